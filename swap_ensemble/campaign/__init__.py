@@ -1,0 +1,1 @@
+"""Skill, scores, retirement and the queue as one state machine."""

@@ -1,0 +1,1 @@
+"""Calibration and fusion of classifiers."""

@@ -1,0 +1,1 @@
+"""The crowd models: arrays of votes in, skills and evidence out."""
