@@ -1,0 +1,125 @@
+"""The purity-completeness and ROC curves of a ranking, and the figures read from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from swap_ensemble.arrays import Floats
+from swap_ensemble.errors import InputError
+from swap_ensemble.metrics.tally import Tally
+
+
+@dataclass(frozen=True)
+class Curve:
+    """What each cut on a score keeps, from the strictest cut to none.
+
+    A curve only turns at a lens, so subjects are held in blocks: those that tie with a lens,
+    and those between one lens and the next. Its size is set by the lenses, not by the survey.
+
+    >>> curve = Curve.of(truth=[1, 0, 1, 0, 0, 1], score=[9, 8, 7, 6, 5, 4])
+    >>> curve.purity_at(2 / 3), curve.false_positives_at(1.0), curve.lenses_in_top(3)
+    (0.6666666666666666, 3.0, 2.0)
+    """
+
+    blocks: Tally
+
+    @classmethod
+    def of(cls, truth: ArrayLike, score: ArrayLike, weights: ArrayLike | None = None) -> Self:
+        """Rank by ``score``, highest first and NaN last.
+
+        ``truth`` is 0 or 1, or the chance of being a lens. ``weights`` says how many subjects
+        each row stands for.
+        """
+        truth, score = np.asarray(truth, dtype=float), np.asarray(score, dtype=float)
+        depth = np.where(np.isnan(score), np.inf, -score)
+        turns = np.unique(depth[truth > 0])
+        above = np.searchsorted(turns, depth)
+        tied = np.append(turns, np.nan)[above] == depth
+        blocks = Tally.of(2 * above + tied, truth, weights, size=2 * turns.size + 1)
+        if not blocks.lenses.sum() > 0:
+            raise InputError(
+                f"Cannot judge a ranking: none of its {truth.size} subjects is a lens."
+            )
+        return cls(blocks[blocks.subjects > 0])
+
+    def resampled(self, rng: np.random.Generator) -> Self:
+        """One bootstrap replicate."""
+        return type(self)(self.blocks.resampled(rng))
+
+    @cached_property
+    def true_positives(self) -> Floats:
+        return np.cumsum(self.blocks.lenses)
+
+    @cached_property
+    def false_positives(self) -> Floats:
+        return np.cumsum(self.blocks.others)
+
+    @property
+    def n_lenses(self) -> float:
+        return float(self.true_positives[-1])
+
+    @property
+    def kept(self) -> Floats:
+        return self.true_positives + self.false_positives
+
+    @property
+    def purity(self) -> Floats:
+        return self.true_positives / self.kept
+
+    @property
+    def completeness(self) -> Floats:
+        return self.true_positives / self.n_lenses
+
+    @property
+    def false_positive_rate(self) -> Floats:
+        return self.false_positives / (self.false_positives[-1] or 1)
+
+    @property
+    def p50(self) -> float:
+        """Purity at 50% completeness."""
+        return self.purity_at(0.5)
+
+    @property
+    def average_precision(self) -> float:
+        """The mean, over lenses, of the purity of the strictest cut that keeps each."""
+        return float(np.average(self.purity, weights=self.blocks.lenses))
+
+    @property
+    def roc_auc(self) -> float:
+        """The chance that a lens outranks a non-lens, a tie counting as half."""
+        passed = self.completeness - self.blocks.lenses / (2 * self.n_lenses)
+        return float(passed @ np.diff(self.false_positive_rate, prepend=0))
+
+    def cut_at(self, completeness: ArrayLike) -> tuple[Floats, Floats]:
+        """True and false positives at the strictest cut that reaches each ``completeness``.
+
+        Where lenses tie with non-lenses, the cut takes a random part of the tie.
+        """
+        wanted = np.asarray(completeness) * self.n_lenses
+        block = np.searchsorted(self.true_positives, np.maximum(wanted * (1 - 1e-12), 1e-300))
+        lenses, others = self.blocks.lenses[block], self.blocks.others[block]
+        spare = np.where(others > 0, (self.true_positives[block] - wanted) / lenses, 0).clip(0)
+        return (
+            self.true_positives[block] - spare * lenses,
+            self.false_positives[block] - spare * others,
+        )
+
+    def false_positives_at(self, completeness: float) -> float:
+        """How many non-lenses come with that share of the lenses."""
+        return float(self.cut_at(completeness)[1])
+
+    def purity_at(self, completeness: float) -> float:
+        """The purity of the sample that holds that share of the lenses."""
+        lenses, others = self.cut_at(completeness)
+        return float(lenses / (lenses + others))
+
+    def completeness_at(self, purity: float) -> float:
+        """The largest share of the lenses in any sample at least that pure."""
+        return float(self.completeness[self.purity >= purity].max(initial=0))
+
+    def lenses_in_top(self, count: float) -> float:
+        """How many lenses are among the best ``count`` subjects, ties broken at random."""
+        return float(np.interp(count, np.append(0, self.kept), np.append(0, self.true_positives)))
