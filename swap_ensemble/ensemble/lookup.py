@@ -1,0 +1,50 @@
+"""A function of one classifier's score, stored as a small table."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from swap_ensemble.arrays import Floats
+
+# Scores beyond this, infinite ones among them, tie. The difference of any two knots is finite.
+LARGEST = 1e307
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """Linear between its knots, level beyond them, and NaN where the score is."""
+
+    knots: Floats
+    values: Floats
+
+    def __call__(self, scores: Floats) -> Floats:
+        from swap_ensemble.ensemble.kernel import interpolate
+
+        if self.knots.size == 1:
+            return np.where(np.isnan(scores), np.nan, self.values[0])
+        return interpolate(np.ascontiguousarray(scores, dtype=np.float64), self.knots, self.values)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"knots": self.knots.tolist(), "values": self.values.tolist()}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        knots = stored_array(stored["knots"], len(stored["knots"]))
+        if knots.size == 0 or (np.diff(knots) <= 0).any():
+            raise ValueError("knots must rise")
+        return cls(knots, stored_array(stored["values"], knots.size))
+
+
+def stored_array(numbers: Any, *shape: int) -> Floats:
+    """Numbers from a saved model, which must be finite and of the given shape."""
+    array = np.array(numbers, dtype=np.float64)
+    if array.shape != shape or not np.isfinite(array).all():
+        raise ValueError(f"expected finite numbers of shape {shape}")
+    return array
+
+
+def distinct_scores(scores: Floats, *weights: Floats) -> tuple[Floats, ...]:
+    """The distinct scores in rising order, then the sum of each of ``weights`` at them."""
+    distinct, position = np.unique(np.clip(scores, -LARGEST, LARGEST), return_inverse=True)
+    return distinct, *(np.bincount(position, weight).astype(np.float64) for weight in weights)

@@ -1,0 +1,26 @@
+"""Scores on any scale, turned into their place in the population."""
+
+import numpy as np
+
+from swap_ensemble.arrays import Floats
+from swap_ensemble.ensemble.lookup import Lookup, distinct_scores
+
+STEP = 0.02
+
+
+def normal_scores(scores: Floats, weight: Floats) -> tuple[Floats, Lookup]:
+    """Each score's ``z = Phi^-1(mid-rank)`` among the subjects seen, and a table for new scores.
+
+    No rising transform of the scores changes z. The table has a knot every ``STEP`` in z.
+    """
+    from scipy.special import ndtri
+
+    seen = ~np.isnan(scores)
+    if not seen.any():
+        return scores, Lookup(np.zeros(1), np.zeros(1))
+    distinct, count = distinct_scores(scores[seen], weight[seen])
+    z = ndtri((np.cumsum(count) - count / 2) / count.sum())
+    knot = np.diff(np.floor(z / STEP), prepend=-np.inf) > 0
+    knot |= np.diff(z, append=np.inf) > STEP
+    table = Lookup(distinct[knot], z[knot])
+    return np.interp(scores, distinct, z), table
