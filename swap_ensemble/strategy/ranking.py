@@ -1,0 +1,61 @@
+"""One order and one lottery for subjects, whatever order their rows arrive in."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from swap_ensemble.arrays import Floats, Ints
+
+
+def best_first(merit: Floats, ids: Any) -> Ints:
+    """Row positions by falling ``merit``, and by rising id among ties. ``merit`` has no NaN.
+
+    >>> best_first(np.array([0.1, 0.7, 0.7]), pa.array([5, 9, -2]))
+    array([2, 1, 0])
+    """
+    by_id = id_order(ids)
+    # A float's bits sort as the float does, once those of negative numbers are reversed.
+    bits = (0.0 - merit[by_id]).view(np.int64)
+    return by_id[_stable_order(bits ^ ((bits >> 63) & np.iinfo(np.int64).max))]
+
+
+def id_order(ids: Any) -> Ints:
+    """Row positions by rising id, for an Arrow array of integers or text."""
+    if pa.types.is_integer(ids.type):
+        return _stable_order(np.asarray(ids))
+    return np.asarray(pc.sort_indices(ids), dtype=np.int64)
+
+
+def _stable_order(keys: Ints) -> Ints:
+    """``np.argsort(keys, kind="stable")``, several times faster on large arrays.
+
+    Each key's leading bits share a word with its position, so that numpy's vectorised sort of
+    plain values does nearly all the work. The stable sort then finishes in about one pass.
+    """
+    if (keys[1:] >= keys[:-1]).all():
+        return np.arange(keys.size)
+    position_mask = np.uint64((1 << keys.size.bit_length()) - 1)
+    words = (keys - keys.min()).view(np.uint64)
+    words <<= np.uint64(64 - int(words.max()).bit_length())
+    words &= ~position_mask
+    words |= np.arange(keys.size, dtype=np.uint64)
+    words.sort()
+    words &= position_mask
+    order = words.view(np.int64)
+    rough = keys[order]
+    return order if (rough[1:] >= rough[:-1]).all() else order[rough.argsort(kind="stable")]
+
+
+def hash_ids(ids: Any) -> NDArray[np.uint64]:
+    """Well-mixed 64 bits for each id, the same in every process."""
+    return pd.util.hash_array(np.asarray(ids), categorize=False)
+
+
+def lottery(ids: Any, seed: int) -> Floats:
+    """A ticket for each id, uniform between 0 and 1, that depends on the id and seed alone."""
+    salt = np.random.SeedSequence(seed).generate_state(1, np.uint64)
+    return hash_ids(hash_ids(ids) ^ salt) / 2.0**64

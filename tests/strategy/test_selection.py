@@ -1,0 +1,109 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit, rel_entr
+
+from swap_ensemble.strategy import selection
+from swap_ensemble.strategy.shortlist import Shortlist
+
+
+def catalogue(n=2000, decimals=6):
+    rng = np.random.default_rng(0)
+    log_odds, a, b = rng.normal(-3, 2, (3, n)).round(decimals)
+    columns = {"log_odds": log_odds, "prob": expit(log_odds), "a": a, "b": b}
+    return pd.DataFrame({"subject_id": rng.permutation(n), **columns})
+
+
+def draw(rows, strata, seed=0, n_parts=1):
+    shortlist = Shortlist(strata, seed)
+    for k in range(n_parts):
+        part = rows.iloc[k::n_parts]
+        shortlist.add(shortlist.sieve(part), len(part))
+    return shortlist.draw()
+
+
+def test_volunteers_get_the_top_and_a_random_share_of_the_rest():
+    rows = catalogue()
+
+    listed = draw(rows, selection.top_of_ensemble(100, random_share=0.2))
+
+    top, random = listed[:80], listed[80:]
+    assert top["subject_id"].tolist() == rows.nlargest(80, "prob")["subject_id"].tolist()
+    assert set(zip(top["reason"], top["inclusion_prob"], strict=True)) == {("top", 1)}
+    assert random["reason"].tolist() == ["random"] * 20
+    assert set(random["inclusion_prob"]) == {20 / 1920}
+    assert listed["subject_id"].is_unique
+
+
+@given(count=st.integers(1, 400), n_parts=st.integers(2, 6), seed=st.integers(0, 9))
+def test_a_list_does_not_depend_on_how_tied_rows_are_ordered_or_split(count, n_parts, seed):
+    rows = catalogue(300, decimals=0)
+    strata = selection.pilot(count, ["a", "b"])
+
+    whole, split = draw(rows, strata, seed), draw(rows[::-1], strata, seed, n_parts)
+
+    pd.testing.assert_frame_equal(whole, split)
+    assert whole["subject_id"].is_unique
+
+
+def test_a_count_beyond_the_catalogue_lists_everything_with_certainty():
+    listed = draw(catalogue(50), selection.top_of_ensemble(52, random_share=0.2))
+
+    assert len(listed) == 50
+    assert (listed["inclusion_prob"] == 1).all()
+
+
+def test_weighting_a_pilot_by_its_inclusion_probabilities_gives_unbiased_totals():
+    rows = catalogue()
+    lists = [draw(rows, selection.pilot(200, ["a", "b"]), seed) for seed in range(30)]
+
+    totals = [(expit(listed["a"]) / listed["inclusion_prob"]).sum() for listed in lists]
+
+    assert (1 / lists[0]["inclusion_prob"]).sum() == pytest.approx(len(rows))
+    assert np.mean(totals) == pytest.approx(expit(rows["a"]).sum(), rel=0.05)
+
+
+def test_the_q1_list_takes_each_network_in_turn_and_those_past_the_crowd_cut():
+    rows = pd.DataFrame(
+        {
+            "subject_id": [1, 2, 3, 4, 5, 6],
+            "a": [9, 8, 7, 0, 0, 0],
+            "b": [9, 0, 0, 8, 0, np.nan],
+            selection.CROWD: [1, 1e-9, np.nan, np.nan, 1e-5, 2e-5],
+        }
+    )
+
+    listed = draw(rows, selection.top_of_each(4, 0, ["a", "b"], crowd_cut=1e-5))
+
+    assert listed["subject_id"].tolist() == [1, 2, 6, 3]
+    assert listed["reason"].tolist() == ["top of a", "top of a", "crowd cut", "top of a"]
+
+
+def test_the_most_informative_subjects_are_those_nearest_even_odds():
+    rows = catalogue()
+
+    listed = draw(rows, selection.training(30, against_networks=False))
+
+    nearest = rows["subject_id"][(rows["prob"] - 0.5).abs().nsmallest(10).index]
+    assert listed.query("reason == 'uncertain'")["subject_id"].tolist() == nearest.tolist()
+
+
+def test_the_networks_are_most_wrong_where_the_divergence_is_greatest():
+    rows = catalogue().rename(columns={"a": selection.NETWORKS})
+    rest = rows.drop(rows.nlargest(10, "prob").index)
+    p, q = rest["prob"], expit(rest[selection.NETWORKS])
+    worst = rest["subject_id"][(rel_entr(p, q) + rel_entr(1 - p, 1 - q)).nlargest(10).index]
+
+    listed = draw(rows, selection.training(30, against_networks=True))
+
+    assert listed.query("reason == 'networks wrong'")["subject_id"].tolist() == worst.tolist()
+
+
+def test_the_expected_yield_sums_probabilities_by_reason():
+    listed = pd.DataFrame({"reason": ["top", "top", "random"], "prob": [0.5, 0.9, 0.1]})
+
+    table = selection.expected_yield(listed)
+
+    np.testing.assert_allclose(table.loc[["top", "random"]], [[2, 1.4, 0.34], [1, 0.1, 0.09]])
