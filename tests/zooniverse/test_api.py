@@ -1,0 +1,153 @@
+"""The adapter, through the real panoptes-client, against the stand-in."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from panoptes_client import Classification, Panoptes, Workflow
+
+from swap_ensemble.config.live import ZooniverseConfig
+from swap_ensemble.errors import InputError
+from swap_ensemble.zooniverse.api import Zooniverse
+from swap_ensemble.zooniverse.session import PlatformError, Session
+from swap_ensemble.zooniverse.standin.project import POOL_SET, PROJECT, QUEUE_SET, WORKFLOW, Project
+from swap_ensemble.zooniverse.standin.server import StandIn
+
+
+@pytest.fixture
+def site():
+    project = Project()
+    for _ in range(250):
+        project.add_subject({}, POOL_SET)
+    with StandIn(project) as server:
+        yield server
+
+
+def connect(site, environ=None, **settings):
+    config = ZooniverseConfig(**{"project": PROJECT, "write": True, **settings})
+    session = Session(config, environ or site.environment)
+    return Zooniverse(session, project=PROJECT, workflow=WORKFLOW)
+
+
+def by_password(site, password):
+    login = {"PANOPTES_USERNAME": "lead", "PANOPTES_PASSWORD": password}
+    return {"PANOPTES_ENDPOINT": site.address, **login}
+
+
+def test_the_clients_own_classes_work_against_the_stand_in(site):
+    site.project.classify(501, [], user=7, session="a")
+    with Panoptes(endpoint=site.address, username="lead", password=site.secret):
+        workflow = Workflow.find(WORKFLOW)
+        workflow.retire_subjects([501], "consensus")
+        workflow.configuration = {"training_default_chance": 0.1}
+        workflow.save()
+        found = Classification.where(scope="project", project_id=PROJECT, last_id=0)
+        assert [row.id for row in found] == ["1"]
+    site.project.settle()
+    assert site.project.retired == {501: "consensus"}
+    assert site.project.workflow["configuration"] == {"training_default_chance": 0.1}
+
+
+def test_retirement_is_not_seen_until_the_platform_has_done_it(site):
+    api = connect(site)
+    api.retire(list(range(501, 751)), "nothing_here")
+    assert not api.is_retired(750)
+    site.project.settle()
+    assert api.is_retired(750)
+    api.unretire([750])
+    site.project.settle()
+    assert not api.is_retired(750)
+    assert len(site.project.retired) == 249
+
+
+@pytest.mark.parametrize("password", [False, True])
+def test_a_revoked_token_is_replaced_and_the_call_still_happens(site, password):
+    api = connect(site, by_password(site, site.secret) if password else None)
+    api.workflow()
+    site.tokens.clear()
+    api.add(QUEUE_SET, [501])
+    assert site.project.sets[QUEUE_SET] == {501}
+
+
+def test_a_refused_refresh_token_leads_to_a_new_login(site):
+    site.token_seconds = 60  # Inside the client's two-minute margin, so every call renews.
+    api = connect(site, by_password(site, site.secret))
+    api.workflow()
+    site.tokens.clear()
+    assert api.workflow()["id"] == "20"
+    assert site.calls.count("POST /users/sign_in") == 2
+
+
+def test_a_wrong_secret_names_the_variables_and_not_the_secret(site):
+    wrong = {**site.environment, "PANOPTES_CLIENT_SECRET": "hunter2"}
+    for environ in (wrong, by_password(site, "hunter2")):
+        with pytest.raises(PlatformError, match="PANOPTES_CLIENT_SECRET") as error:
+            connect(site, environ).workflow()
+        assert "hunter2" not in str(error.value)
+
+
+def test_no_login_is_refused_before_any_call(site):
+    with pytest.raises(InputError, match="there is no login"):
+        connect(site, {"PANOPTES_ENDPOINT": site.address})
+    assert site.calls == []
+
+
+def test_a_silent_server_times_out_even_at_login(site):
+    site.fault = lambda call: "silence"
+    with pytest.raises(PlatformError, match="ReadTimeout"):
+        connect(site, by_password(site, site.secret), timeout_seconds=0.05).workflow()
+
+
+def test_another_thread_is_logged_in_to_the_same_endpoint(site):
+    api = connect(site)
+    api.workflow()
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(api.workflow).result()["id"] == "20"
+
+
+def test_nothing_is_written_until_the_config_says_so(site):
+    with pytest.raises(InputError, match="write = true"):
+        connect(site, write=False).retire([501], "other")
+    assert site.calls == []
+
+
+def test_subjects_are_listed_across_pages(site):
+    assert [len(page) for page in connect(site).subjects(POOL_SET)] == [200, 50]
+
+
+def test_one_unknown_subject_does_not_keep_the_others_out_of_a_set(site):
+    assert connect(site).add(QUEUE_SET, [*range(501, 700), 501, 9999]) == [9999]
+    assert site.project.sets[QUEUE_SET] == set(range(501, 700))
+
+
+def test_configuring_keeps_the_owners_other_settings(site):
+    site.project.workflow["configuration"] = {"pan_and_zoom": True}
+    connect(site).configure({"training_set_ids": [31]})
+    assert site.project.workflow["configuration"] == {
+        "pan_and_zoom": True,
+        "training_set_ids": [31],
+    }
+
+
+def test_a_setting_changed_meanwhile_is_not_overwritten(site):
+    def edit(call):
+        if call.startswith("PUT"):
+            site.project.workflow["configuration"] = {"pan_and_zoom": True}
+
+    site.fault = edit
+    with pytest.raises(PlatformError, match="412"):
+        connect(site).configure({"training_set_ids": [31]})
+    assert site.project.workflow["configuration"] == {"pan_and_zoom": True}
+
+
+def test_reductions_need_caesars_address_when_panoptes_is_not_the_real_one(site):
+    with pytest.raises(InputError, match="caesar_endpoint"):
+        connect(site, caesar_reducer="swap")
+    api = connect(site, caesar_reducer="swap", caesar_endpoint=f"{site.address}/caesar")
+    assert api.post_reduction("swap", 501, {"score": 0.5})
+    assert not api.post_reduction("swap", 9999, {"score": 0.5})
+    assert site.project.reductions == {501: {"score": 0.5}}
+
+
+def test_credentials_are_never_sent_in_the_clear_to_another_machine():
+    with pytest.raises(InputError, match="https"):
+        ZooniverseConfig.parse({"endpoint": "http://panoptes.invalid"})
