@@ -1,0 +1,174 @@
+"""Find how a text table was saved: its separator, its header line and its column names."""
+
+import csv
+import gzip
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from swap_ensemble.errors import InputError
+from swap_ensemble.io.database import file_literal, literal
+
+MAX_ROW_BYTES = 8 * 2**20
+MAX_COLUMNS = 5_000
+MAX_TITLE_LINES = 100
+WHITESPACE = " "
+BOM = "\ufeff"
+
+_SEPARATORS = (",", ";", "\t", "|", WHITESPACE)
+_KNOWN_COLUMNS = {"subject_id", "subject_ids", "object_id", "annotations", "zooid", "id"}
+_ROW_INDEX = re.compile(r"(unnamed:_\d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__)?")
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?")
+_WORD = re.compile(r'(?:"[^"]*"|\([^()]*\)|\S)+')
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
+
+csv.field_size_limit(max(MAX_ROW_BYTES, csv.field_size_limit()))
+
+
+class CutFileError(InputError):
+    """A compressed file ends early."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What is needed to read a text table's rows."""
+
+    path: Path
+    separator: str
+    header_line: int
+    """Counted from 1; the rows start on the next line."""
+    headers: tuple[str, ...]
+    """As they were written, one for each field of a row."""
+    decimal: str
+    """The decimal mark in the first rows."""
+
+    @property
+    def names(self) -> list[str]:
+        """The tidy name of each field; empty for a row index or a blank column."""
+        return [tidy_name(header) for header in self.headers]
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in self.names if name]
+
+    def scan(self) -> str:
+        """DuckDB's call to read the rows as text. It fails on a row of another shape."""
+        fields = (name or f"unnamed {place}" for place, name in enumerate(self.names))
+        columns = ", ".join(f"{literal(field)}: 'VARCHAR'" for field in fields)
+        return (
+            f"read_csv({file_literal(self.path)}, columns = {{{columns}}}, auto_detect = false, "
+            f"delim = {literal(self.separator)}, quote = '\"', escape = '\"', header = false, "
+            f"skip = {self.header_line}, hive_partitioning = false, "
+            f"compression = '{'gzip' if is_gzipped(self.path) else 'none'}', "
+            f"max_line_size = {MAX_ROW_BYTES}, buffer_size = {2 * MAX_ROW_BYTES})"
+        )
+
+
+def tidy_name(header: object) -> str:
+    """The name by which a column is known, however it was typed. A row index has none.
+
+    >>> [tidy_name(header) for header in (" Subject ID ", "#RA", "Unnamed: 0")]
+    ['subject_id', 'ra', '']
+    """
+    name = "_".join(str(header).replace("\0", "").lstrip(f'{BOM}#!" \t').lower().split())
+    name = name.rstrip('"')
+    return "" if _ROW_INDEX.fullmatch(name) else name
+
+
+def require_distinct(names: Sequence[str], path: Path) -> None:
+    """Refuse a table in which two columns go by one name."""
+    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise InputError(f"{path} has two columns called {twice[0]!r}. Rename or remove one.")
+
+
+def is_gzipped(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"\x1f\x8b"
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """The lines of a plain or gzipped file, with their endings."""
+    opener = gzip.open if is_gzipped(path) else open
+    with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
+        try:
+            for number, line in enumerate(iter(lambda: file.readline(MAX_ROW_BYTES), ""), 1):
+                _check_line(line, f"{path}, line {number}")
+                yield line
+        except EOFError:
+            raise CutFileError(f"{path} is cut short. Download or copy it again.") from None
+        except (gzip.BadGzipFile, zlib.error) as error:
+            raise InputError(f"{path} is damaged ({error}). Download or copy it again.") from None
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    """The fields of one line."""
+    if separator == WHITESPACE:
+        return [word.strip('"') for word in _WORD.findall(line)]
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+
+
+def find_layout(path: Path) -> Layout:
+    """Take as header the line, and as separator the sign, that best explain the first rows."""
+    lines = _first_lines(path)
+    guesses = [guess for separator in _SEPARATORS for guess in _guesses(lines, separator)]
+    if not guesses:
+        problem = "has no line of column names" if "".join(lines).strip() else "is empty"
+        raise InputError(f"{path} {problem}. A table starts with a header, such as subject_id,...")
+    _, separator, place, headers = max(guesses, key=lambda guess: guess[0])
+    if len(headers) > MAX_COLUMNS:
+        raise InputError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns. Drop some.")
+    cells = (cell for line in lines[place + 1 :] for cell in split_line(line, separator))
+    comma = any("," in cell and _NUMBER.fullmatch(cell.strip()) for cell in cells)
+    layout = Layout(path, separator, place + 1, tuple(headers), "," if comma else ".")
+    require_distinct(layout.names, path)
+    return layout
+
+
+def _check_line(line: str, place: str) -> None:
+    if len(line) >= MAX_ROW_BYTES:
+        raise InputError(
+            f"{place} is longer than the limit of {MAX_ROW_BYTES >> 20} MiB a row. Remove it."
+        )
+    # Only a file that was cut can end inside a character, which takes up to four bytes.
+    if not line.isascii() and _NOT_UTF8.search(line if line[-1] in "\r\n" else line[:-3]):
+        raise InputError(f"{place} has bytes that are not UTF-8. Save the file as CSV in UTF-8.")
+
+
+def _first_lines(path: Path) -> list[str]:
+    lines: list[str] = []
+    size = 0
+    with suppress(CutFileError):  # It is reported with the rows.
+        for line in islice(read_lines(path), MAX_TITLE_LINES + 20):
+            lines.append(line)
+            if (size := size + len(line)) > 2**15:
+                break
+    return lines
+
+
+def _guesses(
+    lines: list[str], separator: str
+) -> Iterator[tuple[tuple[int, ...], str, int, list[str]]]:
+    """Each line that could be the header under this separator, with a rank to compare by."""
+    rows = [split_line(line[: 2**18].lstrip("# "), separator) for line in lines]
+    is_data = [bool(line.strip()) and not line.lstrip().startswith("#") for line in lines]
+    for place, headers in enumerate(rows[: MAX_TITLE_LINES + 1]):
+        if _is_header_like(headers) or _KNOWN_COLUMNS & set(map(tidy_name, headers[:50])):
+            widths = [len(rows[n]) for n in range(place + 1, len(rows)) if is_data[n]]
+            names = set(map(tidy_name, headers)) - {""}
+            # R's write.table gives each row a name, and that column no header.
+            if set(widths) == {len(headers) + 1} and lines[place].startswith('"'):
+                headers = ["", *headers]
+            fits = 2 * widths.count(len(headers)) >= len(widths) > 0
+            known = bool(names & _KNOWN_COLUMNS)
+            rank = (known, fits and len(names) > 1, fits, separator != WHITESPACE, len(names))
+            if names and (known or fits or place == 0):
+                yield rank, separator, place, headers
+
+
+def _is_header_like(fields: list[str]) -> bool:
+    return not any(_NUMBER.fullmatch(field.strip()) or field.endswith(":") for field in fields)

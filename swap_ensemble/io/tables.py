@@ -1,0 +1,299 @@
+"""The one way in and out for tables: CSV and its relatives, Parquet, FITS, or a folder of them."""
+
+import re
+import warnings
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from swap_ensemble.arrays import Floats, Ints
+from swap_ensemble.errors import InputError, require_extra
+from swap_ensemble.io import cells
+from swap_ensemble.io.database import connect, identifier
+from swap_ensemble.io.layout import find_layout, require_distinct, tidy_name
+from swap_ensemble.io.output import output_file
+from swap_ensemble.io.rows import Record, Rows, is_header
+
+ENDINGS = {
+    "text": (".csv", ".csv.gz", ".tsv", ".tsv.gz", ".txt", ".dat"),
+    "parquet": (".parquet", ".pq"),
+    "fits": (".fits", ".fit"),
+}
+ID_COLUMNS = ("subject_id", "object_id", "volunteer_id")
+_SIGNATURES = {b"PAR1": "parquet", b"SIMPLE  =": "fits", b"SQLite format 3\0": "sqlite"}
+_OTHER_IDS = re.compile(r"(.*_)?ids?|zooid|objid")
+
+
+@dataclass
+class Part:
+    """One file's cells, under tidy names. A text file's cells are all text."""
+
+    path: Path
+    table: pa.Table
+    headers: Sequence[str]
+    rows: Rows | None = None
+    kept: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+
+    @property
+    def broken(self) -> list[Record]:
+        return self.rows.broken if self.rows else []
+
+    def lines(self, positions: Ints) -> Ints:
+        """The lines of a text file, or the row numbers of another, counted from 1."""
+        return self.rows.lines(self.kept[positions]) if self.rows else positions + 1
+
+    def place(self, position: int) -> str:
+        line = self.lines(np.array([position]))[0]
+        return f"{self.path}, {'line' if self.rows else 'row'} {line}"
+
+
+def read_table(
+    path: Path, *, ids: Collection[str] = (), require: Collection[str] = ()
+) -> pd.DataFrame:
+    """A table with tidy column names (see ``tidy_name``), exact ids, and rows numbered from 0.
+
+    ``ids`` names id columns beyond ``ID_COLUMNS``; ``require`` names columns that must exist.
+    ``attrs["headers"]`` maps each tidy name to the header as it was written.
+    """
+    parts = [read_part(file, require=require) for file in table_files(path)]
+    for part in parts:
+        if part.broken:
+            line, _, fault = part.broken[0]
+            raise InputError(f"{part.path}, line {line}: {fault}. Mend or remove that line.")
+    exact = {*ID_COLUMNS, *map(tidy_name, ids)}
+    names = dict.fromkeys(name for part in parts for name in part.table.column_names)
+    frame = pd.DataFrame({name: _column(parts, name, name in exact) for name in names}, copy=False)
+    headers = (header.strip() for part in parts for header in part.headers)
+    frame.attrs["headers"] = {tidy_name(header): header for header in headers if tidy_name(header)}
+    return frame
+
+
+def locate(path: Path, position: int) -> str:
+    """The file and line of a row of ``read_table(path)``, for a message. It reads again."""
+    return _place([read_part(file) for file in table_files(path)], position)
+
+
+def numbers(frame: pd.DataFrame, column: str, path: Path) -> Floats:
+    """A column of ``read_table(path)`` as floats, or an error at the first cell that is none."""
+    values = pd.to_numeric(frame[column], errors="coerce")
+    if (bad := frame[column][values.isna() & frame[column].notna()]).size:
+        # In a column of decimal commas, the cell at fault is one that is no number either way.
+        worse = bad[pd.to_numeric(bad.astype(str).str.replace(",", "."), errors="coerce").isna()]
+        row, value = next((worse if worse.size else bad).items())
+        raise InputError(
+            f"{locate(path, row)}: {column} is {str(value)[:40]!r}, which is not a plain number. "
+            "Correct it, or leave the cell empty."
+        )
+    return values.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def table_files(path: Path) -> list[Path]:
+    """The file itself, or the tables in and below a folder, in order of name."""
+    if not path.is_dir():
+        return [path]
+    endings = sum(ENDINGS.values(), ())
+    files = sorted(
+        file
+        for file in path.rglob("*")
+        if file.name.lower().endswith(endings)
+        and file.is_file()
+        and not file.name.lower().startswith("readme")
+        and not any(part.startswith((".", "_")) for part in file.relative_to(path).parts)
+    )
+    if not files:
+        raise InputError(f"{path} holds no table. Their names end in {', '.join(endings)}.")
+    return files
+
+
+def file_format(path: Path) -> str:
+    """One of text, parquet, fits and sqlite, from the file's first bytes."""
+    if not path.is_file():
+        problem = "is not an ordinary file" if path.exists() else "does not exist"
+        raise InputError(f"{path} {problem}. Check the path.")
+    with path.open("rb") as file:
+        start = file.read(16)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise InputError(f"{path} is a workbook or a zip archive. Save the table in it as CSV.")
+    return next((name for mark, name in _SIGNATURES.items() if start.startswith(mark)), "text")
+
+
+def require_columns(path: Path, found: Collection[str], wanted: Iterable[str]) -> None:
+    if missing := [name for name in map(tidy_name, wanted) if name not in found]:
+        raise InputError(
+            f"{path} has no column {' or '.join(missing)}. Its columns are "
+            f"{', '.join(found)[:300]}. Rename the right one, or check that this is the right file."
+        )
+
+
+def read_part(path: Path, *, require: Collection[str] = ()) -> Part:
+    """One file's cells, with its broken rows set aside."""
+    kind = file_format(path)
+    if kind == "sqlite":
+        raise InputError(f"{path} is a database. `swap-ensemble score` makes tables from it.")
+    if kind == "text":
+        layout = find_layout(path)
+        require_columns(path, layout.columns, require)
+        return _read_text(Rows(layout))
+    table = _read_binary(path, kind)
+    names = [tidy_name(header) for header in table.column_names]
+    require_distinct(names, path)
+    require_columns(path, names, require)
+    tidy = pa.table({name: data for name, data in zip(names, table.columns, strict=True) if name})
+    return Part(path, tidy, table.column_names)
+
+
+def write_table(frame: pd.DataFrame, path: Path, *, inputs: Iterable[Path] = ()) -> None:
+    """Write ``frame`` without its index, whole or not at all, in the format of the ending."""
+    kind = output_format(path)
+    table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+    table = pa.table([_plain(column) for column in table.columns], names=table.column_names)
+    with output_file(path, inputs=inputs) as partial:
+        {"text": _write_text, "parquet": _write_parquet, "fits": _write_fits}[kind](table, partial)
+
+
+def output_format(path: Path) -> str:
+    """The format that a file's ending asks for."""
+    for kind, endings in ENDINGS.items():
+        if path.name.lower().endswith(endings):
+            return kind
+    raise InputError(f"Cannot tell a format from {path.name!r}. End it in .csv, .parquet or .fits.")
+
+
+def _read_text(rows: Rows, *, regular: bool = True) -> Part:
+    names = rows.layout.columns
+    batches = rows.select(", ".join(map(identifier, names)), list, regular=regular)
+    raw = pa.Table.from_batches(batches, pa.schema(dict.fromkeys(names, pa.string())))
+    table = pa.table([cells.tidy_text(column) for column in raw.columns], names=names)
+    if regular and _has_second_header(table):
+        return _read_text(Rows(rows.layout), regular=False)
+    filled = np.any([column.is_valid().to_numpy() for column in table.columns], axis=0)
+    kept = np.flatnonzero(filled)
+    if kept.size and str(table[0][kept[-1]]).lower() == "total":
+        kept = kept[:-1]
+    table = table if kept.size == len(table) else table.take(kept)
+    return Part(rows.layout.path, table, rows.layout.headers, rows, kept)
+
+
+def _has_second_header(table: pa.Table) -> bool:
+    names = table.column_names
+    last = pc.replace_substring(pc.ascii_lower(table[-1]), " ", "_")
+    suspects = table.filter(pc.is_in(pc.ascii_ltrim(last, "#!"), pa.array(names)))
+    rows = suspects.slice(0, 100).to_pylist()
+    return any(is_header([cell or "" for cell in row.values()], set(names)) for row in rows)
+
+
+def _read_binary(path: Path, kind: str) -> pa.Table:
+    try:
+        return _read_fits(path) if kind == "fits" else _read_parquet(path)
+    except (OSError, ValueError, TypeError, KeyError, pa.ArrowException) as error:
+        raise InputError(f"{path} is cut short or damaged ({error}). Copy it again.") from None
+
+
+def _read_parquet(path: Path) -> pa.Table:
+    from pyarrow import parquet
+
+    return parquet.ParquetFile(path).read()
+
+
+def _read_fits(path: Path) -> pa.Table:
+    require_extra("fits", "astropy")
+    from astropy.table import Table
+
+    with warnings.catch_warnings(action="ignore"):  # About units and header cards.
+        table = Table.read(path, format="fits")
+    flat = [name for name in table.colnames if table[name].ndim == 1]
+    read = pa.Table.from_pandas(table[flat].to_pandas(), preserve_index=False)
+    columns = [c.cast(pa.string()) if pa.types.is_binary(c.type) else c for c in read.columns]
+    return pa.table(columns, names=flat)
+
+
+def _column(parts: list[Part], name: str, is_id: bool) -> pd.Series:
+    pieces = [_piece(part, name, is_id) for part in parts]
+    try:
+        joined = pa.concat_tables(
+            [pa.table({name: piece}) for piece in pieces], promote_options="permissive"
+        )[name]
+    except (pa.ArrowTypeError, pa.ArrowInvalid):
+        joined = pa.concat_tables([pa.table({name: p.cast(pa.string())}) for p in pieces])[name]
+    return cells.to_series(joined, exact=is_id)
+
+
+def _piece(part: Part, name: str, is_id: bool) -> pa.Array:
+    if name not in part.table.column_names:
+        return pa.nulls(len(part.table))
+    column = _plain(part.table[name])
+    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
+        if not is_id:
+            return column
+        if pa.types.is_nested(column.type):
+            raise InputError(f"{part.path}: {name} holds lists or records. Give one id a row.")
+    if is_id:
+        return cells.exact_ids(column, part.place)
+    if not pa.types.is_string(column.type):
+        return column
+    text = column if part.rows else cells.tidy_text(column)
+    if _OTHER_IDS.fullmatch(name):
+        return cells.integers_or_text(text)
+    semicolons = part.rows is not None and part.rows.layout.separator == ";"
+    return cells.typed(text, decimal="," if semicolons else ".")
+
+
+def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A column without Arrow's other ways of holding text."""
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    is_text = pa.types.is_large_string(column.type) or pa.types.is_string_view(column.type)
+    return column.cast(pa.string()) if is_text else column
+
+
+def _place(parts: list[Part], position: int) -> str:
+    for part in parts[:-1]:
+        if position < len(part.table):
+            return part.place(position)
+        position -= len(part.table)
+    return parts[-1].place(position)
+
+
+def _write_text(table: pa.Table, path: Path) -> None:
+    columns = [cells.defuse(c) if pa.types.is_string(c.type) else c for c in table.columns]
+    names = cells.defuse(pa.array(table.column_names, pa.string())).to_pylist()
+    ending = path.name.lower()
+    with connect() as database:
+        try:
+            database.from_arrow(pa.table(columns, names=names)).write_csv(
+                str(path.absolute()),
+                sep="\t" if ending.endswith((".tsv", ".tsv.gz")) else ",",
+                compression="gzip" if ending.endswith(".gz") else "none",
+            )
+        except duckdb.IOException as error:
+            raise OSError(str(error)) from None
+
+
+def _write_parquet(table: pa.Table, path: Path) -> None:
+    from pyarrow import parquet
+
+    parquet.write_table(table, path)
+
+
+def _write_fits(table: pa.Table, path: Path) -> None:
+    require_extra("fits", "astropy")
+    from astropy.table import Table
+
+    fits = Table()
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_string(column.type) or pa.types.is_null(column.type):
+            text = column.cast(pa.string()).fill_null("").cast(pa.binary())
+            fits[name] = np.array(text.to_pylist(), dtype=bytes)
+        elif pa.types.is_integer(column.type) and column.null_count:
+            blank = np.iinfo(np.int64).min
+            values = column.cast(pa.int64()).fill_null(blank).to_numpy()
+            fits[name] = np.ma.masked_equal(values, blank)
+        else:
+            fits[name] = (column.cast(pa.float64()) if column.null_count else column).to_numpy()
+    fits.write(path, format="fits")
