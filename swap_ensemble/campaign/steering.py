@@ -1,0 +1,177 @@
+"""Retirement and the queue, over subjects known by index."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from swap_ensemble.arrays import Bools, Floats, Ints, expit, grown, logit
+from swap_ensemble.config import Config
+from swap_ensemble.strategy.retirement import (
+    COMEBACK,
+    OPEN,
+    WAITING,
+    Bars,
+    Statuses,
+    enact,
+    verdicts,
+)
+from swap_ensemble.strategy.worth import log_worth, price_for_budget, threshold_for_loss
+from swap_ensemble.swap.crowd import CrowdModel
+from swap_ensemble.swap.state import Records
+
+USUAL_LOSS = 0.05
+QUEUE_TURNS = 8  # the remaining budget should pass over the queue this many times
+FIRST_REWEIGHING, REWEIGHING_GROWTH = 500, 1.5
+PRICE_SAMPLE = 10_000  # subjects from which the price is forecast
+
+
+class Decisions(NamedTuple):
+    """Subjects that retired or came back, their new status, and the votes that caused it."""
+
+    vote: Ints
+    subject: Ints
+    status: Statuses
+
+
+class Steering:
+    """Each subject's status. The first ``priors.size`` subjects are the waiting list, in order."""
+
+    def __init__(
+        self, config: Config, crowd: CrowdModel, priors: Floats, random: Bools, budget: int | None
+    ) -> None:
+        self.config, self.crowd, self.priors, self.budget = config, crowd, priors, budget
+        self.spent = 0
+        self.next_review = 0
+        self.status: Statuses = np.zeros(0, np.int8)
+        self.retired_at = np.zeros(0, np.int64)
+        self._worth = np.zeros(0)
+        self._owed = random * config.queue.random_votes
+        self._random = np.flatnonzero(random)
+        self._next_reweighing = FIRST_REWEIGHING if config.crowd.model == "appeal" else np.inf
+        self._skill = crowd.typical_skill()
+        self.adaptive = config.retirement.rule == "worth"
+        self._budgeted = self.adaptive and budget is not None and priors.size > 0
+        self.bars = Bars(self._lowest_log_odds(), -np.inf)
+
+    def make_room(self, n_subjects: int) -> None:
+        self.status = grown(self.status, n_subjects)
+        self.retired_at = grown(self.retired_at, n_subjects)
+        self._worth = grown(self._worth, n_subjects)
+        self._owed = grown(self._owed, n_subjects)
+
+    def judge(self, subject: Ints, standing: Records, position: Ints) -> Decisions:
+        """Judge each ``subject`` in turn, as it stood after the vote at ``position``."""
+        worth = log_worth(standing, self._skill) if self.adaptive else np.zeros(subject.size)
+        self._worth[subject] = worth
+        due = self.verdicts(subject, standing, worth)
+        changed = enact(subject, *due, self.status, not self.adaptive)
+        self.retired_at[subject[changed]] = position[changed]
+        if_open, if_retired = (status[changed] for status in due)
+        return Decisions(changed, subject[changed], np.where(if_retired == OPEN, OPEN, if_open))
+
+    def verdicts(self, subject: Ints, standing: Records, worth: Floats) -> tuple[Statuses, ...]:
+        return verdicts(standing, worth, self._owed[subject], self.bars, self.config.retirement)
+
+    def overturned(self, subjects: Records) -> Bools:
+        """Which of all ``subjects``, with refitted evidence, would come back."""
+        worth = log_worth(subjects, self._skill)
+        return self.adaptive & (self.verdicts(np.arange(subjects.size), subjects, worth)[1] == OPEN)
+
+    def review(self) -> Decisions:
+        """Set the price of a vote and judge again. Due when ``spent`` reaches ``next_review``."""
+        voted = np.flatnonzero(self.status >= OPEN)
+        reweighing = self.spent >= self._next_reweighing
+        if reweighing:
+            self._next_reweighing = self.spent * REWEIGHING_GROWTH
+            self.crowd.reweigh()
+            self._skill = self.crowd.typical_skill()
+            self._worth[voted] = log_worth(self.crowd.subjects[voted], self._skill)
+        self.bars = self.bars._replace(log_worth=self._price(voted))
+        if not reweighing:
+            hopeful = self._worth[voted] >= self.bars.log_worth + COMEBACK
+            voted = voted[hopeful | (self.status[voted] == OPEN)]
+
+        step = self.spent // 20
+        if self._budgeted and self._remaining:
+            step = min(step, self._remaining // 8)
+        self.next_review = self.spent + max(step, 100)
+        position = np.full(voted.size, self.crowd.votes.size - 1)
+        return self.judge(voted, self.crowd.subjects[voted], position)
+
+    def queue(self) -> Ints:
+        """Open subjects, the random sample, and the best of the waiting list."""
+        if self.budget is not None and not self._remaining:
+            return np.zeros(0, np.int64)
+        settings = self.config.queue
+        size = settings.size
+        if self._budgeted:
+            size = min(size, max(self._remaining // QUEUE_TURNS, settings.min_size))
+        held = self.status == OPEN
+        held[self._random] |= self.status[self._random] == WAITING
+        n_held = np.count_nonzero(held)
+        # Subjects with no votes are new to everyone, so with some of them nobody runs out.
+        reserve = min(settings.min_size, size) // 3 if self.adaptive else 0
+        waiting = self._waiting(max(size - n_held, reserve))
+        if self.adaptive:
+            floor = max(reserve, settings.min_size - n_held)
+            waiting = waiting[: max(floor, self._count_worth_a_look(waiting))]
+        held[waiting] = True
+        return np.flatnonzero(held)
+
+    @property
+    def _remaining(self) -> int:
+        return max((self.budget or 0) - self.spent, 0)
+
+    def _waiting(self, count: int) -> Ints:
+        """The first ``count`` on the waiting list, apart from the random sample."""
+        waiting = self.status[: self.priors.size] == WAITING
+        waiting[self._random] = False
+        reach = count + waiting.size - np.count_nonzero(waiting)
+        start = int(waiting.argmax()) if waiting.size else 0
+        return start + np.flatnonzero(waiting[start:reach])[:count]
+
+    def _first_worth(self, prior: Floats) -> Floats:
+        return log_worth(self.crowd.unseen(prior), self._skill)
+
+    def _count_worth_a_look(self, waiting: Ints) -> int:
+        """How many of ``waiting`` clear the bars, to the nearest hundredth."""
+        stride = 1 + waiting.size // 100
+        prior = self.crowd.subjects["prior"][waiting[::stride]]
+        clear = (prior >= self.bars.log_odds) & (self._first_worth(prior) >= self.bars.log_worth)
+        return stride * (int(np.flatnonzero(clear)[-1]) + 1) if clear.any() else 0
+
+    def _lowest_log_odds(self) -> float:
+        rules = self.config.retirement
+        if rules.reject_below is not None:
+            return float(logit(rules.reject_below))
+        if not self.adaptive or (self._budgeted and rules.tolerated_loss is None):
+            return -np.inf
+        prob = expit(self.priors if self.priors.size else np.array([self.crowd.base_log_odds]))
+        return float(logit(threshold_for_loss(prob, rules.tolerated_loss or USUAL_LOSS)))
+
+    def _price(self, voted: Ints) -> float:
+        """The log worth below which a vote is better spent elsewhere."""
+        if not self.adaptive:
+            return -np.inf
+        if not self._budgeted:
+            # The threshold does the rejecting. This stops votes that no longer tell anything.
+            return float(self._first_worth(np.array([self.bars.log_odds]))[0]) - 2.0
+        if not self._remaining:
+            return self.bars.log_worth
+        limit = self.config.retirement.max_votes or np.inf
+        voted = voted[self.crowd.subjects["n_votes"][voted] < limit]
+        groups = [voted, self._waiting(self._remaining)]
+        strides = [1 + group.size // PRICE_SAMPLE for group in groups]
+        seen, unseen = (group[::stride] for group, stride in zip(groups, strides, strict=True))
+        if seen.size + unseen.size == 0:
+            return -np.inf
+        subjects = self.crowd.subjects
+        worth = np.concatenate([self._worth[seen], self._first_worth(subjects["prior"][unseen])])
+        counts = np.repeat(np.array(strides, float), [seen.size, unseen.size])
+
+        fallen = np.sum(self._first_worth(subjects["prior"][seen]) - self._worth[seen])
+        fall = (max(fallen, 0) + 50) / (subjects["n_votes"][seen].sum() + 100)
+        price = price_for_budget(worth, counts, votes=self._remaining, fall=fall)
+        # Enough subjects stay to spread the votes that arrive before a decision acts.
+        floor = min(self.config.queue.min_size, counts.sum() // 10)
+        return min(price, price_for_budget(worth, counts, votes=floor, fall=1e9))

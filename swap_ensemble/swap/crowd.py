@@ -1,0 +1,126 @@
+"""What the votes so far say about subjects and volunteers, both known by index."""
+
+import numpy as np
+
+from swap_ensemble.arrays import Floats, grown, logit
+from swap_ensemble.config.campaign import CrowdConfig
+from swap_ensemble.swap import kernel
+from swap_ensemble.swap.appeal import (
+    LENS,
+    LEVELS,
+    NON_LENS,
+    PUBLISHED_SHAPES,
+    TYPICAL_SHAPES,
+    fit_shapes,
+)
+from swap_ensemble.swap.information import information
+from swap_ensemble.swap.state import (
+    EMPTY,
+    LENSED,
+    SUBJECT,
+    TEST,
+    VOLUNTEER,
+    VOTE,
+    Learning,
+    Records,
+)
+
+USUAL_PRIOR = 5e-4
+CHUNK = 65_536  # votes handled at once, which keeps per-vote arrays in the processor's cache
+
+
+class CrowdModel:
+    """The kernel's arrays, and the counted votes that made them."""
+
+    def __init__(self, config: CrowdConfig) -> None:
+        self.config = config
+        self.learning = Learning.of(config)
+        self.base_log_odds = float(logit(config.prior or USUAL_PRIOR))
+        self.has_appeal = config.model == "appeal" and config.correlated_votes
+        self.shapes = TYPICAL_SHAPES if self.has_appeal else PUBLISHED_SHAPES
+        self._newcomers = np.zeros((2, 2))  # (right, seen) by side
+        self._subjects = self.subjects = np.zeros(0, SUBJECT)
+        self._volunteers = self.volunteers = np.zeros(0, VOLUNTEER)
+        self._votes = self.votes = np.zeros(0, VOTE)
+        self._likelihood = np.zeros((0, LEVELS.size))
+
+    def make_room(self, n_subjects: int, n_volunteers: int) -> None:
+        """Add test subjects at the base rate, and newcomers, up to these counts."""
+        known = self.subjects.size
+        self._subjects = grown(self._subjects, n_subjects)
+        self._likelihood = grown(self._likelihood, n_subjects)
+        self._volunteers = grown(self._volunteers, n_volunteers)
+        self.subjects = self._subjects[:n_subjects]
+        self.volunteers = self._volunteers[:n_volunteers]
+        self.subjects["kind"][known:] = TEST
+        self.subjects["prior"][known:] = self.base_log_odds
+
+    def observe(self, votes: Records) -> Records:
+        """Count ``votes``, and return each one's subject as it stood after it."""
+        start, stop = self.votes.size, self.votes.size + votes.size
+        self._votes = grown(self._votes, stop)
+        self._votes[start:stop] = votes
+        self.votes = self._votes[:stop]
+        after, skills = kernel.observe(
+            self.votes[start:],
+            start,
+            self.subjects,
+            self._likelihood,
+            self.shapes,
+            self.volunteers,
+            self._newcomers,
+            self.learning,
+        )
+        bits = information(skills[:, LENSED], skills[:, EMPTY]) * (after["kind"] == TEST)
+        np.add.at(self.volunteers["contribution"], votes["volunteer"], bits)
+        return after
+
+    def reweigh(self) -> None:
+        """Refit the shapes, and weigh every vote again with what is now known of its volunteer."""
+        if self.has_appeal:
+            self.shapes = fit_shapes(self._likelihood, self.subjects)
+        skills = np.stack([self.skills(), self.volunteers["former_skill"]], axis=1).reshape(-1, 2)
+        supports = self.volunteers["seen"] + self.learning.strength
+        turned_at = self.volunteers["turned_at"].copy()
+        forget_votes(self.subjects)
+        for start in range(0, self.votes.size, CHUNK):
+            votes = self.votes[start : start + CHUNK]
+            who = votes["volunteer"].astype(np.intp)
+            before_turn = start + np.arange(who.size) < turned_at[who]
+            kernel.reweigh(
+                votes,
+                skills.take(2 * who + before_turn, axis=0),
+                supports.take(who, axis=0),
+                self.subjects,
+                self._likelihood,
+                self.shapes,
+            )
+
+    def skills(self) -> Floats:
+        """Each volunteer's (PD, PL)."""
+        return kernel.current_skills(self.volunteers, self._newcomers, self.learning)
+
+    def typical_skill(self) -> Floats:
+        """The (PD, PL) behind the average vote."""
+        n_votes = self.volunteers["n_votes"]
+        total = (n_votes[:, np.newaxis] * self.skills())[n_votes > 0].sum(axis=0)
+        return (total + 100 * np.array([0.9, 0.7])) / (n_votes.sum() + 100)
+
+    def unseen(self, prior: Floats) -> Records:
+        """Test subjects with these prior log-odds, before their first vote."""
+        subjects = np.zeros(prior.size, SUBJECT)
+        subjects["prior"], subjects["kind"] = prior, TEST
+        subjects["appeal_if_lens"] = self.shapes[LENS] @ LEVELS
+        subjects["appeal_if_not"] = self.shapes[NON_LENS] @ LEVELS
+        return subjects
+
+
+def forget_votes(subjects: Records) -> None:
+    """Clear what the kernel adds up, ready to weigh the votes again."""
+    for field in ("evidence", "variance", "n_votes", "n_yes"):
+        subjects[field] = 0
+
+
+def margin(subjects: Records) -> Floats:
+    """Half the width of the 90% interval of each subject's log-odds."""
+    return 1.645 * np.sqrt(subjects["variance"])
