@@ -1,6 +1,12 @@
 """How classifications become votes, and subjects golds."""
 
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
 from swap_ensemble.config.section import Section
+
+Version = Annotated[str, Field(pattern=r"^[0-9]{1,9}(\.[0-9]{1,9})?$")]
 
 
 class VotesConfig(Section):
@@ -11,13 +17,44 @@ class VotesConfig(Section):
     task: str | None = None
     """The task that holds the vote. Not needed where one marker or Yes/No task stands alone."""
     yes: list[str] = []
-    """Answers that mean lens."""
+    """Answers, or drawing tools, that mean lens. Without `no`, any other answer means no lens."""
     no: list[str] = []
-    """Answers that mean no lens."""
+    """Answers that mean no lens. With `yes` as well, any other answer is skipped."""
+    labels: list[str] = []
+    """The task's answers in the workflow's order. The live stream gives only their indices."""
+    min_version: Version | None = None
+    """The first workflow version to count, in quotes: "3.10" comes after "3.9"."""
+    max_version: Version | None = None
+    """The last workflow version to count. "3" takes in every "3.x"."""
+    count_gold_mode: bool = True
+    """Count what experts classified in gold mode as ordinary votes, as the live stream must."""
 
 
 class GoldsConfig(Section):
     """How subject metadata marks sims and duds."""
 
+    key: str = "#feedback_1_type"
+    """The metadata key that tells golds from test subjects. Its values must match exactly."""
+    lens: list[str] = ["LENS"]
+    """Values of `key` on a sim or a known lens."""
+    dud: list[str] = ["DUD"]
+    """Values of `key` on a subject known to hold no lens."""
+    test: list[str] = ["SUB"]
+    """Values of `key` on a test subject, which may also lack the key. Others are reported."""
+    hard_key: str = "!Training Subjects"
+    """The metadata key that marks hard sims."""
+    hard: list[str] = ["SIM_hard"]
+    """Values of `hard_key` on a hard sim."""
     must_hit: bool = False
-    """Count a mark on a sim as a yes only where it hits the sim."""
+    """Count a mark on a sim as a yes only within #feedback_N_tolerance of #feedback_N_x and _y."""
+    object_id_keys: list[str] = ["#object_id", "object_id", "!object_id", "#OBJECT_ID", "OBJECT_ID"]
+    """Metadata keys that may hold the catalogue's id of the subject. The first found is used."""
+    image_keys: list[str] = ["#image_url", "image_url"]
+    """Metadata keys that may hold the address of the subject's image."""
+
+    @model_validator(mode="after")
+    def _values_mean_one_thing(self) -> Self:
+        values = [*set(self.lens), *set(self.dud), *set(self.test)]
+        if len(set(values)) < len(values):
+            raise ValueError("lens, dud and test must not share a value")
+        return self
