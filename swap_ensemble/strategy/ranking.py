@@ -23,6 +23,12 @@ def best_first(merit: Floats, ids: Any) -> Ints:
     return by_id[_stable_order(bits ^ ((bits >> 63) & np.iinfo(np.int64).max))]
 
 
+def nth_best(values: Floats, n: int) -> float:
+    """The ``n``-th highest value, or minus infinity where there are fewer."""
+    known = values[~np.isnan(values)]
+    return float(np.partition(known, -n)[-n]) if 0 < n <= known.size else -np.inf
+
+
 def id_order(ids: Any) -> Ints:
     """Row positions by rising id, for an Arrow array of integers or text."""
     if pa.types.is_integer(ids.type):

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from swap_ensemble.arrays import Floats, Ints
-from swap_ensemble.strategy.ranking import best_first, lottery
+from swap_ensemble.strategy.ranking import best_first, lottery, nth_best
 
 Merit = Callable[[pd.DataFrame], Floats]
 
@@ -41,7 +41,7 @@ class Sieve:
         wanted = np.zeros(len(rows), dtype=bool)
         for merit, floor in zip(self.merits, self.floors, strict=True):
             values = merit(rows)
-            passed = np.flatnonzero(values >= max(floor, _nth_best(values, self.depth)))
+            passed = np.flatnonzero(values >= max(floor, nth_best(values, self.depth)))
             if passed.size > self.depth:
                 passed = passed[_best(values[passed], rows["subject_id"].iloc[passed], self.depth)]
             wanted[passed] = True
@@ -49,7 +49,7 @@ class Sieve:
 
     def raised(self, rows: pd.DataFrame) -> "Sieve":
         """The sieve for later parts, which have ``rows`` to beat."""
-        floors = [_nth_best(merit(rows), self.depth) for merit in self.merits]
+        floors = [nth_best(merit(rows), self.depth) for merit in self.merits]
         return Sieve(self.merits, floors, self.depth)
 
 
@@ -109,14 +109,8 @@ def _in_turn(
 
 
 def _best(values: Floats, ids: pd.Series, count: int) -> Ints:
-    eligible = np.flatnonzero(values >= _nth_best(values, count))
+    eligible = np.flatnonzero(values >= nth_best(values, count))
     return eligible[best_first(values[eligible], pa.array(ids.iloc[eligible]))[:count]]
-
-
-def _nth_best(values: Floats, n: int) -> float:
-    """The ``n``-th highest value, or minus infinity where there are fewer."""
-    known = values[~np.isnan(values)]
-    return float(np.partition(known, -n)[-n]) if 0 < n <= known.size else -np.inf
 
 
 def _ticket(seed: int, rows: pd.DataFrame) -> Floats:

@@ -1,0 +1,117 @@
+"""Pieces of Parquet and FITS files."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import parquet
+
+from swap_ensemble.errors import InputError, require_extra
+from swap_ensemble.io.catalogue import pieces
+from swap_ensemble.io.catalogue.pieces import HEAD_ROWS, Piece, Wanted
+from swap_ensemble.io.layout import tidy_name
+
+
+@dataclass(frozen=True)
+class BinaryPiece(Piece):
+    start: int
+
+    def place(self, row: int) -> str:
+        return f"{self.path}, row {self.start + row + 1}"
+
+    def _headers_of(self, wanted: Wanted) -> list[str]:
+        return [header for header in self.headers if tidy_name(header) in wanted.names]
+
+
+@dataclass(frozen=True)
+class ParquetPiece(BinaryPiece):
+    groups: Sequence[int]
+
+    def head(self) -> pa.Table:
+        return next(self._read(self.headers, HEAD_ROWS))
+
+    def batches(self, wanted: Wanted) -> Iterator[pa.Table]:
+        return self._read(self._headers_of(wanted), pieces.PART_ROWS)
+
+    def _read(self, headers: Sequence[str], size: int) -> Iterator[pa.Table]:
+        with _intact(self.path):
+            file = parquet.ParquetFile(self.path, buffer_size=2**18, pre_buffer=False)
+            for batch in file.iter_batches(size, self.groups, headers, use_threads=False):
+                yield _tidy(pa.table(batch))
+
+
+@dataclass(frozen=True)
+class FitsPiece(BinaryPiece):
+    def head(self) -> pa.Table:
+        return self._read(self.headers, min(HEAD_ROWS, self.n_rows))
+
+    def batches(self, wanted: Wanted) -> Iterator[pa.Table]:
+        yield self._read(self._headers_of(wanted), self.n_rows)
+
+    def _read(self, headers: Sequence[str], size: int) -> pa.Table:
+        with _fits_table(self.path) as hdu:
+            rows = hdu.data[self.start : self.start + size]
+            return _tidy(pa.table({name: _fits_column(rows, name) for name in headers}))
+
+
+def parquet_pieces(path: Path) -> list[Piece]:
+    """Whole row groups, as many to a piece as fill a part."""
+    with _intact(path):
+        file = parquet.ParquetFile(path)
+    headers, found = file.schema_arrow.names, []
+    start = size = first = 0
+    sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+    for group, n_rows in enumerate(sizes, 1):
+        size += n_rows
+        if size and (group == len(sizes) or size + sizes[group] > pieces.PART_ROWS):
+            found.append(ParquetPiece(path, headers, size, start, list(range(first, group))))
+            start, size, first = start + size, 0, group
+    return list(found)
+
+
+def fits_pieces(path: Path) -> list[Piece]:
+    """Ranges of rows of the file's first table, without its columns of arrays."""
+    with _fits_table(path) as hdu:
+        n_rows, first = len(hdu.data), hdu.data[:1]
+        headers = [name for name in hdu.columns.names if first[name].ndim == 1]
+        step = min(pieces.PART_ROWS, 2**27 // hdu.header["NAXIS1"] + 1)
+    starts = range(0, n_rows, step)
+    return [FitsPiece(path, headers, min(step, n_rows - start), start) for start in starts]
+
+
+@contextmanager
+def _fits_table(path: Path) -> Iterator[Any]:
+    require_extra("fits", "astropy")
+    from astropy.io import fits
+
+    # Its warnings are about units and header cards.
+    warnings.filterwarnings("ignore", module="astropy")
+    with _intact(path), fits.open(path, mode="denywrite") as file:
+        tables = (hdu for hdu in file if isinstance(hdu, fits.BinTableHDU | fits.TableHDU))
+        if (table := next(tables, None)) is None:
+            raise ValueError("it has no table")
+        yield table
+
+
+def _fits_column(rows: Any, name: str) -> pa.Array:
+    values, null = rows[name], rows.columns[name].null
+    if values.dtype.kind in "SUO":
+        return pa.array([str(value).rstrip() or None for value in values.tolist()], pa.string())
+    native = values.astype(values.dtype.newbyteorder("="))
+    return pa.array(native, mask=None if null is None else native == null)
+
+
+@contextmanager
+def _intact(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, TypeError, KeyError, pa.ArrowException) as error:
+        raise InputError(f"{path} is cut short or damaged ({error}). Copy it again.") from None
+
+
+def _tidy(table: pa.Table) -> pa.Table:
+    return table.rename_columns([tidy_name(header) for header in table.column_names])

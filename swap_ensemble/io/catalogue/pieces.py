@@ -1,0 +1,150 @@
+"""A piece of a table: rows that can be read on their own, anywhere, in bounded memory."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from swap_ensemble.errors import InputError
+from swap_ensemble.io import cells
+
+PART_ROWS = 2**20
+"""About how many rows a worker holds at a time."""
+HEAD_ROWS = 5_000
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Columns by their tidy names: the id, those that must be numbers, and any others."""
+
+    id: str
+    numbers: Sequence[str] = ()
+    others: Sequence[str] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([self.id, *self.numbers, *self.others]))
+
+
+@dataclass(frozen=True)
+class Piece(ABC):
+    path: Path
+    headers: Sequence[str]
+    n_rows: int
+    """Only an estimate in a text file."""
+
+    @abstractmethod
+    def head(self) -> pa.Table:
+        """The first rows of every column under its tidy name, to show what kind each is."""
+
+    @abstractmethod
+    def batches(self, wanted: Wanted) -> Iterator[pa.Table]:
+        """The wanted columns under their tidy names, as the file holds them."""
+
+    @abstractmethod
+    def place(self, row: int) -> str:
+        """Where to find one of this piece's rows, for a message."""
+
+    def read(self, wanted: Wanted) -> Iterator[pa.Table]:
+        """The wanted columns, with an exact id in every row and the numbers as floats."""
+        start = 0
+        for batch in self.batches(wanted):
+            if len(batch):
+                yield self._checked(batch, wanted, start)
+            start += len(batch)
+
+    def _checked(self, batch: pa.Table, wanted: Wanted, start: int) -> pa.Table:
+        def place(row: int) -> str:
+            return self.place(start + row)
+
+        columns = {name: _plain(batch[name]) for name in wanted.names}
+        for name in wanted.numbers:
+            columns[name] = _floats(columns[name], name, place)
+        if pa.types.is_nested(batch[wanted.id].type):
+            raise InputError(f"{self.path}: {wanted.id} is not one id a row. Choose with --id.")
+        ids = columns[wanted.id] = cells.exact_ids(columns[wanted.id], place)
+        if ids.null_count:
+            row = pc.index(ids.is_null(), True).as_py()
+            raise InputError(f"{place(row)}: {wanted.id} is empty. Fill it in, or remove the row.")
+        return pa.table(columns)
+
+
+@dataclass(frozen=True)
+class HeldPiece(Piece):
+    """Rows that are in memory already."""
+
+    rows: pa.Table
+
+    def head(self) -> pa.Table:
+        return self.rows.slice(0, HEAD_ROWS)
+
+    def batches(self, wanted: Wanted) -> Iterator[pa.Table]:
+        yield self.rows
+
+    def place(self, row: int) -> str:
+        return str(self.path)
+
+
+def grouped(pieces: Iterable[Piece]) -> list[list[Piece]]:
+    """Runs of consecutive pieces, each of about one part, so that small files make few tasks."""
+    groups: list[list[Piece]] = []
+    room = -1
+    for piece in pieces:
+        if piece.n_rows > room:
+            groups.append([])
+            room = PART_ROWS
+        groups[-1].append(piece)
+        room -= piece.n_rows
+    return groups
+
+
+def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
+    """Types that hold the columns of every schema: the wider number, or else text."""
+    fields = []
+    for same_name in zip(*dict.fromkeys(schemas), strict=True):
+        try:
+            singles = [pa.schema([field]) for field in same_name]
+            fields.append(pa.unify_schemas(singles, promote_options="permissive")[0])
+        except pa.ArrowTypeError:
+            fields.append(same_name[0].with_type(pa.string()))
+    return pa.schema(fields)
+
+
+def stacked(tables: Sequence[pa.Table]) -> pa.Table:
+    """Tables with the same column names, one below the other."""
+    schema = common_schema(table.schema for table in tables)
+    return pa.concat_tables(table.cast(schema) for table in tables)
+
+
+def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    kind = column.type
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return column.cast(pa.string() if kind in (pa.large_string(), pa.string_view()) else kind)
+
+
+def _floats(column: pa.ChunkedArray, name: str, place: cells.Place) -> pa.ChunkedArray:
+    if column.type in (pa.float32(), pa.float64()):
+        return column
+    try:
+        if pa.types.is_string(column.type):
+            column = cells.as_numbers(cells.tidy_text(column))
+        return column.cast(pa.float64(), safe=False)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        row = max(pc.index(is_number(column), False).as_py(), 0)
+        raise InputError(
+            f"{place(row)}: {name} is {str(column[row])[:40]!r}, which is not a score. "
+            "Correct it or leave it empty, or choose other --columns."
+        ) from None
+
+
+def is_number(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Whether each cell holds a number; null where it is empty."""
+    column = _plain(column)
+    if pa.types.is_string(column.type):
+        pattern = r"(?i)^[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf)$"
+        return pc.match_substring_regex(cells.tidy_text(column), pattern)
+    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
+    return pc.if_else(column.is_valid(), any(is_kind(column.type) for is_kind in kinds), None)

@@ -1,0 +1,74 @@
+"""Sort a catalogue that does not fit in memory, best first.
+
+Each part is sorted and spilled as a *run*. Marks sampled from the runs cut the final order into
+stretches of about one part each, and every stretch is merged on its own.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from swap_ensemble.io.catalogue.spill import Spill, copied
+from swap_ensemble.io.catalogue.workers import Workers
+from swap_ensemble.strategy.ranking import best_first
+
+Mark = tuple[float, int | str]
+"""A place in the order: minus the log-odds, and the id."""
+
+MARKS_PER_RUN = 512
+
+
+@dataclass(frozen=True)
+class Run:
+    spill: Spill
+    n_rows: int
+    marks: pa.Table
+
+
+def spill_run(rows: pa.Table, folder: Path) -> Run:
+    """Set aside one or more ``rows``, which have ``subject_id`` and ``log_odds``."""
+    rows = _sorted(rows)
+    # A start of its own keeps the marks of similar runs from bunching at the same ranks.
+    step = -(-len(rows) // MARKS_PER_RUN)
+    start = np.random.default_rng().integers(step)
+    marks = rows.select(["log_odds", "subject_id"]).take(np.arange(start, len(rows), step))
+    return Run(Spill.write(rows, folder), len(rows), marks)
+
+
+def merge_runs(runs: Sequence[Run], workers: Workers) -> Iterator[pa.Table]:
+    """Every row of ``runs`` in order, as many stretches as there are runs."""
+    marks = _sorted(pa.concat_tables(run.marks for run in runs)).combine_chunks()
+    cuts = [_mark(marks, len(marks) * k // len(runs)) for k in range(1, len(runs))]
+    spills = [run.spill for run in runs]
+    tasks = (partial(_stretch, spills, *ends) for ends in pairwise([None, *cuts, None]))
+    return workers.run("Ranking", tasks, len(runs))
+
+
+def _stretch(spills: Sequence[Spill], first: Mark | None, last: Mark | None) -> pa.Table:
+    slices = []
+    for spill in spills:
+        rows = spill.view()
+        start = _position(rows, first) if first else 0
+        stop = _position(rows, last) if last else len(rows)
+        slices.append(copied(rows[start:stop]))
+    return _sorted(pa.concat_tables(slices))
+
+
+def _position(rows: pa.RecordBatch, mark: Mark) -> int:
+    log_odds, ids = rows["log_odds"].to_numpy(), rows["subject_id"]
+    return bisect_left(range(len(rows)), mark, key=lambda i: (-log_odds[i], ids[i].as_py()))
+
+
+def _mark(rows: pa.Table, row: int) -> Mark:
+    return -rows["log_odds"][row].as_py(), rows["subject_id"][row].as_py()
+
+
+def _sorted(rows: pa.Table) -> pa.Table:
+    rows = rows.combine_chunks()
+    return rows.take(best_first(rows["log_odds"].to_numpy(), rows["subject_id"]))

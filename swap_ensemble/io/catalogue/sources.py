@@ -1,0 +1,169 @@
+"""The tables that a list of files and folders stands for."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from swap_ensemble.errors import InputError
+from swap_ensemble.io.catalogue.binary import fits_pieces, parquet_pieces
+from swap_ensemble.io.catalogue.pieces import Piece, Wanted, is_number
+from swap_ensemble.io.catalogue.text import text_pieces
+from swap_ensemble.io.layout import require_distinct, tidy_name
+from swap_ensemble.io.tables import file_format, table_files
+
+USUAL_IDS = ("subject_id", "object_id", "id")
+_ID = re.compile(r"(.*[_.-])?ids?|id_.*|(zoo|obj|object|subject|source|target)id")
+_NOT_A_SCORE = re.compile(
+    r"(.*_)?(index|idx)|row(_?(no|num|number|names?))?|level_\d|rank|inclusion_prob"
+    r"|(.*_)?(truth|label|gold)|is_lens|y_true|(.*_)?grades?(_.*)?"
+    r"|(.*_)?(ra|dec|right_ascension|declination)([_(\[].*|deg|j?2000)?"
+    r"|(de|alpha_|delta_)j2000|glon|glat"
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    """One table, in any number of files with the same columns."""
+
+    path: Path
+    stem: str
+    pieces: Sequence[Piece]
+    id: str = ""
+    is_crowd: bool = False
+
+    @cached_property
+    def headers(self) -> dict[str, str]:
+        """Each column's header as it was written, by its tidy name."""
+        headers = {tidy_name(header): header.strip() for header in self.pieces[0].headers}
+        return {name: header for name, header in headers.items() if name}
+
+    @cached_property
+    def classifiers(self) -> list[str]:
+        """Every numeric column except ids, row indices, truth, grades and coordinates."""
+        head = self.pieces[0].head()
+        return [name for name in self.headers if name != self.id and _is_score(name, head[name])]
+
+    def read(self, wanted: Wanted) -> Iterator[pa.Table]:
+        return (batch for piece in self.pieces for batch in piece.read(wanted))
+
+    def places(self, subject: int | str) -> Iterator[str]:
+        """The file and line of each of a subject's rows."""
+        for piece in self.pieces:
+            start = 0
+            for batch in piece.read(Wanted(self.id)):
+                found = pc.equal(batch[self.id].cast(pa.string()), str(subject))
+                yield from (piece.place(start + row.as_py()) for row in pc.indices_nonzero(found))
+                start += len(batch)
+
+
+def open_sources(paths: Sequence[Path], id_names: Sequence[str], scratch: Path) -> list[Source]:
+    """A file is a table. A folder is one for each set of columns in it, or for each network."""
+    groups = [group for path in paths for group in _entries_by_columns(path, scratch).values()]
+    id_of = _choose_ids([entries[0] for _, entries in groups], id_names)
+    sources = []
+    for (path, entries), id_ in zip(groups, id_of, strict=True):
+        entries = [replace(entry, id=id_) for entry in entries]
+        if len(entries) > 1 and _are_rivals(entries[0], entries[1]):
+            sources += entries
+        elif sum(other == path for other, _ in groups) == 1:
+            sources.append(replace(merged(entries), path=path, stem=stem_of(path)))
+        else:
+            sources.append(merged(entries))
+    return sources
+
+
+def merged(sources: Sequence[Source]) -> Source:
+    """Tables with the same columns, as the parts of one."""
+    if len(sources) == 1:
+        return sources[0]
+    stem = os.path.commonprefix([source.stem for source in sources])  # noqa: RUF071
+    pieces = [piece for source in sources for piece in source.pieces]
+    return replace(sources[0], path=sources[0].path.with_name(f"{stem}*"), stem=stem, pieces=pieces)
+
+
+def stem_of(path: Path) -> str:
+    path = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
+    return path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
+
+
+def _entries_by_columns(
+    path: Path, scratch: Path
+) -> dict[frozenset[str], tuple[Path, list[Source]]]:
+    """The files and subfolders directly in a folder, grouped by the columns that they have."""
+    found: dict[frozenset[str], dict[Path, list[Piece]]] = {}
+    for file in table_files(path):
+        entry = path / file.relative_to(path).parts[0] if path.is_dir() else path
+        if pieces := _pieces(file.absolute(), scratch):
+            names = [tidy_name(header) for header in pieces[0].headers]
+            require_distinct(names, file)
+            found.setdefault(frozenset(names) - {""}, {}).setdefault(entry, []).extend(pieces)
+    if not found:
+        raise InputError(f"{path} has no rows. Check that it is the right table.")
+    return {
+        names: (path, [Source(entry, stem_of(entry), pieces) for entry, pieces in entries.items()])
+        for names, entries in found.items()
+    }
+
+
+def _pieces(file: Path, scratch: Path) -> list[Piece]:
+    kind = file_format(file)
+    if kind == "sqlite":
+        raise InputError(f"{file} is not a table. Give the folder that `score` makes of it.")
+    if kind == "text":
+        return text_pieces(file, scratch)
+    return fits_pieces(file) if kind == "fits" else parquet_pieces(file)
+
+
+def _choose_ids(sources: Sequence[Source], asked: Sequence[str]) -> list[str]:
+    """Each table's id column: one asked for, else one that they all have, else its own."""
+    shared = [name for name in USUAL_IDS if all(name in source.headers for source in sources)]
+    chosen = []
+    for source in sources:
+        known = [name for name in (*asked, *shared, *USUAL_IDS) if name in source.headers]
+        likely = known[:1] or [name for name in source.headers if _ID.fullmatch(name)]
+        if len(likely) != 1:
+            raise InputError(
+                f"Cannot tell which column of {source.path} holds the ids. It has "
+                f"{', '.join(source.headers.values())[:300]}. Name one with --id."
+            )
+        chosen += likely
+    return chosen
+
+
+def _is_score(name: str, head: pa.ChunkedArray) -> bool:
+    if _ID.fullmatch(name) or _NOT_A_SCORE.fullmatch(name):
+        return False
+    if name == "x" and head.to_pylist() == list(range(1, len(head) + 1)):  # R's row names.
+        return False
+    # A few cells of text are faults to report, and do not make it a column of text.
+    share = pc.mean(is_number(head)).as_py()
+    return share is None or share >= 0.5
+
+
+def _are_rivals(first: Source, second: Source) -> bool:
+    """Whether two files with the same columns give other scores to the same subjects.
+
+    Then each is a classifier's, and they are not the parts of one table.
+    """
+    wanted = Wanted(first.id, first.classifiers)
+    sample = next(second.read(wanted), None)
+    if not (wanted.numbers and sample):
+        return False
+    sample = _by_id(sample.slice(0, 1000), wanted.id)
+    ids, differing = pa.array(sample.index), set()
+    for batch in first.read(wanted):
+        if pa.types.is_integer(batch[wanted.id].type) == pa.types.is_integer(ids.type):
+            same = _by_id(batch.filter(pc.is_in(batch[wanted.id], ids)), wanted.id)
+            differing |= set(same.index[((same - sample.loc[same.index]).abs() > 0).any(axis=1)])
+    return 2 * len(differing) > len(sample)
+
+
+def _by_id(rows: pa.Table, id_column: str) -> pd.DataFrame:
+    return rows.to_pandas().drop_duplicates(id_column).set_index(id_column)
