@@ -32,7 +32,7 @@ class Campaign:
 
     Parameters
     ----------
-    priors : probabilities by subject id, which also make the waiting list.
+    priors : probabilities by subject id, which also make the waiting list. NaN is the base rate.
     golds : 1 for a sim and 0 for a dud, by subject id.
     hard : ids of the sims that a volunteer may miss without penalty.
     banned : ids of the volunteers whose votes do not count.
@@ -165,7 +165,7 @@ class Campaign:
                 "vote. Give golds (--golds, --subjects, or the [golds] settings), or use the "
                 "default config, which needs none."
             )
-        fit = refit(crowd, n_priors=len(self._inputs.priors))
+        fit = refit(crowd, self._has_prior())
         status = np.where(self._steering.overturned(fit.subjects), OPEN, self._status)
         status = np.where(self._status > OPEN, status, self._status)
         summary = self._summary(fit.subjects, status) | fit.facts
@@ -183,14 +183,14 @@ class Campaign:
         self._set_aside: list[tuple[Ints, Records]] = []  # banned votes, and their places
         self._n_rows = 0
 
+        self._crowd = CrowdModel(config.crowd)
+        log_odds = _finite_log_odds(priors.fillna(expit(self._crowd.base_log_odds).item()).to_numpy())
         votes_each = config.queue.random_votes
         whole = inputs.budget / votes_each if inputs.budget else config.queue.size
         size = config.queue.random_share * min(whole, len(priors))
         self._random, self._inclusion = random_sample(
-            priors.index, priors.to_numpy(), size, config.queue.seed
+            priors.index, expit(log_odds), size, config.queue.seed
         )
-        log_odds = _finite_log_odds(priors.to_numpy())
-        self._crowd = CrowdModel(config.crowd)
         self._steering = Steering(config, self._crowd, log_odds, self._random, inputs.budget)
         self._make_room()
         if config.crowd.model == "appeal" or config.crowd.prior is None:
@@ -214,6 +214,10 @@ class Campaign:
         self._crowd.subjects["kind"][index] = np.where(golds, sim, DUD)
         self._steering.status[index] = GOLD
         return self._crowd.subjects["kind"]
+
+    def _has_prior(self) -> Any:
+        given = self._inputs.priors.notna().to_numpy()
+        return np.pad(given, (0, len(self._subject_ids) - given.size))
 
     def _n_votes(self, subject: Ints) -> Any:
         return self._crowd.subjects["n_votes"][subject]

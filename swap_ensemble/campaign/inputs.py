@@ -52,7 +52,7 @@ class Inputs:
 
 def checked_golds(golds: pd.Series | None) -> pd.Series:
     """True for a sim and False for a dud, by subject id."""
-    golds = _by_subject(golds, "gold")
+    golds = _by_subject(golds, "gold").dropna()
     return pd.Series(_binary(golds, "gold"), golds.index)
 
 
@@ -68,24 +68,25 @@ def checked_votes(votes: pd.DataFrame) -> Bools:
 
 def _priors(priors: pd.Series | None) -> pd.Series:
     priors = _by_subject(priors, "prior")
-    prob = pd.to_numeric(priors, errors="coerce").to_numpy(float)
-    _refuse(priors, ~((prob >= 0) & (prob <= 1)), "prior", "a probability from 0 to 1")
+    prob = pd.to_numeric(priors, errors="coerce").to_numpy(float, na_value=np.nan)
+    usable = (prob >= 0) & (prob <= 1) | priors.isna().to_numpy()
+    _refuse(priors, ~usable, "prior", "a probability from 0 to 1")
     order = np.argsort(-prob, kind="stable")
     return pd.Series(prob[order], priors.index[order])
 
 
 def _by_subject(values: pd.Series | None, name: str) -> pd.Series:
-    """One value for each subject. An empty value is no value."""
+    """One value for each subject."""
     if values is None or not len(values):
         return pd.Series([], pd.Index([], dtype=np.int64), dtype=float)
-    values = pd.Series(values).dropna()
+    values = pd.Series(values)
     values = values.set_axis(as_ids(values.index, f"{name}'s subject id"))
     if values.index.is_unique:
         return values
     distinct = values.groupby(level=0).nunique()
     if (distinct > 1).any():
         raise InputError(f"Subject {distinct.idxmax()} has conflicting {name}s. Keep one.")
-    return values[~values.index.duplicated()]
+    return values.groupby(level=0, sort=False).first()
 
 
 def _binary(values: pd.Series, name: str) -> Bools:

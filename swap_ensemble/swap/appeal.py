@@ -32,20 +32,24 @@ TYPICAL_SHAPES = np.ascontiguousarray(_FAMILIES[:, _STEPS.size // 2])
 PUBLISHED_SHAPES = np.eye(LEVELS.size)[[0, -1, -1]]
 
 
-def fit_shapes(likelihood: Floats, subjects: Records) -> Floats:
-    """The most probable table of shapes, given each subject's likelihood of each level."""
-    stride = 1 + len(subjects) // _MOST_SUBJECTS
+def fit_shapes(likelihood: Floats, subjects: Records, shapes: Floats) -> Floats:
+    """Improve ``shapes`` row by row, given each subject's likelihood of each level."""
     kind, voted = subjects["kind"], subjects["n_votes"] > 0
-    duds, sims, tests = (np.flatnonzero(voted & (kind == k)) for k in (DUD, SIM, TEST))
-    tests = tests[::stride]
+    groups = [np.flatnonzero(voted & (kind == k)) for k in (DUD, SIM, TEST)]
+    duds, sims, tests = (group[:: 1 + group.size // _MOST_SUBJECTS] for group in groups)
     prob = expit(subjects["prior"][tests])[:, np.newaxis]
-    if_not = (1 - prob) * (likelihood[tests] @ _FAMILIES[NON_LENS].T)
-    if_lens = prob * (likelihood[tests] @ _FAMILIES[LENS].T)
+    if_not, if_lens = (1 - prob) * likelihood[tests], prob * likelihood[tests]
 
-    def best(*marginals: Floats) -> int:
-        return int(np.argmax(sum(np.log(m).sum(axis=0) for m in marginals) - _STEPS**2 / 2))
+    def best(row: int, *marginals: Floats) -> Floats:
+        log_posterior = sum(np.log(each).sum(axis=0) for each in marginals) - _STEPS**2 / 2
+        return _FAMILIES[row, np.argmax(log_posterior)]
 
-    lens = _STEPS.size // 2
-    non_lens = best(if_not + if_lens[:, [lens]], likelihood[duds[::stride]] @ _FAMILIES[NON_LENS].T)
-    sim = best(likelihood[sims[::stride]] @ _FAMILIES[SIM].T)
-    return _FAMILIES[[NON_LENS, SIM, LENS], [non_lens, sim, lens]]
+    family = _FAMILIES[NON_LENS].T
+    as_lens = (if_lens @ shapes[LENS])[:, np.newaxis]
+    non_lens = best(NON_LENS, if_not @ family + as_lens, likelihood[duds] @ family)
+    sim = best(SIM, likelihood[sims] @ _FAMILIES[SIM].T)
+    lens = shapes[LENS]
+    if FIT_LENS:
+        lens = best(LENS, if_lens @ _FAMILIES[LENS].T + (if_not @ non_lens)[:, np.newaxis])
+    return np.stack([non_lens, sim, lens])
+FIT_LENS = False

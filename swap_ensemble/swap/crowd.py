@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from swap_ensemble.arrays import Floats, grown, logit
+from swap_ensemble.arrays import Floats, Ints, grown, logit
 from swap_ensemble.config.campaign import CrowdConfig
 from swap_ensemble.swap import kernel
 from swap_ensemble.swap.appeal import (
@@ -42,13 +42,13 @@ class CrowdModel:
         self._subjects = self.subjects = np.zeros(0, SUBJECT)
         self._volunteers = self.volunteers = np.zeros(0, VOLUNTEER)
         self._votes = self.votes = np.zeros(0, VOTE)
-        self._likelihood = np.zeros((0, LEVELS.size))
+        self.likelihood = np.zeros((0, LEVELS.size))
 
     def make_room(self, n_subjects: int, n_volunteers: int) -> None:
         """Add test subjects at the base rate, and newcomers, up to these counts."""
         known = self.subjects.size
         self._subjects = grown(self._subjects, n_subjects)
-        self._likelihood = grown(self._likelihood, n_subjects)
+        self.likelihood = grown(self.likelihood, n_subjects)
         self._volunteers = grown(self._volunteers, n_volunteers)
         self.subjects = self._subjects[:n_subjects]
         self.volunteers = self._volunteers[:n_volunteers]
@@ -65,7 +65,7 @@ class CrowdModel:
             self.votes[start:],
             start,
             self.subjects,
-            self._likelihood,
+            self.likelihood,
             self.shapes,
             self.volunteers,
             self._newcomers,
@@ -78,23 +78,29 @@ class CrowdModel:
     def reweigh(self) -> None:
         """Refit the shapes, and weigh every vote again with what is now known of its volunteer."""
         if self.has_appeal:
-            self.shapes = fit_shapes(self._likelihood, self.subjects)
-        skills = np.stack([self.skills(), self.volunteers["former_skill"]], axis=1).reshape(-1, 2)
-        supports = self.volunteers["seen"] + self.learning.strength
-        turned_at = self.volunteers["turned_at"].copy()
+            self.shapes = fit_shapes(self.likelihood, self.subjects, self.shapes)
+        skills = self.voter_skills()
+        supports = np.repeat(self.volunteers["seen"] + self.learning.strength, 2, axis=0)
         forget_votes(self.subjects)
         for start in range(0, self.votes.size, CHUNK):
-            votes = self.votes[start : start + CHUNK]
-            who = votes["volunteer"].astype(np.intp)
-            before_turn = start + np.arange(who.size) < turned_at[who]
+            voters = self.voters(start, start + CHUNK)
             kernel.reweigh(
-                votes,
-                skills.take(2 * who + before_turn, axis=0),
-                supports.take(who, axis=0),
+                self.votes[start : start + CHUNK],
+                skills.take(voters, axis=0),
+                supports.take(voters, axis=0),
                 self.subjects,
-                self._likelihood,
+                self.likelihood,
                 self.shapes,
             )
+
+    def voters(self, start: int, stop: int) -> Ints:
+        """For these votes, twice the volunteer's index, plus one if they had yet to turn."""
+        who = self.votes["volunteer"][start:stop].astype(np.int64)
+        return 2 * who + (start + np.arange(who.size) < self.volunteers["turned_at"][who])
+
+    def voter_skills(self) -> Floats:
+        """The (PD, PL) of each of those voters."""
+        return np.stack([self.skills(), self.volunteers["former_skill"]], axis=1).reshape(-1, 2)
 
     def skills(self) -> Floats:
         """Each volunteer's (PD, PL)."""

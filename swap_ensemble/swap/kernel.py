@@ -43,6 +43,24 @@ def mean_appeal(likelihood: Floats, s: int, shapes: Floats, row: int) -> float:
 
 
 @inlined
+def vote_chances(yes: bool, skill: tuple[float, float]) -> tuple[float, float]:
+    """The probability of this vote on what looks empty, and on what looks like a lens."""
+    return (1 - skill[EMPTY], skill[LENSED]) if yes else (skill[EMPTY], 1 - skill[LENSED])
+
+
+@inlined
+def multiply(likelihood: Floats, s: int, chances: tuple[float, float]) -> None:
+    """Add a vote to a subject's likelihood of each level, which is kept clear of underflow."""
+    total = 0.0
+    for level in range(LEVELS.size):
+        likelihood[s, level] *= chances[EMPTY] + LEVELS[level] * (chances[LENSED] - chances[EMPTY])
+        total += likelihood[s, level]
+    if total < 1e-6:
+        for level in range(LEVELS.size):
+            likelihood[s, level] = max(likelihood[s, level] / total, 1e-200)
+
+
+@inlined
 def absorb(
     subjects: Records,
     likelihood: Floats,
@@ -61,8 +79,7 @@ def absorb(
         yes: ln(PL / (1 - PD))        no: ln((1 - PL) / PD)
     """
     subject = subjects[s]
-    if_lensed = skill[LENSED] if yes else 1 - skill[LENSED]
-    if_empty = 1 - skill[EMPTY] if yes else skill[EMPTY]
+    if_empty, if_lensed = vote_chances(yes, skill)
     if subject.n_votes == 0:
         likelihood[s] = 1.0
         subject.appeal_if_lens = mean_appeal(likelihood, s, shapes, LENS)
@@ -81,13 +98,7 @@ def absorb(
     subject.n_votes += 1
     subject.n_yes += yes
 
-    peak = 0.0
-    for level in range(LEVELS.size):
-        likelihood[s, level] *= if_empty + LEVELS[level] * (if_lensed - if_empty)
-        peak = max(peak, likelihood[s, level])
-    scale = 1 / peak
-    for level in range(LEVELS.size):
-        likelihood[s, level] = max(likelihood[s, level] * scale, 1e-200)
+    multiply(likelihood, s, (if_empty, if_lensed))
     subject.appeal_if_lens = mean_appeal(likelihood, s, shapes, LENS)
     subject.appeal_if_not = mean_appeal(likelihood, s, shapes, NON_LENS)
     return weight
@@ -181,8 +192,9 @@ def observe(
         volunteer.n_duds += subject.kind == DUD
         if not (learning.from_tests if subject.kind == TEST else subject.kind != HARD_SIM or yes):
             continue
-        lensed = appeal * (skill[LENSED] if yes else 1 - skill[LENSED])
-        chance = lensed + (1 - appeal) * (1 - skill[EMPTY] if yes else skill[EMPTY])
+        if_empty, if_lensed = vote_chances(yes, skill)
+        lensed = appeal * if_lensed
+        chance = lensed + (1 - appeal) * if_empty
         teach(volunteer, LENSED, lensed / chance, yes, newcomers, learning)
         teach(volunteer, EMPTY, 1 - lensed / chance, not yes, newcomers, learning)
         if learning.watch_for_turns:
