@@ -3,45 +3,50 @@
 import base64
 import math
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
 
 from swap_ensemble import __version__
-from swap_ensemble.report.style import svg
 
 MISSING = "\N{EN DASH}"
 
 
-def write_page(
-    path: Path,
-    template: str,
-    figures: Mapping[str, Figure],
-    *,
-    figure_folder: Path | None = None,
-    **context: Any,
-) -> None:
-    """Write the page with its figures inside it, and in ``figure_folder`` too if one is given."""
-    drawings = {name: svg(figure).encode() for name, figure in figures.items()}
-    if figure_folder is not None:
-        figure_folder.mkdir(exist_ok=True)
-        for name, drawing in drawings.items():
-            (figure_folder / f"{name}.svg").write_bytes(drawing)
+def render_page(template: str, drawings: Mapping[str, str] | None = None, **context: Any) -> str:
+    """The page, with ``drawings`` (SVG documents, by name) inside it."""
+    figures = {
+        name: data_uri("image/svg+xml", drawing.encode())
+        for name, drawing in (drawings or {}).items()
+    }
+    page = _templates().get_template(template)
+    return page.render(figures=figures, version=__version__, **context)
+
+
+def write_report(folder: Path, template: str, drawings: Mapping[str, str], **context: Any) -> None:
+    """Write ``report.html``, and each drawing again under ``figures``."""
+    (folder / "figures").mkdir()
+    for name, drawing in drawings.items():
+        (folder / "figures" / f"{name}.svg").write_text(drawing, encoding="utf-8")
+    page = render_page(template, drawings, **context)
+    (folder / "report.html").write_text(page, encoding="utf-8")
+
+
+@cache
+def _templates() -> Environment:
     environment = Environment(
         loader=PackageLoader("swap_ensemble.report"),
         autoescape=True,
         undefined=StrictUndefined,
+        extensions=["jinja2.ext.do"],
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(percent=percent, whole=whole, number=number)
-    sources = {name: data_uri("image/svg+xml", drawing) for name, drawing in drawings.items()}
-    page = environment.get_template(template).render(
-        figures=sources, version=__version__, **context
-    )
-    path.write_text(page, encoding="utf-8")
+    formats = {show.__name__: show for show in (percent, whole, counted, number, precise)}
+    environment.filters.update(formats)
+    environment.globals.update(formats)
+    return environment
 
 
 def data_uri(media_type: str, content: bytes) -> str:
@@ -67,6 +72,16 @@ def whole(value: float) -> str:
     return f"{value:,.0f}" if math.isfinite(value) else MISSING
 
 
-def number(value: float, form: str = ".2f") -> str:
+def counted(count: int, noun: str) -> str:
+    """A count with its noun, plural unless there is one."""
+    return f"{whole(count)} {noun}{'' if count == 1 else 's'}"
+
+
+def precise(value: float) -> str:
+    """A figure between 0 and 1 whose third decimal matters."""
+    return number(value, ".3f")
+
+
+def number(value: float, form: str = "z.2f") -> str:
     """Any other figure."""
     return format(value, form) if math.isfinite(value) else MISSING

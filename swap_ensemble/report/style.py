@@ -9,13 +9,13 @@ import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import cycle, product
+from itertools import cycle
 from typing import Any, Literal
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, PercentFormatter
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = PALETTE = (
@@ -26,6 +26,7 @@ BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = PALETTE = (
     "#e69f00",
     "#56b4e9",
 )
+DASHES = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (6, 1.5, 1.2, 1.5)), (0, (3, 3)))
 INK, GREY, FAINT = "#1c2330", "#7a8290", "#e4e7ec"
 
 STYLE: dict[Any, Any] = {
@@ -67,16 +68,21 @@ def styled() -> Iterator[None]:
 
 
 def panels(
-    count: int = 1, *, height: float = 4.0, left: float = 0.85, right: float = 0.25
+    count: int = 1,
+    *,
+    height: float = 4.0,
+    left: float = 0.85,
+    right: float = 0.25,
+    gap: float = 0.9,
+    bottom: float = 0.55,
 ) -> tuple[Figure, list[Axes]]:
     """A row of ``count`` panels, with margins in inches. A wide ``right`` holds a legend."""
     figure = Figure(figsize=(WIDTH, height))
-    gap = 0.9
     panel_width = (WIDTH - left - right - gap * (count - 1)) / count
     grid = {
         "left": left / WIDTH,
         "right": 1 - right / WIDTH,
-        "bottom": 0.55 / height,
+        "bottom": bottom / height,
         "top": 1 - 0.35 / height,
         "wspace": gap / panel_width,
     }
@@ -90,10 +96,10 @@ def side_legend(axes: Axes) -> None:
 
 def line_styles(names: Sequence[str]) -> dict[str, dict[str, Any]]:
     """A colour and a dash pattern for each name, so that colour is never the only cue."""
-    looks = cycle(product(("-", "--", ":", "-."), PALETTE))
+    looks = zip(names, cycle(PALETTE), cycle(DASHES), strict=False)
     return {
         name: {"color": colour, "linestyle": dashes, "label": label(name)}
-        for name, (dashes, colour) in zip(names, looks, strict=False)
+        for name, colour, dashes in looks
     }
 
 
@@ -112,6 +118,13 @@ def log_axis(axes: Axes, which: Literal["x", "y"]) -> None:
     axis.set_major_locator(LogLocator(numticks=7))
     axis.set_major_formatter(FuncFormatter(lambda value, _: power_of_ten(math.log10(value))))
     axis.minorticks_off()
+
+
+def odds_axis(axes: Axes, which: Literal["x", "y"]) -> None:
+    """Label an axis of log10 odds with the odds themselves."""
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    axis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=1))
+    axis.set_major_formatter(FuncFormatter(lambda exponent, _: power_of_ten(exponent)))
 
 
 def percent_axis(axes: Axes, which: Literal["x", "y"]) -> None:
