@@ -30,7 +30,7 @@ class LiveConfig(Section):
 
     max_body_bytes: Annotated[int, Field(ge=1024, le=2**26)] = 2**20
     """The largest request that is accepted."""
-    review_seconds: Seconds = 30.0
+    review_seconds: Seconds = 10.0
     """How often the queue, the candidates, the schedule and the dashboard are worked out."""
 
 

@@ -129,8 +129,8 @@ class Zooniverse:
         *,
         subject_id: int | None,
         on_saved: Callable[[int], None],
-    ) -> None:
-        """Create a subject, or rewrite ``subject_id``, then send its files.
+    ) -> int:
+        """Create a subject, or rewrite ``subject_id``, then send its files. Returns its id.
 
         ``media`` pairs a media type with a file's bytes or a public address.
         """
@@ -148,6 +148,7 @@ class Zooniverse:
         for (kind, data), location in zip(media, saved["locations"], strict=True):
             if isinstance(data, bytes):
                 self._session.put_file(location[kind], data, kind)
+        return int(saved["id"])
 
     def _get(self, path: str, name: str, **params: object) -> list[Resource]:
         return self._session.request("GET", path, params=params).body[name]

@@ -1,0 +1,146 @@
+"""Opening, locking and copying a state file."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from swap_ensemble.errors import InputError, SwapEnsembleError
+
+FORMAT_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"SWAP")
+IN_LIST = "IN (SELECT value FROM json_each(?))"
+"""SQL that tests against a JSON list, which takes one parameter however long it is."""
+
+
+class StoreError(SwapEnsembleError):
+    """The state file could not be read or written, and is as it was before the attempt."""
+
+
+def is_state(path: Path) -> bool:
+    """Whether ``path`` is a SQLite file, whatever its name."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
+
+
+class Store:
+    """One connection, shared by threads in turn. A commit returns once it is on disk."""
+
+    def __init__(self, path: Path, mode: Literal["read", "write"] = "read") -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        if mode == "read" and not path.is_file():
+            raise InputError(f"There is no state file at {path}. `serve --state` makes one.")
+        try:
+            # Even a reader opens for writing where it may, so that it tidies up SQLite's log.
+            self._db = sqlite3.connect(
+                path, timeout=30, isolation_level=None, check_same_thread=False
+            )
+            self._prepare(mode)
+        except sqlite3.Error as error:
+            raise InputError(f"{path} cannot be opened as a state file: {error}.") from None
+
+    def _prepare(self, mode: str) -> None:
+        db = self._db
+        db.execute("PRAGMA synchronous = FULL")
+        db.execute("PRAGMA fullfsync = ON")  # On macOS a plain fsync stops at the drive's cache.
+        if mode == "read":
+            db.execute("PRAGMA query_only = ON")
+        elif not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+            db.execute("PRAGMA journal_mode = WAL")
+            db.executescript(
+                f"BEGIN; {Path(__file__).with_name('schema.sql').read_text()}"
+                f"PRAGMA application_id = {APPLICATION_ID};"
+                f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
+            )
+        if self.value("PRAGMA application_id") != APPLICATION_ID:
+            raise InputError(f"{self.path} is not a state file of `serve`. Name another file.")
+        if (version := self.value("PRAGMA user_version")) != FORMAT_VERSION:
+            raise InputError(
+                f"{self.path} has format {version}, and this swap-ensemble reads format "
+                f"{FORMAT_VERSION}. Install the version that wrote it."
+            )
+        db.execute("PRAGMA cache_size = -65536")
+        db.execute(f"PRAGMA journal_size_limit = {2**26}")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._db.close()
+
+    @contextmanager
+    def transaction(self, *, write: bool = True) -> Iterator[sqlite3.Connection]:
+        """All or nothing, and one consistent view. An inner block joins the outer one."""
+        with self._lock:
+            if self._db.in_transaction:
+                yield self._db
+                return
+            try:
+                with self._db:
+                    self._db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                    yield self._db
+            except sqlite3.Error as error:
+                raise StoreError(f"{self.path}: {error}. Check the disk and its space.") from error
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        with self.transaction(write=False) as db:
+            return db.execute(query, values).fetchall()
+
+    def value(self, query: str, *values: object) -> Any:
+        """The first cell of a query's result, or None."""
+        rows = self.rows(query, *values)
+        return rows[0][0] if rows else None
+
+    def write(self, statement: str, rows: Sequence[Sequence[object]] = ((),)) -> None:
+        """Run ``statement`` once for each row of values."""
+        if rows:
+            with self.transaction() as db:
+                db.executemany(statement, rows)
+
+    def note(self, name: str, default: Any = None) -> Any:
+        value = self.value("SELECT value FROM notes WHERE name = ?", name)
+        if value is None:
+            return default
+        return value if isinstance(value, bytes) else json.loads(value)
+
+    def set_note(self, name: str, value: object) -> None:
+        stored = value if isinstance(value, bytes) else json.dumps(value)
+        self.write("REPLACE INTO notes VALUES (?, ?)", [(name, stored)])
+
+    @property
+    def revision(self) -> int:
+        """Counts the changes that alter the past, after each of which the log is replayed."""
+        return self.note("revision", 0)
+
+    def revise(self) -> None:
+        with self.transaction():
+            self.set_note("revision", self.revision + 1)
+
+    def copy_to(self, target: Path) -> None:
+        """Write a consistent copy, without stopping a service that is writing here."""
+        try:
+            with self._lock, closing(sqlite3.connect(target)) as copy:
+                self._db.backup(copy)
+        except sqlite3.Error as error:
+            raise StoreError(f"{self.path} was not copied: {error}.") from None
+
+
+@contextmanager
+def exclusive(state: Path, command: str) -> Iterator[None]:
+    """Refuse a second ``command`` on one state file. The lock ends with its process."""
+    try:
+        with closing(sqlite3.connect(f"{state.resolve()}.{command}-lock", timeout=0)) as lock:
+            lock.execute("PRAGMA journal_mode = OFF")
+            lock.execute("BEGIN EXCLUSIVE")
+            yield
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            raise StoreError(f"`{command}` is already running on {state}. Stop it first.") from None
+        raise InputError(f"Cannot write beside {state}: {error}. Check its folder.") from None

@@ -1,0 +1,73 @@
+-- Every classification, once, in the order applied. One that is set aside has a reason and no vote.
+CREATE TABLE classifications (
+    position INTEGER PRIMARY KEY,
+    id INTEGER NOT NULL UNIQUE,
+    workflow_id INTEGER,
+    version TEXT,
+    subject_id INTEGER NOT NULL,
+    user_id INTEGER,
+    session TEXT,
+    created_at TEXT,
+    annotations TEXT,  -- JSON, kept so that new settings can read it again. NULL from an export.
+    vote INTEGER,
+    reason TEXT,
+    route TEXT NOT NULL,
+    received_at REAL NOT NULL
+);
+CREATE INDEX set_aside ON classifications (reason) WHERE reason IS NOT NULL;
+
+-- A cache of the log's votes as Parquet, which loads many times faster than rows do.
+CREATE TABLE blocks (last_position INTEGER PRIMARY KEY, n_votes INTEGER NOT NULL, data BLOB NOT NULL);
+
+-- How many votes arrived in each minute since 1970.
+CREATE TABLE traffic (minute INTEGER, route TEXT, votes INTEGER NOT NULL, PRIMARY KEY (minute, route)) WITHOUT ROWID;
+
+-- Messages that are not classifications at all.
+CREATE TABLE unreadable (
+    digest BLOB NOT NULL UNIQUE,
+    reason TEXT NOT NULL,
+    route TEXT NOT NULL,
+    received_at REAL NOT NULL,
+    body BLOB NOT NULL
+);
+
+CREATE TABLE subjects (
+    position INTEGER PRIMARY KEY,
+    id INTEGER NOT NULL UNIQUE,
+    gold INTEGER,
+    hard INTEGER NOT NULL,
+    object_id TEXT,
+    pooled INTEGER NOT NULL,  -- Uploaded as a test subject, so that the queue may call on it.
+    updated_at TEXT NOT NULL,
+    image TEXT,
+    metadata TEXT  -- JSON, or NULL until it has been fetched.
+);
+CREATE INDEX undescribed ON subjects (id) WHERE metadata IS NULL;
+
+CREATE TABLE decisions (
+    id INTEGER PRIMARY KEY,
+    subject_id INTEGER NOT NULL,
+    action TEXT NOT NULL,  -- retire, unretire or promote
+    reason TEXT NOT NULL,
+    classification_id INTEGER,  -- The vote that caused it, or NULL for a change of settings.
+    decided_at REAL NOT NULL,
+    state TEXT NOT NULL DEFAULT 'due',  -- due, sent, confirmed or cancelled
+    checks INTEGER NOT NULL DEFAULT 0,
+    next_try REAL NOT NULL DEFAULT 0
+);
+CREATE INDEX decisions_by_subject ON decisions (subject_id, action, state);
+CREATE INDEX open_decisions ON decisions (next_try) WHERE state IN ('due', 'sent');
+
+-- The score that Caesar last accepted for each subject.
+CREATE TABLE reductions (subject_id INTEGER PRIMARY KEY, log_odds REAL NOT NULL);
+
+-- Uploads that have begun and are not yet in the pool.
+CREATE TABLE uploads (
+    object_id TEXT PRIMARY KEY,
+    marker TEXT NOT NULL,
+    subject_id INTEGER,
+    complete INTEGER NOT NULL DEFAULT 0
+);
+
+-- Settings, cursors and the latest status as JSON; priors and golds as Parquet.
+CREATE TABLE notes (name TEXT PRIMARY KEY, value NOT NULL);

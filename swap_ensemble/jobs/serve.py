@@ -1,0 +1,141 @@
+"""Run the service until it is told to stop."""
+
+import gc
+import logging
+import os
+import signal
+import socket
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from swap_ensemble.config import Config
+from swap_ensemble.errors import InputError, SwapEnsembleError
+from swap_ensemble.io.golds import read_golds
+from swap_ensemble.io.priors import read_priors
+from swap_ensemble.io.store.file import Store, exclusive
+from swap_ensemble.io.store.setup import Setup, recall_config
+from swap_ensemble.io.tables import read_table
+from swap_ensemble.live.opening import connect, open_campaign
+from swap_ensemble.live.service import Service
+from swap_ensemble.live.web import DASHBOARD, POSTING, Secrets, create_app
+
+MOST_CONNECTIONS = 512
+SHORT_SECRET = 16
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The files and settings of one run. What is left out stays as the state file has it."""
+
+    config: str | None = None
+    workflow: int | None = None
+    priors: Path | None = None
+    golds: Path | None = None
+    banned: Path | None = None
+    budget: int | None = None
+    exports: Sequence[Path] = ()
+
+
+def serve(state: Path, sources: Sources, *, host: str, port: int) -> None:
+    secrets = Secrets.read(os.environ)
+    given = Config.load(sources.config) if sources.config else None
+    _require_a_route(given or Config(), secrets)
+    for stop in (signal.SIGTERM, signal.SIGINT):  # Uvicorn passes each on once it has drained.
+        signal.signal(stop, lambda *_: sys.exit(0))
+    with ExitStack() as stack:
+        stack.enter_context(exclusive(state, "serve"))
+        listener = stack.enter_context(_bind(host, port))
+        store = stack.enter_context(Store(state, "write"))
+        setup = _read_setup(sources, given, given or recall_config(store))
+        with store.transaction():
+            config = open_campaign(store, sources.workflow, setup)
+            api = connect(config) if config.zooniverse.project else None
+        if sources.exports:
+            from swap_ensemble.live.exports import import_exports
+
+            import_exports(store, config, sources.exports)
+        del setup
+        service = Service(store, stack.enter_context(Store(state)), config, api)
+        stack.callback(log.info, "Stopped")
+        stack.enter_context(service)
+        _announce(config, secrets, listener)
+        _run(create_app(service, secrets), listener)
+
+
+def _read_setup(sources: Sources, given: Config | None, config: Config) -> Setup:
+    banned = None
+    if sources.banned:
+        ids = read_table(sources.banned, require=["volunteer_id"])["volunteer_id"]
+        banned = ids.dropna().astype(str).tolist()
+    return Setup(
+        given,
+        read_priors(sources.priors).to_frame("prob") if sources.priors else None,
+        read_golds(sources.golds, config.golds) if sources.golds else None,
+        banned,
+        sources.budget,
+    )
+
+
+def _require_a_route(config: Config, secrets: Secrets) -> None:
+    settings = config.zooniverse
+    if not (secrets.posting or settings.sqs_queue or (settings.project and settings.poll)):
+        raise InputError(
+            f"No vote could arrive. Set {POSTING} to a secret for Caesar's webhook, or set "
+            "zooniverse.project or zooniverse.sqs_queue in --config."
+        )
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    """Claim the port now, so as to fail early. It accepts nothing until the log is replayed."""
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except OSError as error:
+        listener.close()
+        raise SwapEnsembleError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
+        ) from None
+    return listener
+
+
+def _announce(config: Config, secrets: Secrets, listener: socket.socket) -> None:
+    host, port = listener.getsockname()[:2]
+    log.info("Serving workflow %s on http://%s:%d", config.votes.workflow, host, port)
+    doors = (("webhook", POSTING, secrets.posting), ("dashboard", DASHBOARD, secrets.dashboard))
+    for door, variable, secret in doors:
+        if not secret:
+            log.info("The %s is off, since %s is not set", door, variable)
+        elif len(secret) < SHORT_SECRET:
+            log.warning(
+                "%s is short enough to guess. Use %d characters", variable, 2 * SHORT_SECRET
+            )
+    if not config.zooniverse.write:
+        log.info("Nothing is written to Zooniverse: `swap-ensemble status` shows what would be")
+
+
+def _run(app: ASGIApp, listener: socket.socket) -> None:
+    # SQLite gives up the interpreter's lock at every row, and must not wait long to regain it.
+    sys.setswitchinterval(0.0005)
+    gc.freeze()
+    settings = uvicorn.Config(
+        app,
+        access_log=False,  # The path holds the secret.
+        log_config=None,
+        log_level="warning",
+        ws="none",
+        lifespan="off",
+        proxy_headers=False,
+        server_header=False,
+        limit_concurrency=MOST_CONNECTIONS,
+        timeout_graceful_shutdown=10,
+    )
+    uvicorn.Server(settings).run([listener])

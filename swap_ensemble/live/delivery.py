@@ -1,0 +1,79 @@
+"""Sending stored decisions, again and again, until the platform shows them done."""
+
+import logging
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+
+from swap_ensemble.config.live import ZooniverseConfig
+from swap_ensemble.io.store import decisions
+from swap_ensemble.io.store.decisions import Delivery
+from swap_ensemble.io.store.file import Store
+from swap_ensemble.live.worker import backoff
+from swap_ensemble.zooniverse.api import Zooniverse
+
+BATCH = 200
+PLATFORM_REASONS = {
+    "rejected": "nothing_here",
+    "candidate": "consensus",
+    "detected": "consensus",
+    "vote_limit": "classification_count",
+}
+
+log = logging.getLogger(__name__)
+
+
+class Courier:
+    """Each round reads back what was sent earlier, and sends whatever is not yet done."""
+
+    def __init__(
+        self,
+        store: Store,
+        api: Zooniverse,
+        config: ZooniverseConfig,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._store, self._api, self._config, self._clock = store, api, config, clock
+
+    def deliver(self) -> bool:
+        """One round. True where more decisions are waiting."""
+        now, pause = self._clock(), self._config.poll_seconds
+        claimed = decisions.claim(self._store, now=now, retry_at=now + pause, limit=BATCH)
+        undone = self._read_back([delivery for delivery in claimed if delivery.state == "sent"])
+        decisions.postpone(
+            self._store, [(now + backoff(pause, each.checks + 1), each.id) for each in undone]
+        )
+        # A repeat could overtake a later decision, so the platform is first given time to act.
+        overdue = [delivery for delivery in undone if delivery.checks > 0]
+        self._send([delivery for delivery in claimed if delivery.state == "due"] + overdue)
+        return len(claimed) == BATCH
+
+    def _read_back(self, sent: Sequence[Delivery]) -> list[Delivery]:
+        done, undone = list[Delivery](), list[Delivery]()
+        try:
+            for delivery in sent:
+                (done if self._is_done(delivery) else undone).append(delivery)
+        finally:
+            decisions.mark(self._store, [delivery.id for delivery in done], "confirmed")
+        for action, count in Counter(delivery.action for delivery in done).items():
+            log.info("Confirmed: %s %d subjects", action, count)
+        return undone
+
+    def _is_done(self, delivery: Delivery) -> bool:
+        if delivery.action != "promote":
+            return self._api.is_retired(delivery.subject_id) == (delivery.action == "retire")
+        target = self._config.candidate_set
+        return target is not None and self._api.is_member(target, delivery.subject_id)
+
+    def _send(self, deliveries: Sequence[Delivery]) -> None:
+        groups = defaultdict(list)
+        for delivery in deliveries:
+            reason = PLATFORM_REASONS.get(delivery.reason, "other")
+            groups[delivery.action, reason].append(delivery.subject_id)
+        for (action, reason), subject_ids in groups.items():
+            if action == "retire":
+                self._api.retire(subject_ids, reason)
+            elif action == "unretire":
+                self._api.unretire(subject_ids)
+            elif self._config.candidate_set:
+                self._api.add(self._config.candidate_set, subject_ids)

@@ -1,0 +1,144 @@
+"""From messages to the log. Every route comes through here."""
+
+import json
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from swap_ensemble.config import Config
+from swap_ensemble.io.golds import subject_facts
+from swap_ensemble.io.store import log as votes
+from swap_ensemble.io.store import subjects
+from swap_ensemble.io.store.file import IN_LIST, Store
+from swap_ensemble.io.store.subjects import Subject
+from swap_ensemble.io.store.verdicts import Judge
+from swap_ensemble.live.metrics import Metrics
+from swap_ensemble.zooniverse.messages import Description, Message, Unreadable, parse
+
+MOST_REPORTED = 100
+
+log = logging.getLogger(__name__)
+
+
+class Intake:
+    """When a method returns, what it was given is on disk: as a vote, or aside with a reason."""
+
+    def __init__(self, store: Store, config: Config, metrics: Metrics | None = None) -> None:
+        self._store, self._config, self._metrics = store, config, metrics or Metrics()
+        self._judge = Judge(store, config)
+        self._reported: set[str] = set()
+
+    def receive(self, bodies: Sequence[bytes], route: str) -> None:
+        self.add(self.read(bodies, route), route)
+
+    def read(self, bodies: Sequence[bytes], route: str) -> list[Message]:
+        """The classifications among ``bodies``. The others are kept aside."""
+        messages, unreadable = [], []
+        for body in bodies:
+            try:
+                messages.append(parse(body, route, task=self._config.votes.task))
+            except Unreadable as error:
+                unreadable.append((body, str(error)))
+                self._report(f"Keeping messages aside: {error}")
+        votes.keep_unreadable(self._store, unreadable, route=route, now=time.time())
+        self._metrics.messages.labels(route, "set_aside").inc(len(unreadable))
+        return messages
+
+    def add(self, messages: Sequence[Message], route: str) -> None:
+        if not messages:
+            return
+        ours = [each for each in messages if self._judge.is_ours(each.classification)]
+        with self._metrics.commit_seconds.time(), self._store.transaction():
+            known = self._learn(
+                {each.classification.subject_id for each in ours},
+                [each.subject for each in ours if each.subject],
+            )
+            entries = [
+                (sent, self._judge.verdict(sent, known.get(sent.subject_id)))
+                for sent, _ in messages
+            ]
+            verdicts = votes.append(self._store, entries, route=route, now=time.time())
+        reasons = Counter(verdict.reason for verdict in verdicts)
+        n_votes = reasons.pop(None, 0)
+        counts = n_votes, reasons.total(), len(messages) - len(verdicts)
+        for outcome, count in zip(("vote", "set_aside", "duplicate"), counts, strict=True):
+            self._metrics.messages.labels(route, outcome).inc(count)
+        for reason in reasons:
+            self._report(f"Keeping classifications aside: {reason}")
+
+    def describe(self, descriptions: Sequence[Description], *, pooled: bool = False) -> None:
+        """Store what the API says of subjects. ``pooled`` ones may be called into the queue."""
+        if descriptions:
+            with self._store.transaction():
+                self._learn({each.id for each in descriptions}, descriptions, pooled=pooled)
+
+    def learn_labels(self, workflow: Mapping[str, Any]) -> None:
+        """Note this version's answers, and retry what was set aside for want of them."""
+        with self._store.transaction():
+            if self._judge.learn(workflow):
+                self.reread("reason NOTNULL")
+
+    def reread(self, where: str = "1", *values: object) -> None:
+        """Judge stored classifications again, by the present settings."""
+        changed = 0
+        for page in self._judge.changes(where, *values):
+            votes.amend(self._store, page)
+            changed += len(page)
+        if changed:
+            log.info("Read %d stored classifications differently", changed)
+
+    def reread_subjects(self) -> None:
+        """Read stored metadata again, by the present settings."""
+        for page in subjects.described(self._store):
+            facts = [self._with_facts(each, from_json(each.metadata or "{}")) for each in page]
+            subjects.save(self._store, facts)
+
+    def _learn(
+        self, ids: set[int], descriptions: Iterable[Description], *, pooled: bool = False
+    ) -> dict[int, Subject]:
+        before = subjects.find(self._store, ids)
+        known = {key: before.get(key) or Subject(key) for key in ids}
+        for description in descriptions:
+            subject = self._updated(known[description.id], description)
+            known[subject.id] = subject._replace(pooled=True) if pooled else subject
+        subjects.save(self._store, [each for each in known.values() if each != before.get(each.id)])
+        if self._config.golds.must_hit:  # A vote then depends on where the metadata puts the sim.
+            moved = [key for key in before if before[key].metadata != known[key].metadata]
+            if moved:
+                self.reread(f"subject_id {IN_LIST}", json.dumps(moved))
+        return known
+
+    def _updated(self, subject: Subject, description: Description) -> Subject:
+        """Messages come in any order, so metadata is replaced only by what is no older."""
+        _, metadata, updated_at, image = description
+        if image or (image == "" and subject.image is None):
+            subject = subject._replace(image=image)
+        if subject.metadata is None:
+            return self._with_facts(subject._replace(updated_at=updated_at), metadata or {})
+        if metadata is None or updated_at < subject.updated_at:
+            return subject
+        if metadata == from_json(subject.metadata):
+            return subject
+        return self._with_facts(subject._replace(updated_at=updated_at), metadata)
+
+    def _with_facts(self, subject: Subject, metadata: Mapping[str, Any]) -> Subject:
+        facts = subject_facts(metadata, self._config.golds)
+        if facts.unknown:
+            self._report(f"Subjects of kind {facts.unknown[:40]!r} count as tests. See [golds]")
+        return subject._replace(
+            gold=facts.gold,
+            hard=facts.hard,
+            object_id=facts.object_id,
+            image=subject.image or facts.image or subject.image,
+            metadata=to_json(metadata, inf_nan_mode="null").decode(),
+        )
+
+    def _report(self, problem: str) -> None:
+        """Log each kind of problem once."""
+        if problem not in self._reported and len(self._reported) < MOST_REPORTED:
+            self._reported.add(problem)
+            log.warning("%s", " ".join(problem.split()))

@@ -1,0 +1,82 @@
+"""The periodic look at the whole campaign, which costs time in proportion to its subjects."""
+
+import hashlib
+import json
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from swap_ensemble.config import Config
+from swap_ensemble.live.scorer import Scorer
+
+SHOWN = 12
+SCHEDULE_LENGTH = 1000
+
+
+class Plan(NamedTuple):
+    """What the platform should look like."""
+
+    pool: frozenset[int]
+    """The uploaded test subjects that the plan knows of."""
+    queue: frozenset[int]
+    training_chances: list[float]
+    """By the number of subjects seen. The last one holds from there on."""
+    scores: pd.DataFrame
+    """``score``, ``log_odds`` and ``n_votes`` of each test subject that has votes."""
+    shown: list[int]
+    """The subjects on the dashboard."""
+    fingerprint: str
+
+
+def review(scorer: Scorer, config: Config) -> tuple[Plan, dict[str, Any]]:
+    """Promote candidates, and return the plan with a digest for `status` and the dashboard."""
+    with scorer.lock:
+        scorer.refresh()
+        campaign, pool = scorer.campaign, frozenset(scorer.pool)
+        subjects, volunteers = campaign.subjects(), campaign.volunteers()
+        summary, queue = campaign.summary(), campaign.queue().tolist()
+        voted = subjects[subjects["n_votes"] > 0].set_index("subject_id")
+        tests = voted[voted["gold"].isna()]
+        if config.zooniverse.candidate_set:
+            likely = (tests["score"] > config.zooniverse.candidate_score) & (tests["n_yes"] > 0)
+            scorer.promote(tests.index[likely].tolist())
+        chances = campaign.training_chance(np.arange(SCHEDULE_LENGTH)).round(3).tolist()
+        n_priors = scorer.n_priors
+    spent = summary["votes"] + summary["votes_banned"]
+    if not n_priors and spent < (summary["budget"] or np.inf):
+        # Without priors the campaign has no waiting list, so the pool is taken in order of upload.
+        unseen = sorted(pool.difference(voted.index.tolist()))
+        queue += unseen[: max(config.queue.size - len(queue), 0)]
+    top = tests.nlargest(SHOWN, "log_odds")
+    flagged = volunteers[volunteers["flag"].notna()]
+    digest = {
+        **summary,
+        "spent": spent,
+        "queue": len(queue),
+        "priors": n_priors,
+        "fingerprint": fingerprint(subjects),
+        "top": _records(top.reset_index()),
+        "skills": np.histogram(volunteers["skill_bits"], bins=10, range=(0, 1))[0].tolist(),
+        "leading": _records(volunteers.nlargest(SHOWN, "contribution")),
+        "n_flagged": len(flagged),
+        "flagged": _records(flagged.nlargest(4 * SHOWN, "n_votes")),
+    }
+    scores = tests[["score", "log_odds", "n_votes"]]
+    shown = top.index.tolist()
+    return Plan(
+        pool, pool.intersection(queue), chances, scores, shown, digest["fingerprint"]
+    ), digest
+
+
+def fingerprint(subjects: pd.DataFrame) -> str:
+    """A hash of every voted subject's exact online score, to compare one run with another."""
+    voted = subjects[subjects["n_votes"] > 0].sort_values("subject_id")
+    digest = hashlib.sha256()
+    for name, kind in (("subject_id", "<i8"), ("n_votes", "<i8"), ("log_odds", "<f8")):
+        digest.update(voted[name].to_numpy(kind).tobytes())
+    return digest.hexdigest()[:16]
+
+
+def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    return json.loads(table.to_json(orient="records", double_precision=15))

@@ -1,0 +1,135 @@
+"""The parts of the service, and the workers that drive them."""
+
+import logging
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, Self
+
+from swap_ensemble.config import Config
+from swap_ensemble.io.store.file import Store, StoreError
+from swap_ensemble.io.store.log import pack
+from swap_ensemble.io.store.status import read_status
+from swap_ensemble.live.delivery import Courier
+from swap_ensemble.live.intake import Intake
+from swap_ensemble.live.metrics import Metrics
+from swap_ensemble.live.polling import Poller
+from swap_ensemble.live.review import Plan, review
+from swap_ensemble.live.scorer import Scorer
+from swap_ensemble.live.steering import Steering
+from swap_ensemble.live.worker import Worker
+from swap_ensemble.zooniverse.api import Zooniverse
+
+SCORE_SECONDS, HEARTBEAT_SECONDS, STOP_SECONDS, LOG_SECONDS = 0.1, 5.0, 5.0, 600.0
+
+log = logging.getLogger(__name__)
+
+
+class Service:
+    """Votes go to the log and are acknowledged. Everything else follows from the log, later.
+
+    The workers run for the length of a ``with`` block.
+    """
+
+    def __init__(self, store: Store, reader: Store, config: Config, api: Zooniverse | None) -> None:
+        self.store, self.config = store, config
+        self.metrics = Metrics()
+        self.intake = Intake(store, config, self.metrics)
+        self.scorer = Scorer(store, reader)
+        self._plan: Plan | None = None
+        self._post_error: str | None = None
+        self._logged_at = -LOG_SECONDS
+        self.workers = [
+            Worker("score", self.score, seconds=SCORE_SECONDS),
+            Worker("review", self.review, seconds=config.live.review_seconds, rest=5),
+            Worker("heartbeat", self._beat, seconds=HEARTBEAT_SECONDS),
+        ]
+        if api:
+            self._link(api)
+        if config.zooniverse.sqs_queue:
+            self._listen(config.zooniverse.sqs_queue)
+
+    def __enter__(self) -> Self:
+        for worker in self.workers:
+            worker.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        """Stop. A worker that is still waiting for the platform is left: nothing depends on it."""
+        deadline = time.monotonic() + STOP_SECONDS
+        for worker in self.workers:
+            worker.stopping.set()
+        for worker in self.workers:
+            worker.join(max(deadline - time.monotonic(), 0))
+        with suppress(StoreError):
+            self.review()
+            self._beat(alive=False)
+
+    def receive_posts(self, bodies: Sequence[bytes]) -> None:
+        try:
+            self.intake.receive(bodies, "caesar")
+        except StoreError as error:
+            if str(error) != self._post_error:
+                log.error("Refusing posts, which Caesar will send again: %s", error)
+            self._post_error = str(error)
+            raise
+        self._post_error = None
+
+    def score(self) -> bool:
+        self.scorer.catch_up()
+        return pack(self.store)
+
+    def review(self) -> None:
+        self._plan, digest = review(self.scorer, self.config)
+        self.store.set_note("review", {"at": time.time(), **digest})
+        if time.monotonic() - self._logged_at > LOG_SECONDS:
+            self._logged_at = time.monotonic()
+            counts = (digest[name] for name in ("votes", "queue", "subjects_retired", "candidates"))
+            log.info("%d votes; subjects: %d queued, %d retired, %d candidates", *counts)
+
+    def status(self) -> dict[str, Any]:
+        with Store(self.store.path) as store:
+            return read_status(store, now=time.time()) | {"errors": self.errors()}
+
+    def errors(self) -> dict[str, str]:
+        """What is failing now, by the name of the part."""
+        errors = {worker.name: worker.error for worker in self.workers} | {
+            "store": self._post_error
+        }
+        return {name: error for name, error in errors.items() if error}
+
+    def _beat(self, *, alive: bool = True) -> None:
+        settings = self.config.zooniverse
+        state = {
+            "linked": bool(settings.project),
+            "writing": settings.write,
+            "errors": self.errors(),
+        }
+        self.store.set_note("service", {"alive_at": time.time() if alive else 0, **state})
+        self._post_error = None  # The disk has just taken a write.
+
+    def _link(self, api: Zooniverse) -> None:
+        settings, store = self.config.zooniverse, self.store
+        steering = Steering(store, self.intake, api, self.config, lambda: self._plan)
+        self.workers.append(Worker("steer", steering.steer, seconds=settings.poll_seconds))
+        if settings.poll:
+            poller = Poller(store, self.intake, api, overlap=settings.overlap_seconds)
+            self.workers.append(Worker("poll", poller.poll, seconds=settings.poll_seconds))
+        if settings.write:
+            courier = Courier(store, api, settings)
+
+            def deliver() -> bool:
+                return not self.scorer.stale and courier.deliver()
+
+            self.workers.append(Worker("deliver", deliver, seconds=settings.poll_seconds))
+
+    def _listen(self, url: str) -> None:
+        from swap_ensemble.zooniverse.sqs import SqsQueue
+
+        queue = SqsQueue(url, timeout=self.config.zooniverse.timeout_seconds)
+
+        def consume() -> bool:
+            queue.consume(lambda bodies: self.intake.receive(bodies, "sqs"))
+            return True
+
+        self.workers.append(Worker("sqs", consume, seconds=self.config.zooniverse.poll_seconds))

@@ -1,0 +1,166 @@
+"""Classifications and subjects as the API, Caesar and SQS spell them."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic_core import from_json, to_json
+
+from swap_ensemble.io.store.log import Classification
+
+Id = Annotated[int, Field(gt=0, lt=2**63)]
+Text = Annotated[str, Field(max_length=200)]
+Annotation = dict[str, Any]
+
+
+class Unreadable(ValueError):
+    """A message is not a classification, whatever the settings."""
+
+
+class Description(NamedTuple):
+    """What a message says about a subject. ``image`` is empty where the API knows of none."""
+
+    id: int
+    metadata: Mapping[str, Any] | None
+    updated_at: str = ""
+    image: str | None = None
+
+
+class Message(NamedTuple):
+    classification: Classification
+    subject: Description | None
+
+
+def _or_empty(value: object) -> object:
+    return value or {}
+
+
+class _Metadata(BaseModel, coerce_numbers_to_str=True):
+    session: Text | None = None
+    workflow_version: Text | None = None
+
+
+class _Subject(BaseModel):
+    metadata: dict[str, Any] | None = None
+    updated_at: Text | None = None
+
+
+class _Common(BaseModel, coerce_numbers_to_str=True):
+    id: Id
+    created_at: Text | None = None
+    metadata: Annotated[_Metadata, BeforeValidator(_or_empty)] = _Metadata()
+
+
+class _FromCaesar(_Common):
+    workflow_id: Id | None = None
+    workflow_version: Text | None = None
+    subject_id: Id
+    user_id: Id | None = None
+    annotations: dict[str, list[Annotation]]
+    subject: _Subject | None = None
+
+
+class _Links(BaseModel):
+    workflow: Id
+    user: Id | None = None
+    subjects: list[Id]
+
+
+class _FromApi(_Common):
+    annotations: list[Annotation]
+    links: _Links
+
+
+class _Extract(BaseModel, coerce_numbers_to_str=True):
+    classification_id: Id
+    classification_at: Text | None = None
+    workflow_version: Text | None = None
+    subject_id: Id
+    user_id: Id | None = None
+    data: dict[str, Any]
+
+
+def parse(body: bytes, route: str, *, task: str | None = None) -> Message:
+    """Read a message from ``route``. An answer that names no task is taken to be for ``task``."""
+    try:
+        content = from_json(body, allow_inf_nan=False)  # It refuses nesting past 200 levels.
+    except ValueError as error:
+        raise Unreadable(f"not JSON: {str(error).partition(' at line')[0]}") from None
+    if not isinstance(content, dict):
+        raise Unreadable("not a JSON object")
+    try:
+        if route == "poll":
+            return _from_api(_FromApi.model_validate(content))
+        if route == "sqs":
+            return _from_extract(content, task or "T0")
+        return _from_caesar(_FromCaesar.model_validate(content))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise Unreadable(f"not a classification: {fault['loc'][0]}: {fault['msg']}") from None
+
+
+def describe(subject: Mapping[str, Any]) -> Description:
+    """A subject as the API gives it."""
+    locations = (pair for location in subject.get("locations") or [] for pair in location.items())
+    image = next((url for kind, url in locations if kind.startswith("image/")), "")
+    updated_at = subject.get("updated_at") or ""
+    return Description(int(subject["id"]), subject.get("metadata") or {}, updated_at, image)
+
+
+def _from_caesar(sent: _FromCaesar) -> Message:
+    classification = Classification(
+        sent.id,
+        sent.workflow_id,
+        sent.workflow_version or sent.metadata.workflow_version,
+        sent.subject_id,
+        sent.user_id,
+        sent.metadata.session,
+        sent.created_at,
+        to_json([entry for entries in sent.annotations.values() for entry in entries]).decode(),
+    )
+    if sent.subject is None or sent.subject.metadata is None:
+        return Message(classification, None)
+    subject = Description(sent.subject_id, sent.subject.metadata, sent.subject.updated_at or "")
+    return Message(classification, subject)
+
+
+def _from_api(sent: _FromApi) -> Message:
+    if len(sent.links.subjects) != 1:
+        raise Unreadable("several subjects in one classification, or none")
+    classification = Classification(
+        sent.id,
+        sent.links.workflow,
+        sent.metadata.workflow_version,
+        sent.links.subjects[0],
+        sent.links.user,
+        sent.metadata.session,
+        sent.created_at,
+        to_json(sent.annotations).decode(),
+    )
+    return Message(classification, None)
+
+
+def _from_extract(content: dict[str, Any], task: str) -> Message:
+    """An extract holds the whole classification, or else a question's ``{"<index>": 1}``."""
+    if isinstance(data := content.get("data"), dict) and "classification" in data:
+        if not isinstance(data["classification"], dict):
+            raise Unreadable("data.classification is not an object")
+        return _from_caesar(_FromCaesar.model_validate(data["classification"]))
+    sent = _Extract.model_validate(content)
+    if not all(key == "" or (key.isdecimal() and len(key) < 5) for key in sent.data):
+        raise Unreadable("the extract holds neither data.classification nor a question's answer")
+    if sent.user_id is None:
+        raise Unreadable("a question extract does not tell anonymous volunteers apart")
+    indices = [int(key) if key else None for key in sent.data]
+    annotation = {"task": task, "value": indices[0] if len(indices) == 1 else indices}
+    classification = Classification(
+        sent.classification_id,
+        None,
+        sent.workflow_version,
+        sent.subject_id,
+        sent.user_id,
+        None,
+        sent.classification_at,
+        to_json([annotation]).decode(),
+    )
+    return Message(classification, None)

@@ -1,0 +1,92 @@
+"""Messages, and a service whose workers are stepped by hand, so that no test waits on a clock."""
+
+import json
+from contextlib import ExitStack
+from itertools import count
+
+from swap_ensemble.config import Config
+from swap_ensemble.config.section import merge
+from swap_ensemble.io.store.file import Store
+from swap_ensemble.io.store.setup import Setup
+from swap_ensemble.live.opening import connect, open_campaign
+from swap_ensemble.live.service import Service
+
+MARK = [{"x": 10.0, "y": 20.0, "tool": 0}]
+SIM, DUD = {"#feedback_1_type": "LENS"}, {"#feedback_1_type": "DUD"}
+
+# Published SWAP from even odds. A volunteer who got 4 sims and 4 duds right has both skills at
+# 5/6, and so moves the odds by 5: two such votes pass either threshold.
+PLAIN = {
+    "crowd": {"model": "online", "prior": 0.5},
+    "retirement": {"rule": "thresholds", "reject_below": 0.1},
+}
+
+
+def posted(number, subject=501, user=7, value=(), metadata=None, **changes):
+    """A classification as Caesar posts it."""
+    return {
+        "id": number,
+        "workflow_id": 20,
+        "workflow_version": "1.1",
+        "subject_id": subject,
+        "user_id": user,
+        "annotations": {"T0": [{"task": "T0", "value": value}]},
+        "metadata": {"session": f"tab-{user}"},
+        "subject": {"id": subject, "metadata": metadata or {}},
+        "created_at": "2025-03-04T09:08:07.123Z",
+        **changes,
+    }
+
+
+class Harness(ExitStack):
+    def __init__(self, path):
+        super().__init__()
+        self.path = path
+        self.numbers = count(1000)
+
+    def start(self, *settings, workflow=20, **setup):
+        """Start, or restart, with the ``settings`` laid over each other."""
+        self.close()
+        merged = {}
+        for layer in settings:
+            merged = merge(merged, layer)
+        self.store = self.enter_context(Store(self.path, "write"))
+        given = Config.parse(merged) if settings else None
+        config = open_campaign(self.store, workflow, Setup(given, **setup))
+        api = connect(config) if config.zooniverse.project else None
+        self.service = Service(self.store, self.enter_context(Store(self.path)), config, api)
+        return self
+
+    def post(self, *messages):
+        bodies = [
+            each if isinstance(each, bytes) else json.dumps(each).encode() for each in messages
+        ]
+        self.service.receive_posts(bodies)
+
+    def vote(self, subject, *users, yes=False, metadata=None):
+        """Post a vote from each user, and return the last classification's id."""
+        for user in users:
+            number = next(self.numbers)
+            self.post(posted(number, subject, user, MARK if yes else [], metadata))
+        return number
+
+    def train(self, *users):
+        for gold in range(4):
+            self.vote(9000 + gold, *users, yes=True, metadata=SIM)
+            self.vote(9100 + gold, *users, metadata=DUD)
+
+    def step(self, *names):
+        """Run the named workers once each, or all of them."""
+        workers = {worker.name: worker for worker in self.service.workers}
+        for name in names or workers:
+            while workers[name].attempt() == 0 and name != "sqs":
+                pass
+
+    def subjects(self):
+        self.service.scorer.refresh()
+        return self.service.scorer.campaign.subjects().set_index("subject_id")
+
+    def decisions(self):
+        return self.store.rows(
+            "SELECT subject_id, action, classification_id, state FROM decisions ORDER BY id"
+        )
