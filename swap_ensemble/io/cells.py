@@ -15,6 +15,8 @@ from swap_ensemble.errors import InputError
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "--")
 """Spellings of an empty cell, from pandas, R, astropy and spreadsheets."""
 
+ROUNDED = "was rounded, as spreadsheets do to long numbers"
+
 Place = Callable[[int], str]
 """Names the row at a position, for a message."""
 
@@ -61,19 +63,16 @@ def as_numbers(cells: pa.Array, *, decimal: str = ".") -> pa.Array:
     return cells.cast(pa.float64())
 
 
-def exact_id(text: str) -> str:
-    """An id as it was before a program saved it as a float, unless digits were lost.
+def restore_ids(cells: pa.Array) -> pa.Array:
+    """Text ids as they were before a program saved them as floats; null where digits were lost.
 
-    >>> exact_id("123.0"), exact_id("1e+05"), exact_id("ASW0001cyr")
-    ('123', '100000', 'ASW0001cyr')
+    >>> restore_ids(pa.array(["123.0", "1e+05", "1.23E+17", "ASW0001cyr"])).to_pylist()
+    ['123', '100000', None, 'ASW0001cyr']
     """
-    if not re.match(_SAVED_AS_FLOAT, text):
-        return text
-    value = Decimal(text.replace(",", "."))
-    padded = int(value.as_tuple().exponent) > 0 and not re.fullmatch(r"\de\+0\d", text)  # R's 1e+05
-    if padded or abs(value) >= _LARGEST_EXACT_FLOAT or value != int(value):
-        raise InputError(f"the id {text[:40]} was rounded, as spreadsheets do to long numbers")
-    return str(int(value))
+    floats = pc.match_substring_regex(cells, _SAVED_AS_FLOAT)
+    spellings = pc.unique(cells.filter(floats))
+    restored = pa.array(map(_whole_number, spellings.to_pylist()), pa.string())
+    return pc.if_else(floats, restored.take(pc.index_in(cells, spellings)), cells)
 
 
 def exact_ids(cells: pa.Array, place: Place) -> pa.Array:
@@ -83,7 +82,11 @@ def exact_ids(cells: pa.Array, place: Place) -> pa.Array:
     if not pa.types.is_signed_integer(cells.type):
         cells = integers_or_text(tidy_text(cells.cast(pa.string())))
     if pa.types.is_string(cells.type):
-        cells = integers_or_text(_restored(cells, place))
+        restored = restore_ids(cells)
+        if restored.null_count > cells.null_count:
+            row = pc.index(pc.and_(restored.is_null(), cells.is_valid()), True).as_py()
+            raise _rounded(place(row), f"the id {str(cells[row])[:40]} {ROUNDED}")
+        cells = integers_or_text(restored)
     if pa.types.is_integer(cells.type):
         cells = cells.cast(pa.int64())
         _refuse_zeroed_digits(cells, place)
@@ -119,22 +122,17 @@ def ids_like(ids: pd.Index, other: pd.Index | pd.Series) -> pd.Index:
     return pd.Index([n if n is not None and abs(n) < 2**63 else None for n in numbers], "Int64")
 
 
+def _whole_number(text: str) -> str | None:
+    value = Decimal(text.replace(",", "."))
+    padded = int(value.as_tuple().exponent) > 0 and not re.fullmatch(r"\de\+0\d", text)  # R's 1e+05
+    lost = padded or value.copy_abs() >= _LARGEST_EXACT_FLOAT or value != int(value)
+    return None if lost else str(int(value))
+
+
 def _float_ids_as_text(cells: pa.Array) -> pa.Array:
     values = cells.to_numpy(zero_copy_only=False)
     largest = 2.0 ** (np.finfo(values.dtype).nmant + 1)
     return pa.array([f"{v:.6E}" if abs(v) >= largest else str(v) for v in values.tolist()], "str")
-
-
-def _restored(cells: pa.Array, place: Place) -> pa.Array:
-    floats = pc.match_substring_regex(cells, _SAVED_AS_FLOAT)
-    spellings = pc.unique(cells.filter(floats))
-    restored = []
-    for text in spellings.to_pylist():
-        try:
-            restored.append(exact_id(text))
-        except InputError as error:
-            raise _rounded(place(pc.index(cells, text).as_py()), str(error)) from None
-    return pc.coalesce(pa.array(restored, pa.string()).take(pc.index_in(cells, spellings)), cells)
 
 
 def _refuse_zeroed_digits(ids: pa.Array, place: Place) -> None:

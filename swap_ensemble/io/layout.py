@@ -1,20 +1,18 @@
 """Find how a text table was saved: its separator, its header line and its column names."""
 
 import csv
-import gzip
+import io
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from swap_ensemble.errors import InputError
-from swap_ensemble.io.database import file_literal, literal
+from swap_ensemble.io.text import MAX_ROW_BYTES, CutFileError, check_lines, read_blocks
+from swap_ensemble.io.text import is_gzipped as is_gzipped
 
-MAX_ROW_BYTES = 8 * 2**20
 MAX_COLUMNS = 5_000
 MAX_TITLE_LINES = 100
 WHITESPACE = " "
@@ -25,13 +23,8 @@ _KNOWN_COLUMNS = {"subject_id", "subject_ids", "object_id", "annotations", "zooi
 _ROW_INDEX = re.compile(r"(unnamed:_\d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__)?")
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?")
 _WORD = re.compile(r'(?:"[^"]*"|\([^()]*\)|\S)+')
-_NOT_UTF8 = re.compile("[\udc80-\udcff]")
 
 csv.field_size_limit(max(MAX_ROW_BYTES, csv.field_size_limit()))
-
-
-class CutFileError(InputError):
-    """A compressed file ends early."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +37,8 @@ class Layout:
     """Counted from 1; the rows start on the next line."""
     headers: tuple[str, ...]
     """As they were written, one for each field of a row."""
-    decimal: str
-    """The decimal mark in the first rows."""
+    padded: bool
+    """Whether a space follows each separator."""
 
     @property
     def names(self) -> list[str]:
@@ -56,17 +49,10 @@ class Layout:
     def columns(self) -> list[str]:
         return [name for name in self.names if name]
 
-    def scan(self) -> str:
-        """DuckDB's call to read the rows as text. It fails on a row of another shape."""
-        fields = (name or f"unnamed {place}" for place, name in enumerate(self.names))
-        columns = ", ".join(f"{literal(field)}: 'VARCHAR'" for field in fields)
-        return (
-            f"read_csv({file_literal(self.path)}, columns = {{{columns}}}, auto_detect = false, "
-            f"delim = {literal(self.separator)}, quote = '\"', escape = '\"', header = false, "
-            f"skip = {self.header_line}, hive_partitioning = false, "
-            f"compression = '{'gzip' if is_gzipped(self.path) else 'none'}', "
-            f"max_line_size = {MAX_ROW_BYTES}, buffer_size = {2 * MAX_ROW_BYTES})"
-        )
+    @property
+    def decimal(self) -> str:
+        """How to read a number such as 1,234. Semicolons go with decimal commas."""
+        return "," if self.separator == ";" else "."
 
 
 def tidy_name(header: object) -> str:
@@ -86,25 +72,6 @@ def require_distinct(names: Sequence[str], path: Path) -> None:
         raise InputError(f"{path} has two columns called {twice[0]!r}. Rename or remove one.")
 
 
-def is_gzipped(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(2) == b"\x1f\x8b"
-
-
-def read_lines(path: Path) -> Iterator[str]:
-    """The lines of a plain or gzipped file, with their endings."""
-    opener = gzip.open if is_gzipped(path) else open
-    with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
-        try:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_ROW_BYTES), ""), 1):
-                _check_line(line, f"{path}, line {number}")
-                yield line
-        except EOFError:
-            raise CutFileError(f"{path} is cut short. Download or copy it again.") from None
-        except (gzip.BadGzipFile, zlib.error) as error:
-            raise InputError(f"{path} is damaged ({error}). Download or copy it again.") from None
-
-
 def split_line(line: str, separator: str) -> list[str]:
     """The fields of one line."""
     if separator == WHITESPACE:
@@ -122,31 +89,20 @@ def find_layout(path: Path) -> Layout:
     _, separator, place, headers = max(guesses, key=lambda guess: guess[0])
     if len(headers) > MAX_COLUMNS:
         raise InputError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns. Drop some.")
-    cells = (cell for line in lines[place + 1 :] for cell in split_line(line, separator))
-    comma = any("," in cell and _NUMBER.fullmatch(cell.strip()) for cell in cells)
-    layout = Layout(path, separator, place + 1, tuple(headers), "," if comma else ".")
+    layout = Layout(path, separator, place + 1, tuple(headers), f"{separator} " in lines[place])
     require_distinct(layout.names, path)
     return layout
 
 
-def _check_line(line: str, place: str) -> None:
-    if len(line) >= MAX_ROW_BYTES:
-        raise InputError(
-            f"{place} is longer than the limit of {MAX_ROW_BYTES >> 20} MiB a row. Remove it."
-        )
-    # Only a file that was cut can end inside a character, which takes up to four bytes.
-    if not line.isascii() and _NOT_UTF8.search(line if line[-1] in "\r\n" else line[:-3]):
-        raise InputError(f"{place} has bytes that are not UTF-8. Save the file as CSV in UTF-8.")
-
-
 def _first_lines(path: Path) -> list[str]:
-    lines: list[str] = []
-    size = 0
+    start = b""
     with suppress(CutFileError):  # It is reported with the rows.
-        for line in islice(read_lines(path), MAX_TITLE_LINES + 20):
-            lines.append(line)
-            if (size := size + len(line)) > 2**15:
+        for block in read_blocks(path, size=2**15):
+            if len(start := start + block) > 2**14:
                 break
+    text = start.decode("utf-8-sig", "surrogateescape")
+    lines = io.StringIO(text, newline="").readlines()[: MAX_TITLE_LINES + 20]
+    check_lines(lines, 1, path)
     return lines
 
 

@@ -1,35 +1,27 @@
-"""The rows of a text table, with the line that each came from.
+"""The rows of a text table, a block at a time, with the line that each came from.
 
-DuckDB reads a regular file. A file that it rejects is read again line by line, which finds
-the broken rows and keeps all the others.
+Arrow parses a block in which every line is one whole row. Any other block is parsed line by
+line, which finds the broken rows and keeps all the rest.
 """
 
 import csv
-from array import array
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
-from typing import NamedTuple, TypeVar
+import io
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, NamedTuple
 
-import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
 from swap_ensemble.arrays import Ints
-from swap_ensemble.io.database import connect
-from swap_ensemble.io.layout import (
-    MAX_ROW_BYTES,
-    WHITESPACE,
-    CutFileError,
-    Layout,
-    is_gzipped,
-    read_lines,
-    split_line,
-    tidy_name,
-)
+from swap_ensemble.io.layout import BOM, WHITESPACE, Layout, split_line, tidy_name
+from swap_ensemble.io.text import CutFileError, check_lines, count_byte, read_blocks
 
-T = TypeVar("T")
 CUT = "the file is cut short in this row"
-_BATCH_ROWS = 2**15
+_THREADS = min(pa.cpu_count(), 4)
 
 
 class Record(NamedTuple):
@@ -39,145 +31,152 @@ class Record(NamedTuple):
 
 
 class Rows:
-    """One reading of a text table."""
+    """One reading of these ``columns`` of a text table, or of all that have a name."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, columns: Sequence[str] | None = None) -> None:
         self.layout = layout
+        self.columns = list(columns or layout.columns)
         self.broken: list[Record] = []
-        self._count = 0
-        self._lines: array[int] | None = None
+        self._names = layout.names  # A header pasted in further down may change them.
 
-    def select(
-        self, sql: str, collect: Callable[[Iterable[pa.RecordBatch]], T], *, regular: bool = True
-    ) -> T:
-        """Hand ``collect`` the SQL expressions' values for every whole row, in file order."""
-        if regular and self.layout.separator != WHITESPACE:
+    def blocks(
+        self, reduce: Callable[[pa.Table], Any] = lambda cells: cells
+    ) -> Iterator[tuple[Ints, Any]]:
+        """Each block's line numbers, and ``reduce`` of its cells, which are all text.
+
+        ``reduce`` runs ahead in other threads. Empty rows may be among the cells.
+        """
+        line = self.layout.header_line + 1
+        for block, parsed in self._parsed_ahead(reduce):
+            if block is None:
+                if not self.broken or self.broken[-1] != Record(line - 1, [], CUT):
+                    self.broken.append(Record(line, [], CUT))
+            elif parsed and self._names == self.layout.names:
+                yield np.arange(line, line + parsed[0]), parsed[1]
+                line += parsed[0]
+            else:
+                text = block.decode(errors="surrogateescape")
+                lines = io.StringIO(text, newline="").readlines()
+                check_lines(lines, line, self.layout.path)
+                if records := list(self._aligned(_records(lines, line, self.layout))):
+                    numbers, rows, _ = zip(*records, strict=True)
+                    cells = pa.table(list(map(list, zip(*rows, strict=True))), names=self.columns)
+                    yield np.array(numbers), reduce(cells)
+                line += len(lines)
+
+    def _parsed_ahead(
+        self, reduce: Callable[[pa.Table], Any]
+    ) -> Iterator[tuple[bytes | None, tuple[int, Any] | None]]:
+        """Each block with what Arrow made of it, then None if the file was cut."""
+
+        def parse(block: bytes) -> tuple[bytes, tuple[int, Any] | None]:
+            cells = _parse_regular(block, self.layout, self.columns)
+            return block, None if cells is None else (len(cells), reduce(cells))
+
+        waiting: deque[Future[tuple[bytes, tuple[int, Any] | None]]] = deque()
+        is_cut = False
+        with ThreadPoolExecutor(_THREADS) as pool:
             try:
-                return collect(self._scan(sql))
-            except (duckdb.Error, OSError):  # Arrow passes DuckDB's errors on as OSError.
-                pass
-        return collect(self._parse(sql))
+                for block in read_blocks(self.layout.path, skip=self.layout.header_line):
+                    waiting.append(pool.submit(parse, block))
+                    if len(waiting) > _THREADS:
+                        yield waiting.popleft().result()
+            except CutFileError:
+                is_cut = True
+            yield from (future.result() for future in waiting)
+        if is_cut:
+            yield None, None
 
-    def lines(self, rows: Ints) -> Ints:
-        """The lines on which these rows start, counted from 1."""
-        if not rows.size:
-            return rows
-        if self._lines is None:
-            if _count_lines(self.layout) == self.layout.header_line + self._count:
-                return rows + self.layout.header_line + 1
-            self._lines = array("q", (record.line for record in _records(self.layout)))
-        return np.asarray(self._lines).take(rows, mode="clip")
+    def _aligned(self, records: Iterable[Record]) -> Iterator[Record]:
+        """The whole records, with one field for each wanted column."""
+        known = set(self.layout.columns)
+        places, needed = self._places()
+        for record in records:
+            line, fields, fault = record
+            if fault:
+                self.broken.append(Record(line, [], fault))
+            elif _is_header(fields, known):
+                self._names = [tidy_name(field) for field in fields]
+                places, needed = self._places()
+            elif len(fields) >= needed and not "".join(fields[len(self._names) :]).strip():
+                yield Record(line, [fields[at] if at >= 0 else "" for at in places])
+            elif "".join(fields).strip() and not fields[0].startswith("#"):
+                fault = f"the row has {len(fields)} fields where the header has {len(self._names)}"
+                self.broken.append(Record(line, [], fault))
 
-    def _scan(self, sql: str) -> Iterator[pa.RecordBatch]:
-        with connect(memory_limit="1GB") as database:
-            database.execute("SET streaming_buffer_size = '32MB'")
-            relation = database.sql(f"SELECT {sql} FROM {self.layout.scan()}")
-            for batch in pa.RecordBatchReader.from_stream(relation.arrow(_BATCH_ROWS)):
-                self._count += len(batch)
-                yield batch
-
-    def _parse(self, sql: str) -> Iterator[pa.RecordBatch]:
-        self._lines = array("q")
-        names = self.layout.columns
-        records = _aligned(_records(self.layout), self.layout)
-        with connect() as database:
-            while chunk := list(islice(records, _BATCH_ROWS)):
-                self.broken += [record._replace(fields=[]) for record in chunk if record.fault]
-                if whole := [record for record in chunk if not record.fault]:
-                    self._lines.extend(record.line for record in whole)
-                    columns = zip(*(record.fields for record in whole), strict=True)
-                    database.register("cells", pa.table(list(map(list, columns)), names=names))
-                    yield from pa.table(database.sql(f"SELECT {sql} FROM cells")).to_batches()
+    def _places(self) -> tuple[list[int], int]:
+        """Where each wanted column is, and how many fields a whole row has."""
+        named = {name: at for at, name in enumerate(self._names) if name}
+        return [named.get(column, -1) for column in self.columns], max(named.values()) + 1
 
 
-def _count_lines(layout: Layout) -> int:
-    count, last = 0, b"\n"
-    with pa.input_stream(layout.path, "gzip" if is_gzipped(layout.path) else None) as file:
-        while block := file.read(2**20):
-            count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-            last = block[-1:]
-    return count + (last != b"\n")
-
-
-def _records(layout: Layout) -> Iterator[Record]:
-    """Every record below the header but the blank lines, which DuckDB passes over too."""
-    lines = islice(enumerate(read_lines(layout.path), 1), layout.header_line, None)
-    number = layout.header_line
+def _parse_regular(block: bytes, layout: Layout, columns: list[str]) -> pa.Table | None:
+    quotes = count_byte(block, '"')
+    if layout.separator == WHITESPACE or quotes % 2 or (quotes and layout.padded):
+        return None
+    names = [name or f"unnamed {at}" for at, name in enumerate(layout.names)]
     try:
-        for number, line in lines:
-            if layout.separator == WHITESPACE:
-                if not line.lstrip().startswith("#"):
-                    yield Record(number, split_line(line, WHITESPACE))
-            elif line.strip("\r\n") or len(layout.headers) == 1:
-                yield from _quoted_record(number, line, lines, layout)
-    except CutFileError:
-        yield Record(number + 1, [], CUT)
+        if not block.isascii():
+            block.decode()
+        cells = pyarrow.csv.read_csv(
+            pa.py_buffer(block),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(block) + 1, column_names=names
+            ),
+            pyarrow.csv.ParseOptions(delimiter=layout.separator),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(columns, pa.string()),
+                include_columns=columns,
+            ),
+        )
+    except (pa.ArrowInvalid, UnicodeDecodeError):
+        return None
+    spellings = [name.replace("_", space) for name in layout.columns for space in "_ "]
+    first = pc.ascii_lower(pc.utf8_trim(cells[0], f'{BOM}#! "'))
+    has_header = pc.any(pc.is_in(first, pa.array(spellings))).as_py()
+    n_lines = count_byte(block, "\n") + (not block.endswith(b"\n"))
+    return None if has_header or len(cells) != n_lines else cells
 
 
-def _quoted_record(
-    number: int, line: str, rest: Iterator[tuple[int, str]], layout: Layout
-) -> Iterator[Record]:
-    """The record that starts on this line, and goes on for as long as a quote is open."""
-    taken = [line]
-
-    def feed() -> Iterator[str]:
-        yield line
-        size = len(line)
-        for _, more in rest:
-            taken.append(more)
-            yield more
-            if (size := size + len(more)) > MAX_ROW_BYTES:
-                return
-
-    record = _parse_record(number, feed(), layout)
-    if not record.fault and (len(taken) == 1 or len(record.fields) == len(layout.headers)):
-        yield _noting_cut(record, taken[-1], layout)
+def _records(lines: list[str], first: int, layout: Layout) -> Iterator[Record]:
+    if layout.separator == WHITESPACE:
+        for at, line in enumerate(lines):
+            if not line.lstrip().startswith("#"):
+                yield Record(first + at, split_line(line, WHITESPACE))
         return
-    # A quote that was left open has swallowed the next rows. Give each its own chance.
-    for offset, single in enumerate(taken):
-        yield _noting_cut(_parse_record(number + offset, [single], layout), single, layout)
+    start = 0
+    while start < len(lines):
+        fields, span = _parse_record((lines[at] for at in range(start, len(lines))), layout)
+        if fields is not None and (span == 1 or len(fields) == len(layout.headers)):
+            yield _checked(first + start, fields, lines[start + span - 1], layout)
+        else:  # A quote that was left open has swallowed the next rows: give each its own chance.
+            for at in range(start, start + span):
+                fields, _ = _parse_record([lines[at].rstrip("\r\n ")], layout)
+                yield _checked(first + at, fields, lines[at], layout)
+        start += span
 
 
-def _parse_record(number: int, lines: Iterable[str], layout: Layout) -> Record:
-    # Spaces after a row's last quote are no reason to lose it.
-    trimmed = (line.rstrip("\r\n ") if line.endswith((" \n", " \r\n")) else line for line in lines)
-    reader = csv.reader(trimmed, delimiter=layout.separator, skipinitialspace=True, strict=True)
+def _parse_record(lines: Iterable[str], layout: Layout) -> tuple[list[str] | None, int]:
+    """The first record's fields, or None if its quotes do not pair up, and the lines it took."""
+    reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True, strict=True)
     try:
-        return Record(number, next(reader, []))
+        return next(reader), reader.line_num
     except csv.Error:
-        return Record(number, [], "the row is cut short, or has a stray quote")
+        return None, reader.line_num
 
 
-def _noting_cut(record: Record, line: str, layout: Layout) -> Record:
-    if line.endswith(("\n", "\r")) or not line.strip():
-        return record
-    undecoded = "\udc80" <= line[-1] <= "\udcff"
-    short = len(record.fields) < len(layout.headers)
-    return record._replace(fault=CUT) if record.fault or short or undecoded else record
+def _checked(line: int, fields: list[str] | None, text: str, layout: Layout) -> Record:
+    ends_early = not text.endswith(("\n", "\r")) and bool(text.strip())
+    in_character = "\udc80" <= text[-1] <= "\udcff"
+    if ends_early and (fields is None or len(fields) < len(layout.headers) or in_character):
+        return Record(line, [], CUT)
+    if fields is None:
+        return Record(line, [], "the row is cut short, or has a stray quote")
+    return Record(line, fields)
 
 
-def _aligned(records: Iterator[Record], layout: Layout) -> Iterator[Record]:
-    """Records with one field per named column, following any header pasted in further down."""
-    columns, names = layout.columns, layout.names
-    known = set(columns)
-    places = [names.index(column) for column in columns]
-    for record in records:
-        fields = record.fields
-        if record.fault:
-            yield record
-        elif is_header(fields, known):
-            names = [tidy_name(field) for field in fields]
-            places = [names.index(column) if column in names else -1 for column in columns]
-        elif any(field.strip() for field in fields):
-            needed = max(places) + 1
-            if len(fields) >= needed and not any(map(str.strip, fields[len(names) :])):
-                yield record._replace(fields=[fields[at] if at >= 0 else "" for at in places])
-            elif not fields[0].startswith("#"):
-                fault = f"the row has {len(fields)} fields where the header has {len(names)}"
-                yield record._replace(fault=fault)
-
-
-def is_header(fields: list[str], columns: set[str]) -> bool:
+def _is_header(fields: list[str], columns: set[str]) -> bool:
     """Whether a row names most of these columns, as the header of a pasted table does."""
     if not any(tidy_name(field[:200]) in columns for field in fields[:2]):
         return False

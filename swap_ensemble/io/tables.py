@@ -3,22 +3,21 @@
 import re
 import warnings
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from swap_ensemble.arrays import Floats, Ints
 from swap_ensemble.errors import InputError, require_extra
 from swap_ensemble.io import cells
-from swap_ensemble.io.database import connect, identifier
-from swap_ensemble.io.layout import find_layout, require_distinct, tidy_name
+from swap_ensemble.io.database import connect
+from swap_ensemble.io.layout import Layout, find_layout, require_distinct, tidy_name
 from swap_ensemble.io.output import output_file
-from swap_ensemble.io.rows import Record, Rows, is_header
+from swap_ensemble.io.rows import Record, Rows
 
 ENDINGS = {
     "text": (".csv", ".csv.gz", ".tsv", ".tsv.gz", ".txt", ".dat"),
@@ -37,20 +36,13 @@ class Part:
     path: Path
     table: pa.Table
     headers: Sequence[str]
-    rows: Rows | None = None
-    kept: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-
-    @property
-    def broken(self) -> list[Record]:
-        return self.rows.broken if self.rows else []
-
-    def lines(self, positions: Ints) -> Ints:
-        """The lines of a text file, or the row numbers of another, counted from 1."""
-        return self.rows.lines(self.kept[positions]) if self.rows else positions + 1
+    lines: Ints
+    """Each row's line in a text file, or its number in another, counted from 1."""
+    layout: Layout | None = None
+    broken: Sequence[Record] = ()
 
     def place(self, position: int) -> str:
-        line = self.lines(np.array([position]))[0]
-        return f"{self.path}, {'line' if self.rows else 'row'} {line}"
+        return f"{self.path}, {'line' if self.layout else 'row'} {self.lines[position]}"
 
 
 def read_table(
@@ -139,13 +131,13 @@ def read_part(path: Path, *, require: Collection[str] = ()) -> Part:
     if kind == "text":
         layout = find_layout(path)
         require_columns(path, layout.columns, require)
-        return _read_text(Rows(layout))
+        return _read_text(layout)
     table = _read_binary(path, kind)
     names = [tidy_name(header) for header in table.column_names]
     require_distinct(names, path)
     require_columns(path, names, require)
     tidy = pa.table({name: data for name, data in zip(names, table.columns, strict=True) if name})
-    return Part(path, tidy, table.column_names)
+    return Part(path, tidy, table.column_names, np.arange(len(table)) + 1)
 
 
 def write_table(frame: pd.DataFrame, path: Path, *, inputs: Iterable[Path] = ()) -> None:
@@ -165,27 +157,20 @@ def output_format(path: Path) -> str:
     raise InputError(f"Cannot tell a format from {path.name!r}. End it in .csv, .parquet or .fits.")
 
 
-def _read_text(rows: Rows, *, regular: bool = True) -> Part:
-    names = rows.layout.columns
-    batches = rows.select(", ".join(map(identifier, names)), list, regular=regular)
-    raw = pa.Table.from_batches(batches, pa.schema(dict.fromkeys(names, pa.string())))
-    table = pa.table([cells.tidy_text(column) for column in raw.columns], names=names)
-    if regular and _has_second_header(table):
-        return _read_text(Rows(rows.layout), regular=False)
-    filled = np.any([column.is_valid().to_numpy() for column in table.columns], axis=0)
-    kept = np.flatnonzero(filled)
+def _read_text(layout: Layout) -> Part:
+    rows = Rows(layout)
+    empty = pa.schema(dict.fromkeys(layout.columns, pa.string())).empty_table()
+    numbers, tables = zip((np.zeros(0, np.int64), empty), *rows.blocks(_tidied), strict=True)
+    lines, table = np.concatenate(numbers), pa.concat_tables(tables)
+    kept = np.flatnonzero(np.any([cell.is_valid().to_numpy() for cell in table.columns], axis=0))
     if kept.size and str(table[0][kept[-1]]).lower() == "total":
         kept = kept[:-1]
     table = table if kept.size == len(table) else table.take(kept)
-    return Part(rows.layout.path, table, rows.layout.headers, rows, kept)
+    return Part(layout.path, table, layout.headers, lines[kept], layout, rows.broken)
 
 
-def _has_second_header(table: pa.Table) -> bool:
-    names = table.column_names
-    last = pc.replace_substring(pc.ascii_lower(table[-1]), " ", "_")
-    suspects = table.filter(pc.is_in(pc.ascii_ltrim(last, "#!"), pa.array(names)))
-    rows = suspects.slice(0, 100).to_pylist()
-    return any(is_header([cell or "" for cell in row.values()], set(names)) for row in rows)
+def _tidied(table: pa.Table) -> pa.Table:
+    return pa.table([cells.tidy_text(column) for column in table.columns], table.column_names)
 
 
 def _read_binary(path: Path, kind: str) -> pa.Table:
@@ -237,11 +222,10 @@ def _piece(part: Part, name: str, is_id: bool) -> pa.Array:
         return cells.exact_ids(column, part.place)
     if not pa.types.is_string(column.type):
         return column
-    text = column if part.rows else cells.tidy_text(column)
+    text = column if part.layout else cells.tidy_text(column)
     if _OTHER_IDS.fullmatch(name):
         return cells.integers_or_text(text)
-    semicolons = part.rows is not None and part.rows.layout.separator == ";"
-    return cells.typed(text, decimal="," if semicolons else ".")
+    return cells.typed(text, decimal=part.layout.decimal if part.layout else ".")
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -9,8 +9,8 @@ from pandas.testing import assert_frame_equal
 
 from swap_ensemble.errors import InputError
 from swap_ensemble.io.cells import ids_like
-from swap_ensemble.io.layout import MAX_ROW_BYTES
 from swap_ensemble.io.tables import locate, numbers, read_table, write_table
+from swap_ensemble.io.text import MAX_ROW_BYTES
 
 CLEAN = "subject_id,score,grade\n-512345678901234567,0.5,A\n2,1.25,B\n3,,C\n"
 EXPECTED = {
@@ -89,7 +89,7 @@ def test_gzip_is_told_by_content_and_a_name_is_only_a_name(save, name):
         ("subject_id,Score,score\n1,2,3\n", "two columns called 'score'"),
         (b"PK\x03\x04....", "Save the table in it as CSV"),
         (b"PAR1....", "cut short or damaged"),
-        ("subject_id,x\n1," + "a" * MAX_ROW_BYTES + "\n", "line 2 is longer than the limit"),
+        ("subject_id,x\n1," + "a" * MAX_ROW_BYTES + "\n", "longer than the limit of 8 MiB"),
     ],
     ids=range(14),
 )
