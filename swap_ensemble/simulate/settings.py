@@ -34,7 +34,7 @@ class CrowdSettings(Section):
     """People who take part."""
     votes: int = Field(800_000, ge=1, le=50_000_000)
     """Votes that they offer in all. A smaller budget takes the first of them."""
-    noise: Positive = 0.8
+    noise: Positive = 1.2
     """Scatter of a typical volunteer's impression of a subject. Larger is a worse crowd."""
     anonymous: Share = 0.25
     """Share of casual visitors who never log in, and so are new to us in each session."""

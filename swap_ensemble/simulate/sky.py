@@ -34,6 +34,8 @@ class Kind(NamedTuple):
     signal: float
     appearance: float
     spread: float
+    shared: float
+    """``r``: how far what stands out to the networks also stands out to people."""
 
 
 NETWORKS = {
@@ -47,16 +49,14 @@ NETWORKS = {
     "model_5": Network("transformer", 1.02, 2.0, -1.0),
 }
 KINDS = {
-    "ordinary": Kind("X", 0.0, 0.0, 1.0),
-    "mimic": Kind("X", 0.42, 2.2, 1.1),
-    "C": Kind("C", 0.70, 4.0, 1.0),
-    "B": Kind("B", 0.92, 4.8, 1.0),
-    "A": Kind("A", 1.08, 6.0, 1.0),
+    "ordinary": Kind("X", 0.0, 0.0, 1.0, 0.4),
+    "mimic": Kind("X", 0.42, 2.1, 1.22, 0.9),
+    "C": Kind("C", 0.70, 4.3, 0.85, 0.4),
+    "B": Kind("B", 0.92, 4.45, 0.85, 0.4),
+    "A": Kind("A", 1.08, 5.5, 0.85, 0.4),
 }
-SIM_APPEARANCE, SIM_SPREAD = 6.0, 1.5
+SIM_APPEARANCE, SIM_SPREAD = 6.0, 1.4
 SIGNAL_SPREAD = 0.19
-SHARED_PROMINENCE = 0.4
-"""``r``: how far what stands out to the networks also stands out to people."""
 
 # Correlations of the networks' noise within a family, and between families (Sect. 4.1).
 ORDINARY_CORRELATION = {"best": 0.575, "ou100": 0.75, "leuzzi": 0.7}, 0.15
@@ -83,6 +83,11 @@ class Sky:
     def truth(self) -> pd.Series:
         """1 for the grade A and B lenses, and 0 for every other galaxy."""
         return self.galaxies["truth"]
+
+    @property
+    def hard_sims(self) -> pd.Index:
+        """The ids of the sims that a volunteer may miss without penalty."""
+        return self.golds.index[self.golds["hard"]]
 
     @property
     def appearance(self) -> pd.Series:
@@ -136,13 +141,13 @@ def _draw_looks(kind: Ints, strength: float, rng: np.random.Generator) -> tuple[
 
     rare = np.flatnonzero(kind)
     prominence[rare] = rng.standard_normal(rare.size)
-    signal, mean, spread = np.array([each[1:] for each in KINDS.values()]).T
+    signal, mean, spread, shared = np.array([each[1:] for each in KINDS.values()]).T
     separation = strength * np.array([network.separation for network in NETWORKS.values()])
     response[:, rare] = _network_noise(rare.size, *LENS_CORRELATION, rng=rng) + np.outer(
         separation, signal[kind[rare]] * np.exp(SIGNAL_SPREAD * prominence[rare])
     )
-    own = np.sqrt(1 - SHARED_PROMINENCE**2) * rng.standard_normal(kind.size)
-    return response, mean[kind] + spread[kind] * (SHARED_PROMINENCE * prominence + own)
+    own = np.sqrt(1 - shared**2)[kind] * rng.standard_normal(kind.size)
+    return response, mean[kind] + spread[kind] * (shared[kind] * prominence + own)
 
 
 def _network_noise(

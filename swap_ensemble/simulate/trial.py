@@ -1,0 +1,88 @@
+"""One strategy's campaign in one world, from the priors to the final ranking."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import pandas as pd
+
+from swap_ensemble.campaign import Campaign
+from swap_ensemble.config import Config
+from swap_ensemble.simulate.crowd import Crowd, simulate_crowd
+from swap_ensemble.simulate.judge import crowd_evidence, final_ranking
+from swap_ensemble.simulate.platform import Run, run_campaign
+from swap_ensemble.simulate.settings import World
+from swap_ensemble.simulate.sky import Sky, simulate_sky
+from swap_ensemble.strategy.worth import CANDIDATE
+
+
+class Outcome(NamedTuple):
+    """What a campaign achieved, judged against the truth."""
+
+    votes: int
+    """Votes spent, those on golds included."""
+    votes_on_golds: int
+    subjects_seen: int
+    starved: int
+    lenses_seen: int
+    lenses_found: float
+    """Grade A and B lenses at the top of the final ranking."""
+    false_positives: float
+    """Non-lenses that come with half of the lenses."""
+    lenses_lost: int
+    """Lenses that were retired without becoming candidates."""
+    predicted_lost: float
+    """What the campaign itself expects that to be."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A sky and a crowd, in which any number of strategies can be tried on equal terms."""
+
+    sky: Sky
+    crowd: Crowd
+    lag: int
+    seed: int
+
+    @classmethod
+    def of(cls, world: World | None = None, *, seed: int = 0) -> Self:
+        world = world or World()
+        sky, crowd = simulate_sky(world.sky, seed=seed), simulate_crowd(world.crowd, seed=seed)
+        return cls(sky, crowd, world.lag, seed)
+
+    def play(self, config: Config, priors: pd.Series, budget: int) -> tuple[Campaign, Run]:
+        """Run a campaign in closed loop. It knows the priors and the golds, and not the truth."""
+        golds, hard = self.sky.golds["gold"], self.sky.hard_sims
+        campaign = Campaign(config, priors=priors, golds=golds, hard=hard, budget=budget)
+        run = run_campaign(
+            campaign, self.sky, self.crowd, budget=budget, lag=self.lag, seed=self.seed
+        )
+        return campaign, run
+
+    def judge(
+        self, campaign: Campaign, run: Run, *, top: int = 1000, refit: bool = True
+    ) -> Outcome:
+        """Fuse the networks and the campaign's evidence by its own method, and count.
+
+        The evidence is that of the final tables, or without ``refit`` the online evidence.
+        """
+        results = campaign.results()
+        evidence = crowd_evidence(results.subjects if refit else campaign.subjects())
+        curve = final_ranking(self.sky, evidence, campaign.config)
+        seen = self.sky.truth[evidence.index.difference(self.sky.golds.index)]
+        return Outcome(
+            votes=run.spent,
+            votes_on_golds=results.summary["votes_on_golds"],
+            subjects_seen=len(seen),
+            starved=run.starved,
+            lenses_seen=int(seen.sum()),
+            lenses_found=curve.lenses_in_top(top),
+            false_positives=curve.false_positives_at(0.5),
+            lenses_lost=int(self.sky.truth[lost_subjects(campaign.subjects())].sum()),
+            predicted_lost=campaign.summary()["expected_lenses_lost"],
+        )
+
+
+def lost_subjects(subjects: pd.DataFrame) -> pd.Series:
+    """The ids that a campaign's ``expected_lenses_lost`` counts: retired, and not candidates."""
+    dropped = (subjects["retired_as"] == "rejected") | (subjects["score"] < CANDIDATE)
+    return subjects["subject_id"][subjects["retired_as"].notna() & dropped]
