@@ -184,7 +184,9 @@ class Campaign:
         self._n_rows = 0
 
         self._crowd = CrowdModel(config.crowd)
-        log_odds = _finite_log_odds(priors.fillna(expit(self._crowd.base_log_odds).item()).to_numpy())
+        log_odds = _finite_log_odds(
+            priors.fillna(expit(self._crowd.base_log_odds).item()).to_numpy()
+        )
         votes_each = config.queue.random_votes
         whole = inputs.budget / votes_each if inputs.budget else config.queue.size
         size = config.queue.random_share * min(whole, len(priors))

@@ -48,7 +48,6 @@ class Steering:
         self._owed = random * config.queue.random_votes
         self._random = np.flatnonzero(random)
         self._next_reweighing = FIRST_REWEIGHING if config.crowd.model == "appeal" else np.inf
-        self._skill = crowd.typical_skill()
         self.adaptive = config.retirement.rule == "worth"
         self._budgeted = self.adaptive and budget is not None and priors.size > 0
         self.bars = Bars(self._lowest_log_odds(), -np.inf)
@@ -61,7 +60,7 @@ class Steering:
 
     def judge(self, subject: Ints, standing: Records, position: Ints) -> Decisions:
         """Judge each ``subject`` in turn, as it stood after the vote at ``position``."""
-        worth = log_worth(standing, self._skill) if self.adaptive else np.zeros(subject.size)
+        worth = log_worth(standing) if self.adaptive else np.zeros(subject.size)
         self._worth[subject] = worth
         due = self.verdicts(subject, standing, worth)
         changed = enact(subject, *due, self.status, not self.adaptive)
@@ -74,7 +73,7 @@ class Steering:
 
     def overturned(self, subjects: Records) -> Bools:
         """Which of all ``subjects``, with refitted evidence, would come back."""
-        worth = log_worth(subjects, self._skill)
+        worth = log_worth(subjects)
         return self.adaptive & (self.verdicts(np.arange(subjects.size), subjects, worth)[1] == OPEN)
 
     def review(self) -> Decisions:
@@ -84,8 +83,7 @@ class Steering:
         if reweighing:
             self._next_reweighing = self.spent * REWEIGHING_GROWTH
             self.crowd.reweigh()
-            self._skill = self.crowd.typical_skill()
-            self._worth[voted] = log_worth(self.crowd.subjects[voted], self._skill)
+            self._worth[voted] = log_worth(self.crowd.subjects[voted])
         self.bars = self.bars._replace(log_worth=self._price(voted))
         if not reweighing:
             hopeful = self._worth[voted] >= self.bars.log_worth + COMEBACK
@@ -131,7 +129,7 @@ class Steering:
         return start + np.flatnonzero(waiting[start:reach])[:count]
 
     def _first_worth(self, prior: Floats) -> Floats:
-        return log_worth(self.crowd.unseen(prior), self._skill)
+        return log_worth(self.crowd.unseen(prior))
 
     def _count_worth_a_look(self, waiting: Ints) -> int:
         """How many of ``waiting`` clear the bars, to the nearest hundredth."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from swap_ensemble.arrays import Bools, Ints
-from swap_ensemble.swap.kernel import compiled
+from swap_ensemble.swap.vote import compiled
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # 2^64 / phi, for Fibonacci hashing
 

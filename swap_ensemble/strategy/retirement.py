@@ -9,7 +9,7 @@ from swap_ensemble.arrays import Floats, Ints, logit
 from swap_ensemble.config.campaign import RetirementConfig
 from swap_ensemble.strategy.worth import CANDIDATE
 from swap_ensemble.swap.crowd import margin
-from swap_ensemble.swap.kernel import compiled
+from swap_ensemble.swap.vote import compiled
 from swap_ensemble.swap.state import TEST, Records
 
 Statuses = NDArray[np.int8]

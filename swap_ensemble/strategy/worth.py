@@ -4,25 +4,28 @@ import numpy as np
 
 from swap_ensemble.arrays import Floats, expit, logit
 from swap_ensemble.swap.information import information
-from swap_ensemble.swap.state import EMPTY, LENSED, Records
+from swap_ensemble.swap.state import Records
 
 CANDIDATE = 0.05  # a subject this probable reaches the experts, so more votes matter less
 HIGHEST_TRUSTED_PRIOR = float(logit(0.2))  # the networks alone never settle a subject
 
 
-def log_worth(subjects: Records, skill: Floats) -> Floats:
+def log_worth(subjects: Records) -> Floats:
     """The log of what a vote from a volunteer of ``skill`` (PD, PL) is worth on each subject.
 
     It is the vote's expected information on lens against non-lens, which dwindles as the subject's
     appeal becomes known, divided by ``1 + odds / CANDIDATE``.
     """
     log_odds = np.minimum(subjects["prior"], HIGHEST_TRUSTED_PRIOR) + subjects["evidence"]
-    prob = expit(log_odds)
-    false_alarm, reach = 1 - skill[EMPTY], skill[LENSED] + skill[EMPTY] - 1
-    yes_if_lens = false_alarm + reach * subjects["appeal_if_lens"]
-    yes_if_not = false_alarm + reach * subjects["appeal_if_not"]
-    bits = information(yes_if_lens, 1 - yes_if_not, prob)
-    return np.log(bits * (1 - prob) / (1 - prob + prob / CANDIDATE) + 1e-30)
+    doubted = np.minimum(subjects["prior"], LOOKALIKE) + subjects["evidence"]
+    prob = expit(np.maximum(doubted, np.minimum(log_odds, PEAK)))
+    bits = information(subjects["yes_if_lens"], 1 - subjects["yes_if_not"], prob)
+    return np.log(bits * (1 - prob) / (1 - prob + prob / DISC) + 1e-30)
+
+
+LOOKALIKE = -5.0
+PEAK = -2.0
+DISC = 0.3
 
 
 def price_for_budget(worth: Floats, counts: Floats, *, votes: float, fall: float) -> float:

@@ -1,6 +1,9 @@
-"""Appeal: the chance that a subject looks like a lens to whoever sees it.
+"""Appeal: how much a subject looks like a lens, from 0 for a plain dud to 1 for a typical sim.
 
-A volunteer says yes to a subject of appeal ``x`` with probability ``x PL + (1 - x)(1 - PD)``.
+A volunteer's log-odds of saying yes rise in a straight line with appeal ``x``::
+
+    logit P(yes) = (1 - x) logit(1 - PD) + x logit(PL)
+
 Published SWAP is the case in which every lens has appeal 1 and every other subject 0. Letting it
 vary gives mimics, hard lenses, and votes that are correlated given the true class.
 
@@ -8,48 +11,65 @@ A *shape* is a distribution over ``LEVELS``. A table of shapes has a row for eac
 sims and real lenses.
 """
 
+import math
+
 import numpy as np
 
 from swap_ensemble.arrays import Floats, expit
 from swap_ensemble.swap.state import DUD, SIM, TEST, Records
 
-LEVELS = np.array([0.0, 0.05, 0.15, 0.3, 0.5, 0.7, 0.87, 1.0])
+N_LEVELS, STEP = 12, 0.125
+LEVELS = STEP * np.arange(N_LEVELS)
 NON_LENS, LENS = DUD, TEST
+PUBLISHED_SHAPES = np.stack([LEVELS == 0, LEVELS == 1, LEVELS == 1]).astype(float)
+TYPICAL = np.zeros(6)
 
-_EDGES = np.concatenate([[0.0], (LEVELS[1:] + LEVELS[:-1]) / 2, [1.0]])
-_STEPS = np.linspace(-3, 3, 25)  # standard deviations of the log-normal prior on each exponent
-_MOST_SUBJECTS = 20_000
-
-
-def _family(exponent: float, spread: float, tail: float) -> Floats:
-    """Shapes with the Kumaraswamy distribution ``1 - (1 - x^a)^tail``, one for each step of a."""
-    exponents = exponent * np.exp(spread * _STEPS)
-    return np.diff(1 - (1 - _EDGES ** exponents[:, np.newaxis]) ** tail) + 1e-12
+_MOST_SUBJECTS = 3_000  # of each group, taken at even steps, are enough to fit the shapes
+_TRIAL_STEPS = (1.2, 0.4, 0.13)
 
 
-_FAMILIES = np.stack([_family(0.2, 0.6, 3.0), _family(6.0, 0.6, 1.0), _family(2.0, 0.3, 1.0)])
-TYPICAL_SHAPES = np.ascontiguousarray(_FAMILIES[:, _STEPS.size // 2])
-PUBLISHED_SHAPES = np.eye(LEVELS.size)[[0, -1, -1]]
+def shapes_of(deviations: Floats) -> Floats:
+    """The table of shapes whose five parameters lie these many prior widths from typical.
+
+    Non-lenses are ordinary, or mimics. Mimics, real lenses and sims have the same spread and
+    rising means, so that more appeal is always more evidence.
+    """
+    ordinary, spread, lens, mimic, mimic_spread, mimic_share = deviations
+    spread = 0.2 * math.exp(0.4 * spread)
+    lens = min(0.8 + 0.1 * lens, 1.0)
+    mimics = _normal(lens * float(expit(0.5 * mimic)), spread * float(expit(1 + mimic_spread)))
+    share = expit(-3 + 1.5 * mimic_share)
+    non_lenses = (1 - share) * _normal(0.0, spread * float(expit(ordinary))) + share * mimics
+    return np.stack([non_lenses, _normal(1.0, spread), _normal(lens, spread)])
 
 
-def fit_shapes(likelihood: Floats, subjects: Records, shapes: Floats) -> Floats:
-    """Improve ``shapes`` row by row, given each subject's likelihood of each level."""
-    kind, voted = subjects["kind"], subjects["n_votes"] > 0
-    groups = [np.flatnonzero(voted & (kind == k)) for k in (DUD, SIM, TEST)]
-    duds, sims, tests = (group[:: 1 + group.size // _MOST_SUBJECTS] for group in groups)
-    prob = expit(subjects["prior"][tests])[:, np.newaxis]
-    if_not, if_lens = (1 - prob) * likelihood[tests], prob * likelihood[tests]
+def _normal(mean: float, spread: float) -> Floats:
+    """A normal distribution over the levels, the first and last of which take its tails."""
+    above = [math.erfc((edge - mean) / spread / math.sqrt(2)) / 2 for edge in LEVELS[1:] - STEP / 2]
+    return -np.diff([1.0, *above, 0.0]) + 1e-12
 
-    def best(row: int, *marginals: Floats) -> Floats:
-        log_posterior = sum(np.log(each).sum(axis=0) for each in marginals) - _STEPS**2 / 2
-        return _FAMILIES[row, np.argmax(log_posterior)]
 
-    family = _FAMILIES[NON_LENS].T
-    as_lens = (if_lens @ shapes[LENS])[:, np.newaxis]
-    non_lens = best(NON_LENS, if_not @ family + as_lens, likelihood[duds] @ family)
-    sim = best(SIM, likelihood[sims] @ _FAMILIES[SIM].T)
-    lens = shapes[LENS]
-    if FIT_LENS:
-        lens = best(LENS, if_lens @ _FAMILIES[LENS].T + (if_not @ non_lens)[:, np.newaxis])
-    return np.stack([non_lens, sim, lens])
-FIT_LENS = False
+def fit_shapes(likelihood: Floats, subjects: Records, deviations: Floats) -> Floats:
+    """More probable ``deviations``, given each subject's likelihood of each level."""
+    kind, voted, liked = subjects["kind"], subjects["n_votes"] > 0, subjects["n_yes"] >= 2
+    # The few subjects that many said yes to decide the tails, so they are sampled apart.
+    masks = kind == DUD, kind == SIM, (kind == TEST) & liked, (kind == TEST) & ~liked
+    groups = [np.flatnonzero(voted & mask) for mask in masks]
+    strides = [1 + group.size // _MOST_SUBJECTS for group in groups]
+    groups = [group[::stride] for group, stride in zip(groups, strides, strict=True)]
+    rows, weight = np.concatenate(groups), np.repeat(strides, [group.size for group in groups])
+    prob = expit(subjects["prior"][rows]) * (kind[rows] == TEST)
+    is_sim = kind[rows] == SIM
+    shares, likelihood = np.stack([1 - prob - is_sim, is_sim, prob]), likelihood[rows].T.copy()
+
+    def log_posterior(trial: Floats) -> float:
+        marginal = (shares * (shapes_of(trial) @ likelihood)).sum(axis=0)
+        return np.log(marginal) @ weight - trial @ trial / 2
+
+    best = log_posterior(deviations)
+    for step in _TRIAL_STEPS:
+        for move in np.concatenate([np.eye(deviations.size), -np.eye(deviations.size)]):
+            trial = np.clip(deviations + step * move, -4, 4)
+            if (value := log_posterior(trial)) > best:
+                best, deviations = value, trial
+    return deviations

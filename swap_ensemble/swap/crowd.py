@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from swap_ensemble.arrays import Floats, Ints, grown, logit
+from swap_ensemble.arrays import Floats, Ints, expit, grown, logit
 from swap_ensemble.config.campaign import CrowdConfig
 from swap_ensemble.swap import kernel
 from swap_ensemble.swap.appeal import (
@@ -10,8 +10,9 @@ from swap_ensemble.swap.appeal import (
     LEVELS,
     NON_LENS,
     PUBLISHED_SHAPES,
-    TYPICAL_SHAPES,
+    TYPICAL,
     fit_shapes,
+    shapes_of,
 )
 from swap_ensemble.swap.information import information
 from swap_ensemble.swap.state import (
@@ -37,12 +38,14 @@ class CrowdModel:
         self.learning = Learning.of(config)
         self.base_log_odds = float(logit(config.prior or USUAL_PRIOR))
         self.has_appeal = config.model == "appeal" and config.correlated_votes
-        self.shapes = TYPICAL_SHAPES if self.has_appeal else PUBLISHED_SHAPES
+        self.deviations = TYPICAL
+        self.shapes = shapes_of(TYPICAL) if self.has_appeal else PUBLISHED_SHAPES
         self._newcomers = np.zeros((2, 2))  # (right, seen) by side
         self._subjects = self.subjects = np.zeros(0, SUBJECT)
         self._volunteers = self.volunteers = np.zeros(0, VOLUNTEER)
         self._votes = self.votes = np.zeros(0, VOTE)
         self.likelihood = np.zeros((0, LEVELS.size))
+        self._typical_curve = self._find_typical_curve()
 
     def make_room(self, n_subjects: int, n_volunteers: int) -> None:
         """Add test subjects at the base rate, and newcomers, up to these counts."""
@@ -67,6 +70,7 @@ class CrowdModel:
             self.subjects,
             self.likelihood,
             self.shapes,
+            self._typical_curve,
             self.volunteers,
             self._newcomers,
             self.learning,
@@ -78,7 +82,8 @@ class CrowdModel:
     def reweigh(self) -> None:
         """Refit the shapes, and weigh every vote again with what is now known of its volunteer."""
         if self.has_appeal:
-            self.shapes = fit_shapes(self.likelihood, self.subjects, self.shapes)
+            self.deviations = fit_shapes(self.likelihood, self.subjects, self.deviations)
+            self.shapes = shapes_of(self.deviations)
         skills = self.voter_skills()
         supports = np.repeat(self.volunteers["seen"] + self.learning.strength, 2, axis=0)
         forget_votes(self.subjects)
@@ -88,10 +93,14 @@ class CrowdModel:
                 self.votes[start : start + CHUNK],
                 skills.take(voters, axis=0),
                 supports.take(voters, axis=0),
+                self.learning.skill_limit,
                 self.subjects,
                 self.likelihood,
                 self.shapes,
             )
+        self._typical_curve = self._find_typical_curve()
+        voted = np.flatnonzero(self.subjects["n_votes"])
+        self._forecast(self.subjects, voted, self.likelihood[voted])
 
     def voters(self, start: int, stop: int) -> Ints:
         """For these votes, twice the volunteer's index, plus one if they had yet to turn."""
@@ -106,19 +115,29 @@ class CrowdModel:
         """Each volunteer's (PD, PL)."""
         return kernel.current_skills(self.volunteers, self._newcomers, self.learning)
 
-    def typical_skill(self) -> Floats:
-        """The (PD, PL) behind the average vote."""
-        n_votes = self.volunteers["n_votes"]
-        total = (n_votes[:, np.newaxis] * self.skills())[n_votes > 0].sum(axis=0)
-        return (total + 100 * np.array([0.9, 0.7])) / (n_votes.sum() + 100)
-
     def unseen(self, prior: Floats) -> Records:
         """Test subjects with these prior log-odds, before their first vote."""
         subjects = np.zeros(prior.size, SUBJECT)
         subjects["prior"], subjects["kind"] = prior, TEST
-        subjects["appeal_if_lens"] = self.shapes[LENS] @ LEVELS
-        subjects["appeal_if_not"] = self.shapes[NON_LENS] @ LEVELS
+        self._forecast(subjects, slice(None), np.ones(LEVELS.size))
         return subjects
+
+    def _forecast(self, subjects: Records, rows: Ints | slice, likelihood: Floats) -> None:
+        for field, shape in (
+            ("yes_if_lens", self.shapes[LENS]),
+            ("yes_if_not", self.shapes[NON_LENS]),
+        ):
+            subjects[field][rows] = (
+                likelihood @ (shape * self._typical_curve) / (likelihood @ shape)
+            )
+
+    def _find_typical_curve(self) -> Floats:
+        """The curve of the skill behind the average vote. Liars count as no better than a coin."""
+        skills, n_votes = self.skills(), self.volunteers["n_votes"]
+        n_votes = n_votes * (skills.sum(axis=1) > 1)
+        total = (n_votes[:, np.newaxis] * skills)[n_votes > 0].sum(axis=0)
+        p_dud, p_lens = logit((total + 100 * np.array([0.9, 0.7])) / (n_votes.sum() + 100))
+        return expit(LEVELS * p_lens - (1 - LEVELS) * p_dud)
 
 
 def forget_votes(subjects: Records) -> None:

@@ -6,10 +6,10 @@ import numpy as np
 
 from swap_ensemble.arrays import Floats, expit, logit
 from swap_ensemble.swap import kernel
-from swap_ensemble.swap.appeal import LENS, NON_LENS, fit_shapes
+from swap_ensemble.swap.appeal import LENS, NON_LENS, fit_shapes, shapes_of
 from swap_ensemble.swap.crowd import CHUNK, CrowdModel, forget_votes
-from swap_ensemble.swap.state import DUD, SIM, TEST, Records
-from swap_ensemble.swap.sweep import BALLOT, RIGHT, SEEN, Rule, places_by_subject, sweep
+from swap_ensemble.swap.state import DUD, RIGHT, SEEN, SIM, TEST, Records
+from swap_ensemble.swap.sweep import BALLOT, Rule, places_by_subject, sweep
 
 WARY_TRUST = 0.1
 WARY_MARGIN = 1.0  # nats by which the golds must prefer it
@@ -64,7 +64,8 @@ class _State:
         self._subjects = crowd.subjects[self._voted]
         self._likelihood = crowd.likelihood[self._voted]
         self._free = ~has_prior & (crowd.config.prior is None)
-        self._shapes, self._base = crowd.shapes, crowd.base_log_odds
+        self._shapes, self._deviations = crowd.shapes, crowd.deviations
+        self._base = crowd.base_log_odds
         self._golds = np.flatnonzero(self._subjects["kind"] != TEST)
         self.has_golds = self._golds.size > 0
 
@@ -93,7 +94,8 @@ class _State:
             if self._ours:
                 self._fit_population()
             if self._crowd.has_appeal:
-                self._shapes = fit_shapes(self._likelihood, self._subjects, self._shapes)
+                self._deviations = fit_shapes(self._likelihood, self._subjects, self._deviations)
+                self._shapes = shapes_of(self._deviations)
             if count and np.abs(self._skills() - before).max() < tolerance:
                 break
 
@@ -112,9 +114,14 @@ class _State:
         votes, supports = crowd.votes.copy(), self._supports()
         for start in range(0, votes.size, CHUNK):
             ballots = self._ballots.take(self._places[start : start + CHUNK])
-            skills, support = ballots["skill"].copy(), supports.take(ballots["voter"], axis=0)
+            skills, support = (
+                ballots["skill"].astype(float),
+                supports.take(ballots["voter"], axis=0),
+            )
             part = votes[start : start + CHUNK]
-            kernel.reweigh(part, skills, support, subjects, likelihood, self._shapes)
+            kernel.reweigh(
+                part, skills, support, self._rule.skill_limit, subjects, likelihood, self._shapes
+            )
         return _fit(subjects, self._skills()[::2], votes, how, self._base)
 
     def _supports(self) -> Floats:
@@ -147,7 +154,10 @@ class _State:
     def _fit_population(self) -> None:
         """Fit a Beta distribution to the voters' skills by its moments, as their common prior."""
         seen = np.maximum(self._tallies[:, SEEN], 1e-9)
-        rate, weight = self._tallies[:, RIGHT] / seen, seen / (seen + self._rule.strength)
+        rate, weight = (
+            (self._tallies[:, RIGHT] / seen).clip(0, 1),
+            seen / (seen + self._rule.strength),
+        )
         mean = ((weight * rate).sum(axis=0) + self._crowd.learning.start) / (weight.sum(axis=0) + 1)
         chance = mean * (1 - mean)
         excess = (weight**2 * ((rate - mean) ** 2 - chance / np.maximum(seen, 1))).sum(axis=0)

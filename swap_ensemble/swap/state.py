@@ -13,6 +13,8 @@ Records = NDArray[np.void]
 DUD, SIM, TEST, HARD_SIM = 0, 1, 2, 3
 # The two sides of a skill: PD, on what looks empty, and PL, on what looks like a lens.
 EMPTY, LENSED = 0, 1
+# The two tallies behind each.
+RIGHT, SEEN = 0, 1
 
 VOTE = np.dtype([("subject", "i4"), ("volunteer", "i4"), ("weight", "f8"), ("yes", "?")])
 
@@ -21,8 +23,8 @@ SUBJECT = np.dtype(
         ("prior", "f8"),  # log-odds
         ("evidence", "f8"),  # the sum of its votes' weights
         ("variance", "f8"),  # of the evidence, from the uncertainty of the skills
-        ("appeal_if_lens", "f8"),  # the mean, given its votes
-        ("appeal_if_not", "f8"),
+        ("yes_if_lens", "f8"),  # the chance that a typical volunteer now says yes
+        ("yes_if_not", "f8"),
         ("n_votes", "i4"),
         ("n_yes", "i4"),
         ("kind", "i1"),
@@ -64,13 +66,14 @@ class Learning(NamedTuple):
 
     @classmethod
     def of(cls, config: CrowdConfig) -> "Learning":
+        limit = min(config.skill_limit, 1 - 1e-7)
         if config.model != "appeal":
             strength = 2.0 * config.pseudo_count
             return cls(
                 start=(0.5, 0.5),
                 strength=(strength, strength),
                 memory=(np.inf, np.inf),
-                skill_limit=config.skill_limit,
+                skill_limit=limit,
                 from_newcomers=False,
                 from_tests=False,
                 watch_for_turns=False,
@@ -79,7 +82,7 @@ class Learning(NamedTuple):
             start=(0.9, 0.7) if config.learn_newcomers else (0.5, 0.5),
             strength=(6.0, 4.0),
             memory=(float(config.memory), config.memory / 4),
-            skill_limit=config.skill_limit,
+            skill_limit=limit,
             from_newcomers=config.learn_newcomers,
             from_tests=config.learn_from_tests,
             watch_for_turns=True,

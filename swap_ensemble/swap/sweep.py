@@ -1,25 +1,38 @@
-"""One pass of incremental expectation-maximisation over the subjects, compiled."""
+"""One pass over the subjects of the fit that follows a campaign, compiled."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from swap_ensemble.arrays import Floats, Ints
-from swap_ensemble.swap.appeal import LENS, LEVELS, NON_LENS
-from swap_ensemble.swap.kernel import Record, compiled, inlined, multiply, vote_chances
-from swap_ensemble.swap.state import DUD, EMPTY, HARD_SIM, LENSED, SIM, TEST, Records
+from swap_ensemble.swap.appeal import LENS, N_LEVELS, NON_LENS
+from swap_ensemble.swap.state import DUD, EMPTY, HARD_SIM, LENSED, RIGHT, SEEN, SIM, TEST, Records
+from swap_ensemble.swap.vote import (
+    Pair,
+    Record,
+    compiled,
+    draw_curve,
+    forecast,
+    inlined,
+    lesson,
+    multiply,
+    skill_from,
+)
 
-# A vote among its subject's others. ``taught`` is the share of it that each side of its voter's
-# skill has counted, and ``skill`` is what weighed it.
-BALLOT = np.dtype([("voter", "i4"), ("yes", "?"), ("taught", "f4", 2), ("skill", "f8", 2)])
-RIGHT, SEEN = 0, 1
+# A vote among its subject's others, with what it has added to its voter's tallies by side, and
+# the skill that weighed it.
+BALLOT = np.dtype(
+    [("voter", "i4"), ("yes", "?"), ("right", "f4", 2), ("seen", "f4", 2), ("skill", "f4", 2)],
+    align=True,
+)
 
 
 class Rule(NamedTuple):
-    """How tallies become skills. Pairs are by side: (PD, PL)."""
+    """How tallies become skills."""
 
-    start: tuple[float, float]
-    strength: tuple[float, float]
+    start: Pair
+    strength: Pair
     skill_limit: float
     trust: float
     """What a vote on a test subject teaches, against 1 for a vote on a gold."""
@@ -29,63 +42,67 @@ class Rule(NamedTuple):
 
 @inlined
 def _weigh(ballot: Record, tallies: Floats, rule: Rule) -> None:
-    for side in (EMPTY, LENSED):
-        own = ballot.taught[side] * rule.leave_out
-        right = tallies[ballot.voter, RIGHT, side] - own * (ballot.yes == side)
-        seen = tallies[ballot.voter, SEEN, side] - own
-        skill = (right + rule.strength[side] * rule.start[side]) / (seen + rule.strength[side])
-        ballot.skill[side] = min(max(skill, 1 - rule.skill_limit), rule.skill_limit)
+    for side in range(2):
+        right = tallies[ballot.voter, RIGHT, side] - rule.leave_out * ballot.right[side]
+        seen = tallies[ballot.voter, SEEN, side] - rule.leave_out * ballot.seen[side]
+        start, strength = rule.start[side], rule.strength[side]
+        ballot.skill[side] = skill_from(right, seen, start, strength, rule.skill_limit)
 
 
 @inlined
-def _teach(ballot: Record, posterior: Floats, worth: float, tallies: Floats) -> None:
-    """Replace what the vote taught before, given the ``posterior`` of its subject's appeal."""
-    if_empty, if_lensed = vote_chances(ballot.yes, (ballot.skill[EMPTY], ballot.skill[LENSED]))
-    lensed = 0.0
-    for level in range(LEVELS.size):
-        x = LEVELS[level]
-        lensed += posterior[level] * x * if_lensed / (if_empty + x * (if_lensed - if_empty))
-    for side in (EMPTY, LENSED):
-        before = float(ballot.taught[side])
-        ballot.taught[side] = worth * (lensed if side == LENSED else 1 - lensed)
-        change = np.float64(ballot.taught[side]) - before
-        tallies[ballot.voter, SEEN, side] += change
-        tallies[ballot.voter, RIGHT, side] += change * (ballot.yes == side)
+def _skill(ballot: Record) -> Pair:
+    return np.float64(ballot.skill[EMPTY]), np.float64(ballot.skill[LENSED])
+
+
+@inlined
+def _replace_lesson(ballot: Record, side: int, right: float, seen: float, tallies: Floats) -> None:
+    tallies[ballot.voter, RIGHT, side] -= ballot.right[side]
+    tallies[ballot.voter, SEEN, side] -= ballot.seen[side]
+    ballot.right[side], ballot.seen[side] = right, seen
+    tallies[ballot.voter, RIGHT, side] += ballot.right[side]
+    tallies[ballot.voter, SEEN, side] += ballot.seen[side]
 
 
 @compiled
 def sweep(
     ballots: Records,
     subjects: Records,
-    likelihood: Floats,
+    likelihoods: Floats,
     shapes: Floats,
     tallies: Floats,
     rule: Rule,
     keep_skills: bool,
 ) -> None:
     """For each subject in turn, find its appeal from its ballots, then let them teach."""
-    posterior = np.empty(LEVELS.size)
-    stop = 0
+    curves = np.empty((subjects["n_votes"].max(), N_LEVELS))
+    shape, others = np.empty(N_LEVELS), np.empty(N_LEVELS)
+    first = 0
     for s in range(subjects.size):
-        kind = subjects[s].kind
-        start, stop = stop, stop + subjects[s].n_votes
-        likelihood[s] = 1.0
-        for i in range(start, stop):
-            ballot = ballots[i]
+        kind, n_votes, likelihood = subjects[s].kind, subjects[s].n_votes, likelihoods[s]
+        likelihood[:] = 1.0
+        for i in range(n_votes):
+            ballot = ballots[first + i]
             if not keep_skills:
                 _weigh(ballot, tallies, rule)
-            skill = (ballot.skill[EMPTY], ballot.skill[LENSED])
-            multiply(likelihood, s, vote_chances(ballot.yes, skill))
+            draw_curve(_skill(ballot), rule.skill_limit, curves[i])
+            multiply(likelihood, curves[i], ballot.yes)
 
-        prob = 1 / (1 + np.exp(-subjects[s].prior)) if kind == TEST else 1.0 * (kind != DUD)
-        lens = LENS if kind == TEST else SIM
-        for level in range(LEVELS.size):
-            shape = prob * shapes[lens, level] + (1 - prob) * shapes[NON_LENS, level]
-            posterior[level] = shape * likelihood[s, level]
-        posterior /= posterior.sum()
-        for i in range(start, stop):
-            if kind != HARD_SIM or ballots[i].yes:
-                _teach(ballots[i], posterior, rule.trust if kind == TEST else 1.0, tallies)
+        prob = 1 / (1 + math.exp(-subjects[s].prior)) if kind == TEST else 1.0 * (kind != DUD)
+        lens, trust = (LENS, rule.trust) if kind == TEST else (SIM, 1.0)
+        for level in range(N_LEVELS):
+            shape[level] = prob * shapes[lens, level] + (1 - prob) * shapes[NON_LENS, level]
+        for i in range(n_votes):
+            ballot, curve = ballots[first + i], curves[i]
+            if kind == HARD_SIM and not ballot.yes:
+                continue
+            for level in range(N_LEVELS):
+                chance = curve[level] if ballot.yes else 1 - curve[level]
+                others[level] = likelihood[level] / chance
+            expected = forecast(shape, others, curve)
+            for side in range(2):
+                right, seen = lesson(expected, ballot.yes, _skill(ballot), side)
+                _replace_lesson(ballot, side, trust * right, trust * seen, tallies)
+        first += n_votes
 
 
 @compiled
