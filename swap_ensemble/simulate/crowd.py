@@ -17,6 +17,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from swap_ensemble.arrays import Bools, Floats, Ints
+from swap_ensemble.errors import InputError
 from swap_ensemble.simulate.settings import CrowdSettings
 
 HOSTILE = ("yes-to-all", "no-to-all", "random", "contrary", "turned")
@@ -55,6 +56,14 @@ class Crowd:
         """The votes cast at positions ``turns``, on subjects of the given appearance."""
         cut, lies = self.turns["cut"].to_numpy(), self.turns["lies"].to_numpy()
         return (appearance > cut[turns]) != lies[turns]
+
+    def require(self, votes: int) -> None:
+        """Fail unless the crowd offers that many votes."""
+        if votes > len(self.turns):
+            raise InputError(
+                f"This needs {votes:,} votes, and the simulated crowd offers {len(self.turns):,}. "
+                "Raise `votes` in the world's [crowd] settings."
+            )
 
 
 def simulate_crowd(settings: CrowdSettings | None = None, *, seed: int = 0) -> Crowd:

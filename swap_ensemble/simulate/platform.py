@@ -19,7 +19,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from swap_ensemble.arrays import Floats, Ints
-from swap_ensemble.errors import InputError
 from swap_ensemble.simulate.crowd import Crowd
 from swap_ensemble.simulate.sky import FIRST_SUBJECT_ID, Sky
 
@@ -106,7 +105,8 @@ def run_campaign(
     seed: int = 0,
 ) -> Run:
     """Let ``crowd`` vote until ``budget`` turns are spent or the campaign's queue is empty."""
-    budget = _require_turns(crowd, len(crowd.turns) if budget is None else budget)
+    budget = len(crowd.turns) if budget is None else budget
+    crowd.require(budget)
     platform = Platform(sky.golds.index, np.random.default_rng([seed, *b"platform"]))
     volunteer_ids, n_seen = (crowd.turns[name].to_numpy() for name in ("volunteer_id", "n_seen"))
     appearance = sky.appearance.to_numpy()
@@ -140,17 +140,8 @@ def deal_votes(
     rng = np.random.default_rng([seed, *b"platform"])
     tests = np.repeat(subject_ids, votes_each)
     shown = np.concatenate([tests, rng.choice(sky.golds.index, tests.size // 10)])
-    _require_turns(crowd, shown.size)
+    crowd.require(shown.size)
     return _cast_votes(sky, crowd, rng.permutation(shown))
-
-
-def _require_turns(crowd: Crowd, needed: int) -> int:
-    if needed > len(crowd.turns):
-        raise InputError(
-            f"This needs {needed:,} votes, and the simulated crowd offers {len(crowd.turns):,}. "
-            "Raise `votes` in the world's [crowd] settings."
-        )
-    return needed
 
 
 def _cast_votes(sky: Sky, crowd: Crowd, shown: Ints) -> pd.DataFrame:

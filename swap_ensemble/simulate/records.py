@@ -21,6 +21,15 @@ TASK = "T0"
 FIRST_CLASSIFICATION_ID = 600_000_000
 LAUNCH = np.datetime64("2025-03-01T00:00:00")
 MARK = {"x": 200.0, "y": 200.0, "tool": 0, "frame": 0, "details": []}
+DUD = {"#feedback_1_id": "dud", "#feedback_1_type": "DUD"}
+SIM = {
+    "#feedback_1_id": "sim",
+    "#feedback_1_type": "LENS",
+    "#feedback_1_x": "200",
+    "#feedback_1_y": "200",
+    "#feedback_1_tolerance": "50",
+}
+HARD = {"!Training Subjects": "SIM_hard"}
 
 EXPORT_HEADER = (
     "classification_id,user_name,user_id,user_ip,workflow_id,workflow_name,workflow_version,"
@@ -33,11 +42,10 @@ def subject_metadata(sky: Sky, subject_ids: ArrayLike) -> dict[int, dict[str, st
     wanted = pd.Index(subject_ids).unique()
     galaxies = sky.galaxies["object_id"][wanted.intersection(sky.galaxies.index)]
     metadata = {key: {"#object_id": str(value)} for key, value in galaxies.items()}
-    for key, gold in sky.golds["gold"][wanted.intersection(sky.golds.index)].items():
-        metadata[key] = {"#feedback_1_id": "1", "#feedback_1_type": "LENS" if gold else "DUD"}
-        if gold:
-            place = {"x": MARK["x"], "y": MARK["y"], "tolerance": 50}
-            metadata[key] |= {f"#feedback_1_{name}": str(value) for name, value in place.items()}
+    for key, gold, hard in sky.golds.loc[
+        sky.golds.index.isin(wanted), ["gold", "hard"]
+    ].itertuples():
+        metadata[key] = (SIM if gold else DUD) | (HARD if hard else {})
     return {key: {"#image_name_1": f"{key}.png", **value} for key, value in metadata.items()}
 
 
