@@ -1,7 +1,6 @@
 """``Ensemble``: either fusion method, behind scikit-learn's conventions."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import reduce
 from statistics import NormalDist
 from typing import Any, Self
@@ -12,7 +11,7 @@ import pandas as pd
 from swap_ensemble.arrays import Floats
 from swap_ensemble.config import Config
 from swap_ensemble.config.ensemble import EnsembleConfig
-from swap_ensemble.ensemble.logistic import expit, shift_to_rate
+from swap_ensemble.ensemble.logistic import expit
 from swap_ensemble.ensemble.product import Product
 from swap_ensemble.ensemble.sample import Sample, as_table, columns_of
 from swap_ensemble.ensemble.stack import Stack
@@ -53,11 +52,7 @@ class Ensemble:
         """
         settings = self._settings
         sample = Sample.of(scores, truth, sample_weight, inclusion, settings)
-        model = METHODS[settings.method].fit(sample)
-        if settings.base_rate is not None:
-            log_odds = _log_odds(model, list(sample.scores))
-            model = replace(model, shift=shift_to_rate(log_odds, sample.weight, settings.base_rate))
-        return self._adopt(model, sample.names)
+        return self._adopt(METHODS[settings.method].fit(sample, settings.base_rate), sample.names)
 
     def decision_function(self, scores: Any) -> Floats:
         """Each subject's log-odds of being a lens, the same to the bit in any batch."""

@@ -5,7 +5,7 @@ import numpy as np
 from swap_ensemble.arrays import Floats
 
 
-def logit(prob: Floats) -> Floats:
+def logit(prob: Floats | float) -> Floats:
     return np.log(prob / (1 - prob))
 
 
@@ -16,34 +16,59 @@ def expit(log_odds: Floats) -> Floats:
 
 
 def regress(
-    design: Floats, truth: Floats, weight: Floats, precision: Floats, start: Floats | None = None
-) -> tuple[Floats, Floats]:
-    """The most probable coefficients b, and their covariance, by damped Newton steps on::
+    design: Floats,
+    truth: Floats,
+    weight: Floats,
+    precision: Floats,
+    *,
+    offset: Floats | float = 0.0,
+    bounds: Floats | None = None,
+    start: Floats | None = None,
+) -> Floats:
+    """The most probable coefficients b, by damped Newton steps on::
 
-        sum_i w_i [ln(1 + exp(x_i b)) - y_i x_i b] + b' P b / 2
+        sum_i w_i [ln(1 + exp(L_i)) - y_i L_i] + b' P b / 2,    L_i = offset_i + x_i b
 
-    ``design`` has shape (n_subjects, n_coefficients), and ``precision`` is the prior's P.
+    ``design`` has shape (n_subjects, n_coefficients), ``precision`` is the prior's P, and
+    ``bounds`` holds the lowest b and the highest.
     """
 
-    def cost(coefficients: Floats) -> float:
-        log_odds = design @ coefficients
-        misfit = weight @ (np.logaddexp(0, log_odds) - truth * log_odds)
-        return float(misfit + coefficients @ precision @ coefficients / 2)
+    def cost(coefficients: Floats) -> tuple[float, Floats]:
+        log_odds = offset + design @ coefficients
+        softplus = np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds)))
+        misfit = weight @ (softplus - truth * log_odds)
+        return float(misfit + coefficients @ precision @ coefficients / 2), log_odds
 
     coefficients = np.zeros(design.shape[1]) if start is None else start
-    current = cost(coefficients)
+    if bounds is not None:
+        coefficients = coefficients.clip(*bounds)
+    current, log_odds = cost(coefficients)
     for _ in range(100):
-        prob = expit(design @ coefficients)
-        gradient = design.T @ (weight * (prob - truth)) + precision @ coefficients
-        scaled = design * np.sqrt(weight * prob * (1 - prob))[:, np.newaxis]
-        covariance = np.linalg.inv(scaled.T @ scaled + precision)
-        step = covariance @ gradient
-        if step @ gradient < 1e-6:
+        gradient = design.T @ (weight * (expit(log_odds) - truth)) + precision @ coefficients
+        hessian = information(design, log_odds, weight) + precision
+        step = _newton_step(gradient, hessian, None if bounds is None else bounds - coefficients)
+        if -step @ gradient < 1e-4:
             break
-        while (proposed := cost(coefficients - step)) > current:
+        while (proposed := cost(coefficients + step))[0] > current:
             step /= 2
-        coefficients, current = coefficients - step, proposed
-    return coefficients, covariance
+        coefficients, (current, log_odds) = coefficients + step, proposed
+    return coefficients
+
+
+def information(design: Floats, log_odds: Floats, weight: Floats) -> Floats:
+    """Fisher's information on the coefficients, ``X' diag(w p (1 - p)) X``."""
+    prob = expit(log_odds)
+    scaled = design * np.sqrt(weight * prob * (1 - prob))[:, np.newaxis]
+    return scaled.T @ scaled
+
+
+def _newton_step(gradient: Floats, hessian: Floats, room: Floats | None) -> Floats:
+    from scipy.optimize import lsq_linear
+
+    if room is None:
+        return -np.linalg.solve(hessian, gradient)
+    root = np.linalg.cholesky(hessian)
+    return lsq_linear(root.T, -np.linalg.solve(root, gradient), tuple(room), method="bvls").x
 
 
 def shift_to_rate(log_odds: Floats, weight: Floats, rate: float) -> float:
@@ -53,5 +78,5 @@ def shift_to_rate(log_odds: Floats, weight: Floats, rate: float) -> float:
     def excess(shift: float) -> float:
         return float(np.average(expit(log_odds + shift), weights=weight) - rate)
 
-    reach = np.abs(log_odds).max() + abs(np.log(rate / (1 - rate))) + 1
+    reach = np.abs(log_odds).max() + abs(logit(rate)) + 1
     return float(brentq(excess, -reach, reach))

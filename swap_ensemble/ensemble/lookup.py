@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from swap_ensemble.arrays import Floats
+from swap_ensemble.arrays import Floats, Ints
 
 # Scores beyond this, infinite ones among them, tie. The difference of any two knots is finite.
 LARGEST = 1e307
@@ -44,7 +44,6 @@ def stored_array(numbers: Any, *shape: int) -> Floats:
     return array
 
 
-def distinct_scores(scores: Floats, *weights: Floats) -> tuple[Floats, ...]:
-    """The distinct scores in rising order, then the sum of each of ``weights`` at them."""
-    distinct, position = np.unique(np.clip(scores, -LARGEST, LARGEST), return_inverse=True)
-    return distinct, *(np.bincount(position, weight).astype(np.float64) for weight in weights)
+def distinct_scores(scores: Floats) -> tuple[Floats, Ints]:
+    """The distinct scores in rising order, and each score's position among them."""
+    return np.unique(np.clip(scores, -LARGEST, LARGEST), return_inverse=True)

@@ -29,8 +29,9 @@ def calibrate(scores: Floats, truth: Floats, weights: Floats | None = None) -> L
     weights = np.ones(scores.size) if weights is None else weights
     used = ~np.isnan(scores) & ~np.isnan(truth) & (weights > 0)
     truth, weights = truth[used], weights[used]
-    knots, total, lenses = distinct_scores(scores[used], weights, weights * truth)
-    shares = [lenses / total]
+    knots, position = distinct_scores(scores[used])
+    total = np.bincount(position, weights)
+    shares = [np.bincount(position, weights * truth) / total]
     if ((truth > 0) & (truth < 1)).any():
         rng = np.random.default_rng(0)
         trials = np.maximum(np.rint(total), 1).astype(np.int64)
@@ -56,11 +57,11 @@ class Product:
     curves: list[Lookup]
     prior_log_odds: float
     margin: float
-    shift: float = 0.0
-    """Added to every log-odds, to meet a stated base rate."""
+    baseline: float
+    """The first L0 of the equation, which a stated base rate replaces."""
 
     @classmethod
-    def fit(cls, sample: Sample) -> Self:
+    def fit(cls, sample: Sample, base_rate: float | None = None) -> Self:
         graded = sample.graded
         truth, weight = sample.truth[graded], sample.graded_weight
         prior = np.average(truth, weights=weight)
@@ -69,11 +70,12 @@ class Product:
             silent if np.isnan(scores).all() else calibrate(scores, truth, weight)
             for scores in sample.scores[:, graded]
         ]
-        return cls(curves, float(logit(prior)), float(0.5 * weight.min() / weight.sum()))
+        margin = float(0.5 * weight.min() / weight.sum())
+        return cls(curves, float(logit(prior)), margin, float(logit(base_rate or prior)))
 
     def terms(self, scores: Sequence[Floats]) -> list[Floats]:
         """The baseline, then each classifier's contribution. They sum to the log-odds."""
-        terms = [np.full(scores[0].size, self.prior_log_odds + self.shift)]
+        terms = [np.full(scores[0].size, self.baseline)]
         for curve, column in zip(self.curves, scores, strict=True):
             evidence = logit(curve(column).clip(self.margin, 1 - self.margin)) - self.prior_log_odds
             evidence[np.isnan(evidence)] = 0
@@ -88,7 +90,7 @@ class Product:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        numbers = stored_array([stored[key] for key in ("prior_log_odds", "margin", "shift")], 3)
+        numbers = stored_array([stored[key] for key in ("prior_log_odds", "margin", "baseline")], 3)
         if not 0 < numbers[1] < 0.5:
             raise ValueError("the margin must lie between 0 and 0.5")
         return cls([Lookup.from_dict(curve) for curve in stored["curves"]], *numbers.tolist())

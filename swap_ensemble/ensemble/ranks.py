@@ -18,9 +18,11 @@ def normal_scores(scores: Floats, weight: Floats) -> tuple[Floats, Lookup]:
     seen = ~np.isnan(scores)
     if not seen.any():
         return scores, Lookup(np.zeros(1), np.zeros(1))
-    distinct, count = distinct_scores(scores[seen], weight[seen])
-    z = ndtri((np.cumsum(count) - count / 2) / count.sum())
-    knot = np.diff(np.floor(z / STEP), prepend=-np.inf) > 0
-    knot |= np.diff(z, append=np.inf) > STEP
-    table = Lookup(distinct[knot], z[knot])
-    return np.interp(scores, distinct, z), table
+    distinct, position = distinct_scores(scores[seen])
+    count = np.bincount(position, weight[seen])
+    values = ndtri(((np.cumsum(count) - count / 2) / count.sum()).clip(1e-15, 1 - 1e-15))
+    knot = np.diff(np.floor(values / STEP), prepend=-np.inf) > 0
+    knot |= np.diff(values, append=np.inf) > STEP
+    z = scores.copy()
+    z[seen] = values[position]
+    return z, Lookup(distinct[knot], values[knot])

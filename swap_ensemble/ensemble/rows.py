@@ -1,0 +1,72 @@
+"""Labelled rows, and a small weighted subset of them that fits like the whole."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from swap_ensemble.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Rows:
+    z: Floats
+    """Normal scores, of shape (n_classifiers, n_rows), NaN in the gaps."""
+    truth: Floats
+    weight: Floats
+    trust: Floats
+    """The share of a row's weight that counts as evidence, when we ask how sure the fit is."""
+
+    def __getitem__(self, rows: Bools | Ints) -> Self:
+        return type(self)(self.z[:, rows], self.truth[rows], self.weight[rows], self.trust[rows])
+
+    @property
+    def rate(self) -> float:
+        return float(np.average(self.truth, weights=self.weight))
+
+    def thinned(self, size: int, guide: Floats | None = None) -> tuple[Self, Ints]:
+        """About ``size`` rows with a truth of 0 or 1, and their positions here.
+
+        A non-lens matters where it looks like a lens, to any classifier or to the log-odds in
+        ``guide``. Those are all kept, and the rest stand for each other.
+        """
+        lens_mass, other_mass = self.weight * self.truth, self.weight * (1 - self.truth)
+        order = np.argsort(np.nansum(self.z, axis=0) if guide is None else guide, kind="stable")
+        interest = prominence(self.z, self.weight)
+        above = np.empty(order.size)
+        above[order] = np.cumsum(self.weight[order][::-1])[::-1]
+        interest += len(self.z) / above
+        lenses, lens_chance = systematic_sample(lens_mass, order, size // 4)
+        others, other_chance = systematic_sample(other_mass * interest, order, size - size // 4)
+        kept = np.concatenate([lenses, others])
+        return replace(
+            self[kept],
+            truth=np.repeat([1.0, 0.0], [lenses.size, others.size]),
+            weight=np.append(lens_mass[lenses] / lens_chance, other_mass[others] / other_chance),
+        ), kept
+
+
+def prominence(z: Floats, weight: Floats) -> Floats:
+    """Roughly the sum over classifiers of 1 / rank, as ``1 - Phi(z) ~ exp(-z^2 / 2) / 2.5 z``."""
+    total = np.zeros(weight.size)
+    for column in z:
+        height = np.fmax(column, 0)
+        n_seen = max(weight @ ~np.isnan(column), 1)
+        total += (1 + 2.5 * height) * np.exp(height**2 / 2) / max(n_seen, weight.sum() / 100)
+    return total
+
+
+def systematic_sample(importance: Floats, order: Ints, size: int) -> tuple[Ints, Floats]:
+    """About ``size`` positions, evenly spread along ``order``, and the chance that each had.
+
+    Chances are in proportion to ``importance``, up to 1. Nothing here is random.
+    """
+    if np.count_nonzero(importance) <= size:
+        kept = order[importance[order] > 0]
+        return kept, np.ones(kept.size)
+    chance = importance / importance.sum()
+    for _ in range(6):
+        certain = chance >= 1
+        chance = np.minimum(chance * max((size - certain.sum()) / (chance @ ~certain), 1), 1)
+    kept = order[np.diff(np.floor(np.cumsum(chance[order]) + 0.5), prepend=0) > 0]
+    return kept, chance[kept]
