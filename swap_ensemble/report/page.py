@@ -40,7 +40,6 @@ def _templates() -> Environment:
         autoescape=True,
         undefined=StrictUndefined,
         extensions=["jinja2.ext.do"],
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     formats = {show.__name__: show for show in (percent, whole, counted, number, precise)}
@@ -62,9 +61,11 @@ def percent(share: float) -> str:
     """
     if math.isnan(share):
         return MISSING
-    if 0 < share < 0.01:
-        return f"{100 * share:.2g}%"
-    return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
+    if 0 < share < 0.0995:
+        return f"{100 * share:.2g}%" if share >= 1e-5 else "<0.001%"
+    if 0.99 < share < 1:
+        return f"{share:.1%}" if share < 0.9995 else ">99.9%"
+    return f"{share:.0%}"
 
 
 def whole(value: float) -> str:

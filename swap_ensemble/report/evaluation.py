@@ -1,0 +1,148 @@
+"""The page of ``ensemble evaluate``: which figures it has, and which lines each one shows."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from swap_ensemble.evaluation import Evaluation
+from swap_ensemble.evaluation.heldout import (
+    ALL,
+    BEST_SUBSET,
+    BY_TRUTH,
+    ENSEMBLE,
+    EQUATION_1,
+    MEAN,
+    NETWORKS,
+    Fusion,
+)
+from swap_ensemble.evaluation.performance import ALONE, RANDOM, purity_column
+from swap_ensemble.report import agreement_figures, performance_figures
+from swap_ensemble.report.page import write_report
+from swap_ensemble.report.performance_figures import Looks, curves_figure
+from swap_ensemble.report.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    PURPLE,
+    VERMILION,
+    label,
+    line_styles,
+    styled,
+    svg,
+)
+from swap_ensemble.report.thumbnails import thumbnail
+
+SHOWN = 12  # Subjects of each list; the tables have them all.
+WINE = "#882255"
+METHODS = {
+    ENSEMBLE: {"color": INK, "linewidth": 2.2, "label": ENSEMBLE},
+    EQUATION_1: {"color": VERMILION, "linestyle": "--", "label": EQUATION_1},
+    BEST_SUBSET: {"color": BLUE, "linestyle": "-.", "label": BEST_SUBSET},
+    MEAN: {"color": GREY, "label": MEAN},
+}
+TRUTHS = {
+    BY_TRUTH["crowd-draws"]: {"color": GREEN, "label": "truth drawn from crowd"},
+    BY_TRUTH["crowd-threshold"]: {"color": PURPLE, "label": "truth from a crowd cut"},
+}
+
+
+def write_evaluation_report(
+    evaluation: Evaluation,
+    folder: Path,
+    *,
+    images: pd.Series | None = None,
+    image_folders: Sequence[Path] = (),
+) -> None:
+    """Write ``report.html``, and its figures under ``figures``. ``images`` are locations by id."""
+    metrics = evaluation.tables["metrics"].set_index(["inputs", "method"], drop=False)
+    is_single = metrics["method"].str.startswith(ALONE)
+    examples = {
+        name: [
+            {
+                "id": subject,
+                "image": None if images is None else thumbnail(images[subject], image_folders),
+            }
+            | row
+            for subject, row in subjects.head(SHOWN).to_dict("index").items()
+        ]
+        for name, subjects in evaluation.lists.items()
+    }
+    write_report(
+        folder,
+        "evaluation.html",
+        {name: svg(figure) for name, figure in _figures(evaluation).items()},
+        plan=evaluation.plan,
+        facts=evaluation.facts,
+        headline=evaluation.headline,
+        metrics=metrics.to_dict("index"),
+        singles=metrics[is_single].to_dict("records"),
+        fused=metrics[~is_single].to_dict("records"),
+        tables={name: table.to_dict("records") for name, table in evaluation.tables.items()},
+        lists=evaluation.lists,
+        examples=examples,
+        purities={purity_column(purity): purity for purity in evaluation.plan.purities},
+    )
+
+
+@styled()
+def _figures(evaluation: Evaluation) -> dict[str, Figure]:
+    tables, facts = evaluation.tables, evaluation.facts
+    has_both = "networks_prob" in evaluation.predictions
+    alone = {
+        Fusion(name, ALONE): look | {"linewidth": 1.2}
+        for name, look in line_styles(facts["classifiers"]).items()
+    }
+    if facts["crowd"]:
+        alone[Fusion(facts["crowd"], ALONE)] |= {"color": WINE, "linestyle": "-", "linewidth": 1.5}
+    fusions = {Fusion(ALL, method): look for method, look in METHODS.items()}
+    figures = {
+        "classifiers": curves_figure(tables["curves"], _overview(evaluation, alone)),
+        "fusions": curves_figure(tables["curves"], fusions),
+        "validation": performance_figures.validation_figure(tables["calibration_check"], fusions),
+        "grades_by_rank": agreement_figures.grades_figure(
+            tables["grades_by_rank"],
+            facts["median_ranks"],
+            "the crowd" if facts["crowd"] else "the ensemble",
+        ),
+    }
+    if has_both:
+        looks = {Fusion(NETWORKS, method): look for method, look in (METHODS | TRUTHS).items()}
+        figures["network_fusions"] = curves_figure(tables["curves"], looks)
+        figures["posteriors"] = agreement_figures.posterior_figure(
+            evaluation.predictions, facts["shortlist"]
+        )
+    if "calibration_maps" in tables:
+        figures["calibration"] = performance_figures.calibration_figure(
+            tables["calibration_maps"], tables["calibration_check"], alone
+        )
+    if "forward_selection" in tables:
+        figures["forward_selection"] = performance_figures.selection_figure(
+            tables["forward_selection"], {ALL: "All classifiers", NETWORKS: "Networks only"}
+        )
+    if "correlations" in tables:
+        figures["correlations"] = agreement_figures.correlations_figure(tables["correlations"])
+    if "scatter_error" in tables:
+        figures["scatter_error"] = agreement_figures.scatter_figure(tables["scatter_error"])
+    return figures
+
+
+def _overview(evaluation: Evaluation, alone: Looks) -> Looks:
+    """The two ensembles and every classifier, the crowd on the random subset if it can be."""
+    looks: dict[Fusion, Any] = {
+        Fusion(ALL, ENSEMBLE): METHODS[ENSEMBLE] | {"zorder": 3},
+        Fusion(NETWORKS, ENSEMBLE): {
+            "color": INK,
+            "linestyle": "--",
+            "label": "networks' ensemble",
+        },
+        **alone,
+    }
+    crowd = evaluation.facts["crowd"]
+    if (evaluation.tables["metrics"]["method"] == RANDOM).any():
+        name = f"{label(crowd, 14)} (random)"
+        looks[Fusion(crowd, RANDOM)] = looks.pop(Fusion(crowd, ALONE)) | {"label": name}
+    return looks
