@@ -12,10 +12,15 @@ import pandas as pd
 from swap_ensemble.arrays import Floats
 from swap_ensemble.strategy.shortlist import Merit, Stratum
 
-CROWD = "crowd score"
+CROWD = "crowd_score"
 """The column that holds the crowd's SWAP score."""
-NETWORKS = "networks' log-odds"
+NETWORKS = "networks_log_odds"
 """The column that holds the log-odds of the networks alone."""
+
+
+def score_of(network: str) -> str:
+    """The column that holds a network's raw score."""
+    return f"score_{network}"
 
 
 def top_of_ensemble(count: int, random_share: float) -> list[Stratum]:
@@ -38,9 +43,10 @@ def top_of_each(
     return _with_random([Stratum(until // 2, tops), crowd, Stratum(until, tops)], count)
 
 
-def refinement(count: int, crowd_cut: float) -> list[Stratum]:
-    """The best subjects among those whose crowd score passes a cut."""
-    return [Stratum(count, {"candidate": partial(_passing, "log_odds", crowd_cut)})]
+def refinement(count: int, crowd_cut: float | None) -> list[Stratum]:
+    """The best subjects or, given a cut, the best of those whose crowd score passes it."""
+    merit = _LOG_ODDS if crowd_cut is None else partial(_passing, "log_odds", crowd_cut)
+    return [Stratum(count, {"candidate": merit})]
 
 
 def pilot(count: int, networks: Sequence[str]) -> list[Stratum]:
@@ -82,7 +88,7 @@ def _with_random(strata: list[Stratum], count: int) -> list[Stratum]:
 
 
 def _each(reason: str, networks: Sequence[str]) -> dict[str, Merit]:
-    return {f"{reason} {name}": partial(_column, name) for name in networks}
+    return {f"{reason} {name}": partial(_column, score_of(name)) for name in networks}
 
 
 def _column(name: str, rows: pd.DataFrame) -> Floats:

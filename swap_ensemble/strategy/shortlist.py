@@ -65,11 +65,11 @@ class Shortlist:
         depth = strata[-1].until + sum((stratum.spread - 1) * stratum.until for stratum in strata)
         self.sieve = Sieve(merits, [-np.inf] * len(merits), depth)
         self._held: list[pd.DataFrame] = []
-        self._n_subjects = 0
+        self.n_subjects = 0
 
     def add(self, sifted: pd.DataFrame, n_subjects: int) -> None:
         """Take what the sieve left of a part of ``n_subjects`` rows."""
-        self._n_subjects += n_subjects
+        self.n_subjects += n_subjects
         self._held.append(sifted)
         if 2 * sum(map(len, self._held[1:])) > len(self._held[0]):
             self._held = [self.sieve(pd.concat(self._held, ignore_index=True))]
@@ -78,7 +78,7 @@ class Shortlist:
     def draw(self) -> pd.DataFrame:
         """The list, with each row's ``reason`` and the chance ``inclusion_prob`` that it had."""
         rows = pd.concat(self._held, ignore_index=True)
-        n_left, n_listed, lists = self._n_subjects, 0, []
+        n_left, n_listed, lists = self.n_subjects, 0, []
         for stratum in self._strata:
             room = stratum.until - n_listed
             if stratum.merits:

@@ -12,7 +12,7 @@ from swap_ensemble.strategy.shortlist import Shortlist
 def catalogue(n=2000, decimals=6):
     rng = np.random.default_rng(0)
     log_odds, a, b = rng.normal(-3, 2, (3, n)).round(decimals)
-    columns = {"log_odds": log_odds, "prob": expit(log_odds), "a": a, "b": b}
+    columns = {"log_odds": log_odds, "prob": expit(log_odds), "score_a": a, "score_b": b}
     return pd.DataFrame({"subject_id": rng.permutation(n), **columns})
 
 
@@ -59,18 +59,18 @@ def test_weighting_a_pilot_by_its_inclusion_probabilities_gives_unbiased_totals(
     rows = catalogue()
     lists = [draw(rows, selection.pilot(200, ["a", "b"]), seed) for seed in range(30)]
 
-    totals = [(expit(listed["a"]) / listed["inclusion_prob"]).sum() for listed in lists]
+    totals = [(expit(listed["score_a"]) / listed["inclusion_prob"]).sum() for listed in lists]
 
     assert (1 / lists[0]["inclusion_prob"]).sum() == pytest.approx(len(rows))
-    assert np.mean(totals) == pytest.approx(expit(rows["a"]).sum(), rel=0.05)
+    assert np.mean(totals) == pytest.approx(expit(rows["score_a"]).sum(), rel=0.05)
 
 
 def test_the_q1_list_takes_each_network_in_turn_and_those_past_the_crowd_cut():
     rows = pd.DataFrame(
         {
             "subject_id": [1, 2, 3, 4, 5, 6],
-            "a": [9, 8, 7, 0, 0, 0],
-            "b": [9, 0, 0, 8, 0, np.nan],
+            "score_a": [9, 8, 7, 0, 0, 0],
+            "score_b": [9, 0, 0, 8, 0, np.nan],
             selection.CROWD: [1, 1e-9, np.nan, np.nan, 1e-5, 2e-5],
         }
     )
@@ -91,7 +91,7 @@ def test_the_most_informative_subjects_are_those_nearest_even_odds():
 
 
 def test_the_networks_are_most_wrong_where_the_divergence_is_greatest():
-    rows = catalogue().rename(columns={"a": selection.NETWORKS})
+    rows = catalogue().rename(columns={"score_a": selection.NETWORKS})
     rest = rows.drop(rows.nlargest(10, "prob").index)
     p, q = rest["prob"], expit(rest[selection.NETWORKS])
     worst = rest["subject_id"][(rel_entr(p, q) + rel_entr(1 - p, 1 - q)).nlargest(10).index]

@@ -1,6 +1,7 @@
 """Pieces of Parquet and FITS files."""
 
 import warnings
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from pyarrow import parquet
 
 from swap_ensemble.errors import InputError, require_extra
 from swap_ensemble.io.catalogue import pieces
-from swap_ensemble.io.catalogue.pieces import HEAD_ROWS, Piece, Wanted
+from swap_ensemble.io.catalogue.pieces import HEAD_ROWS, Batch, Piece, Wanted
 from swap_ensemble.io.layout import tidy_name
 
 
@@ -20,22 +21,23 @@ from swap_ensemble.io.layout import tidy_name
 class BinaryPiece(Piece):
     start: int
 
-    def place(self, row: int) -> str:
-        return f"{self.path}, row {self.start + row + 1}"
+    def head(self) -> pa.Table:
+        return next(self._read(self.headers, HEAD_ROWS))
 
-    def _headers_of(self, wanted: Wanted) -> list[str]:
-        return [header for header in self.headers if tidy_name(header) in wanted.names]
+    def batches(self, wanted: Wanted) -> Iterator[Batch]:
+        headers = [header for header in self.headers if tidy_name(header) in wanted.names]
+        first = self.start + 1
+        for batch in self._read(headers, pieces.PART_ROWS):
+            yield batch, range(first, first + len(batch))
+            first += len(batch)
+
+    @abstractmethod
+    def _read(self, headers: Sequence[str], size: int) -> Iterator[pa.Table]: ...
 
 
 @dataclass(frozen=True)
 class ParquetPiece(BinaryPiece):
     groups: Sequence[int]
-
-    def head(self) -> pa.Table:
-        return next(self._read(self.headers, HEAD_ROWS))
-
-    def batches(self, wanted: Wanted) -> Iterator[pa.Table]:
-        return self._read(self._headers_of(wanted), pieces.PART_ROWS)
 
     def _read(self, headers: Sequence[str], size: int) -> Iterator[pa.Table]:
         with _intact(self.path):
@@ -46,16 +48,13 @@ class ParquetPiece(BinaryPiece):
 
 @dataclass(frozen=True)
 class FitsPiece(BinaryPiece):
-    def head(self) -> pa.Table:
-        return self._read(self.headers, min(HEAD_ROWS, self.n_rows))
-
-    def batches(self, wanted: Wanted) -> Iterator[pa.Table]:
-        yield self._read(self._headers_of(wanted), self.n_rows)
-
-    def _read(self, headers: Sequence[str], size: int) -> pa.Table:
-        with _fits_table(self.path) as hdu:
-            rows = hdu.data[self.start : self.start + size]
-            return _tidy(pa.table({name: _fits_column(rows, name) for name in headers}))
+    def _read(self, headers: Sequence[str], size: int) -> Iterator[pa.Table]:
+        stop = self.start + self.n_rows
+        for start in range(self.start, stop, size):
+            with _fits_table(self.path) as hdu:
+                rows = hdu.data[start : min(start + size, stop)]
+                table = pa.table({name: _fits_column(rows, name) for name in headers})
+            yield _tidy(table)
 
 
 def parquet_pieces(path: Path) -> list[Piece]:

@@ -35,13 +35,13 @@ class Catalogue:
         self._workers = workers
         distinct = {Path(path).resolve(): Path(path) for path in paths}.values()
         files = {path: subjects_file(path) for path in distinct}
-        self._asked = [tidy_name(name) for name in id_column.split(",")] if id_column else []
+        self.id_names = [tidy_name(name) for name in id_column.split(",")] if id_column else []
         tables = [path for path, file in files.items() if file is None]
-        self.tables = open_sources(tables, self._asked, workers.scratch)
+        self.tables = open_sources(tables, self.id_names)
         self.crowds = self._read_crowds([file for file in files.values() if file], known_ids)
         self.sources = [*self.tables, *(crowd.source for crowd in self.crowds)]
         self._unused: list[Feed] = []
-        for name in self._asked:
+        for name in self.id_names:
             if not any(name in source.headers for source in self.sources):
                 raise InputError(f"No table has the id column {name}. Correct --id.")
 
@@ -75,7 +75,7 @@ class Catalogue:
             ids: Iterable[pa.Array]
             if self.tables:
                 ids = self.ids()
-            elif len(frames) > 1 or "object_id" in self._asked:
+            elif len(frames) > 1 or "object_id" in self.id_names:
                 every = all("object_id" in other for other in frames.values())
                 ids = [pa.array(subjects["object_id"].dropna())] if every else []
             else:

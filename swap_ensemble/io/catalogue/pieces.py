@@ -1,19 +1,28 @@
 """A piece of a table: rows that can be read on their own, anywhere, in bounded memory."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import ClassVar
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from swap_ensemble.arrays import Ints
 from swap_ensemble.errors import InputError
 from swap_ensemble.io import cells
 
 PART_ROWS = 2**20
 """About how many rows a worker holds at a time."""
 HEAD_ROWS = 5_000
+ID_NAME = re.compile(r"(.*[_.-])?ids?|id_.*|(zoo|obj|object|subject|source|target)id")
+
+Batch = tuple[pa.Table, Sequence[int] | Ints]
+"""Rows, and the number of each in its file."""
 
 
 @dataclass(frozen=True)
@@ -35,31 +44,32 @@ class Piece(ABC):
     headers: Sequence[str]
     n_rows: int
     """Only an estimate in a text file."""
+    unit: ClassVar[str] = "row"
 
     @abstractmethod
     def head(self) -> pa.Table:
         """The first rows of every column under its tidy name, to show what kind each is."""
 
     @abstractmethod
-    def batches(self, wanted: Wanted) -> Iterator[pa.Table]:
+    def batches(self, wanted: Wanted) -> Iterator[Batch]:
         """The wanted columns under their tidy names, as the file holds them."""
-
-    @abstractmethod
-    def place(self, row: int) -> str:
-        """Where to find one of this piece's rows, for a message."""
 
     def read(self, wanted: Wanted) -> Iterator[pa.Table]:
         """The wanted columns, with an exact id in every row and the numbers as floats."""
-        start = 0
-        for batch in self.batches(wanted):
-            if len(batch):
-                yield self._checked(batch, wanted, start)
-            start += len(batch)
+        return (self._checked(*batch, wanted) for batch in self.batches(wanted) if len(batch[0]))
 
-    def _checked(self, batch: pa.Table, wanted: Wanted, start: int) -> pa.Table:
-        def place(row: int) -> str:
-            return self.place(start + row)
+    def places(self, id_column: str, subject: int | str) -> Iterator[str]:
+        """Where to find each of a subject's rows, for a message."""
+        for batch, numbers in self.batches(Wanted(id_column)):
+            ids = self._checked(batch, numbers, Wanted(id_column))[0]
+            found = pc.equal(ids.cast(pa.string()), str(subject))
+            yield from (self._place(numbers, row) for row in np.flatnonzero(found).tolist())
 
+    def _place(self, numbers: Sequence[int] | Ints, row: int) -> str:
+        return f"{self.path}, {self.unit} {numbers[row]}"
+
+    def _checked(self, batch: pa.Table, numbers: Sequence[int] | Ints, wanted: Wanted) -> pa.Table:
+        place = partial(self._place, numbers)
         columns = {name: _plain(batch[name]) for name in wanted.names}
         for name in wanted.numbers:
             columns[name] = _floats(columns[name], name, place)
@@ -81,11 +91,8 @@ class HeldPiece(Piece):
     def head(self) -> pa.Table:
         return self.rows.slice(0, HEAD_ROWS)
 
-    def batches(self, wanted: Wanted) -> Iterator[pa.Table]:
-        yield self.rows
-
-    def place(self, row: int) -> str:
-        return str(self.path)
+    def batches(self, wanted: Wanted) -> Iterator[Batch]:
+        yield self.rows, range(1, self.n_rows + 1)
 
 
 def grouped(pieces: Iterable[Piece]) -> list[list[Piece]]:

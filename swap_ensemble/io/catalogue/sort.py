@@ -5,19 +5,22 @@ stretches of about one part each, and every stretch is merged on its own.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 
+from swap_ensemble.io.catalogue.pieces import common_schema
 from swap_ensemble.io.catalogue.spill import Spill, copied
 from swap_ensemble.io.catalogue.workers import Workers
 from swap_ensemble.strategy.ranking import best_first
 
+T = TypeVar("T")
 Mark = tuple[float, int | str]
 """A place in the order: minus the log-odds, and the id."""
 
@@ -27,37 +30,51 @@ MARKS_PER_RUN = 512
 @dataclass(frozen=True)
 class Run:
     spill: Spill
-    n_rows: int
+    schema: pa.Schema
     marks: pa.Table
 
 
 def spill_run(rows: pa.Table, folder: Path) -> Run:
-    """Set aside one or more ``rows``, which have ``subject_id`` and ``log_odds``."""
+    """Set aside one or more ``rows``, which start with ``subject_id`` and ``log_odds``."""
     rows = _sorted(rows)
     # A start of its own keeps the marks of similar runs from bunching at the same ranks.
     step = -(-len(rows) // MARKS_PER_RUN)
     start = np.random.default_rng().integers(step)
     marks = rows.select(["log_odds", "subject_id"]).take(np.arange(start, len(rows), step))
-    return Run(Spill.write(rows, folder), len(rows), marks)
+    return Run(Spill.write(rows, folder), rows.schema, marks)
 
 
-def merge_runs(runs: Sequence[Run], workers: Workers) -> Iterator[pa.Table]:
-    """Every row of ``runs`` in order, as many stretches as there are runs."""
-    marks = _sorted(pa.concat_tables(run.marks for run in runs)).combine_chunks()
+def merge_runs(
+    runs: Sequence[Run], finish: Callable[[pa.Table], T], workers: Workers
+) -> Iterator[T]:
+    """What ``finish`` makes of each stretch in order, once its rows have their ``rank``."""
+    marks = _sorted(pa.concat_tables(run.marks for run in runs))
+    schema = common_schema(run.schema for run in runs)
     cuts = [_mark(marks, len(marks) * k // len(runs)) for k in range(1, len(runs))]
     spills = [run.spill for run in runs]
-    tasks = (partial(_stretch, spills, *ends) for ends in pairwise([None, *cuts, None]))
+    tasks = (
+        partial(_stretch, spills, schema, finish, *ends) for ends in pairwise([None, *cuts, None])
+    )
     return workers.run("Ranking", tasks, len(runs))
 
 
-def _stretch(spills: Sequence[Spill], first: Mark | None, last: Mark | None) -> pa.Table:
-    slices = []
+def _stretch(
+    spills: Sequence[Spill],
+    schema: pa.Schema,
+    finish: Callable[[pa.Table], T],
+    first: Mark | None,
+    last: Mark | None,
+) -> T:
+    slices, n_above = [], 0
     for spill in spills:
         rows = spill.view()
         start = _position(rows, first) if first else 0
         stop = _position(rows, last) if last else len(rows)
-        slices.append(copied(rows[start:stop]))
-    return _sorted(pa.concat_tables(slices))
+        slices.append(copied(rows[start:stop]).cast(schema))
+        n_above += start
+    stretch = _sorted(pa.concat_tables(slices))
+    rank = np.arange(n_above + 1, n_above + len(stretch) + 1)
+    return finish(stretch.add_column(2, "rank", pa.array(rank)))
 
 
 def _position(rows: pa.RecordBatch, mark: Mark) -> int:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,13 +13,12 @@ import pyarrow.compute as pc
 
 from swap_ensemble.errors import InputError
 from swap_ensemble.io.catalogue.binary import fits_pieces, parquet_pieces
-from swap_ensemble.io.catalogue.pieces import Piece, Wanted, is_number
+from swap_ensemble.io.catalogue.pieces import ID_NAME, Piece, Wanted, is_number
 from swap_ensemble.io.catalogue.text import text_pieces
 from swap_ensemble.io.layout import require_distinct, tidy_name
 from swap_ensemble.io.tables import file_format, table_files
 
 USUAL_IDS = ("subject_id", "object_id", "id")
-_ID = re.compile(r"(.*[_.-])?ids?|id_.*|(zoo|obj|object|subject|source|target)id")
 _NOT_A_SCORE = re.compile(
     r"(.*_)?(index|idx)|row(_?(no|num|number|names?))?|level_\d|rank|inclusion_prob"
     r"|(.*_)?(truth|label|gold)|is_lens|y_true|(.*_)?grades?(_.*)?"
@@ -55,20 +54,16 @@ class Source:
 
     def places(self, subject: int | str) -> Iterator[str]:
         """The file and line of each of a subject's rows."""
-        for piece in self.pieces:
-            start = 0
-            for batch in piece.read(Wanted(self.id)):
-                found = pc.equal(batch[self.id].cast(pa.string()), str(subject))
-                yield from (piece.place(start + row.as_py()) for row in pc.indices_nonzero(found))
-                start += len(batch)
+        return (place for piece in self.pieces for place in piece.places(self.id, subject))
 
 
-def open_sources(paths: Sequence[Path], id_names: Sequence[str], scratch: Path) -> list[Source]:
+def open_sources(paths: Sequence[Path], id_names: Sequence[str]) -> list[Source]:
     """A file is a table. A folder is one for each set of columns in it, or for each network."""
-    groups = [group for path in paths for group in _entries_by_columns(path, scratch).values()]
-    id_of = _choose_ids([entries[0] for _, entries in groups], id_names)
+    groups = [group for path in paths for group in _entries_by_columns(path).values()]
+    shared = [name for name in USUAL_IDS if all(name in own[0].headers for _, own in groups)]
     sources = []
-    for (path, entries), id_ in zip(groups, id_of, strict=True):
+    for path, entries in groups:
+        id_ = find_id(entries[0].path, entries[0].headers, [*id_names, *shared])
         entries = [replace(entry, id=id_) for entry in entries]
         if len(entries) > 1 and _are_rivals(entries[0], entries[1]):
             sources += entries
@@ -93,14 +88,12 @@ def stem_of(path: Path) -> str:
     return path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
 
 
-def _entries_by_columns(
-    path: Path, scratch: Path
-) -> dict[frozenset[str], tuple[Path, list[Source]]]:
+def _entries_by_columns(path: Path) -> dict[frozenset[str], tuple[Path, list[Source]]]:
     """The files and subfolders directly in a folder, grouped by the columns that they have."""
     found: dict[frozenset[str], dict[Path, list[Piece]]] = {}
     for file in table_files(path):
         entry = path / file.relative_to(path).parts[0] if path.is_dir() else path
-        if pieces := _pieces(file.absolute(), scratch):
+        if pieces := _pieces(file.absolute()):
             names = [tidy_name(header) for header in pieces[0].headers]
             require_distinct(names, file)
             found.setdefault(frozenset(names) - {""}, {}).setdefault(entry, []).extend(pieces)
@@ -112,35 +105,31 @@ def _entries_by_columns(
     }
 
 
-def _pieces(file: Path, scratch: Path) -> list[Piece]:
+def _pieces(file: Path) -> list[Piece]:
     kind = file_format(file)
     if kind == "sqlite":
         raise InputError(f"{file} is not a table. Give the folder that `score` makes of it.")
     if kind == "text":
-        return text_pieces(file, scratch)
+        return text_pieces(file)
     return fits_pieces(file) if kind == "fits" else parquet_pieces(file)
 
 
-def _choose_ids(sources: Sequence[Source], asked: Sequence[str]) -> list[str]:
-    """Each table's id column: one asked for, else one that they all have, else its own."""
-    shared = [name for name in USUAL_IDS if all(name in source.headers for source in sources)]
-    chosen = []
-    for source in sources:
-        known = [name for name in (*asked, *shared, *USUAL_IDS) if name in source.headers]
-        likely = known[:1] or [name for name in source.headers if _ID.fullmatch(name)]
-        if len(likely) != 1:
-            raise InputError(
-                f"Cannot tell which column of {source.path} holds the ids. It has "
-                f"{', '.join(source.headers.values())[:300]}. Name one with --id."
-            )
-        chosen += likely
-    return chosen
+def find_id(path: Path, columns: Collection[str], preferred: Sequence[str] = ()) -> str:
+    """A table's id column: a preferred one, a usual one, or the only likely one."""
+    known = [name for name in (*preferred, *USUAL_IDS) if name in columns]
+    likely = known[:1] or [name for name in columns if ID_NAME.fullmatch(name)]
+    if len(likely) != 1:
+        raise InputError(
+            f"Cannot tell which column of {path} holds the ids. It has "
+            f"{', '.join(columns)[:300]}. Name one with --id."
+        )
+    return likely[0]
 
 
 def _is_score(name: str, head: pa.ChunkedArray) -> bool:
-    if _ID.fullmatch(name) or _NOT_A_SCORE.fullmatch(name):
+    if ID_NAME.fullmatch(name) or _NOT_A_SCORE.fullmatch(name):
         return False
-    if name == "x" and head.to_pylist() == list(range(1, len(head) + 1)):  # R's row names.
+    if name == "x" and all(str(cell) == str(n) for n, cell in enumerate(head, 1)):  # R's row names.
         return False
     # A few cells of text are faults to report, and do not make it a column of text.
     share = pc.mean(is_number(head)).as_py()

@@ -51,6 +51,8 @@ def start_workers(
     """Workers with a scratch folder inside ``near``, which is removed however the job ends."""
     with ExitStack() as stack:
         stack.enter_context(_exit_on_sigterm())
+        if near:
+            near.mkdir(parents=True, exist_ok=True)
         folder = TemporaryDirectory(prefix=".swap-ensemble-", dir=near, ignore_cleanup_errors=True)
         scratch = Path(stack.enter_context(folder)).resolve()
         executor, width = stack.enter_context(
