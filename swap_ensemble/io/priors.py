@@ -4,8 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from swap_ensemble.arrays import Ints
 from swap_ensemble.errors import InputError
+from swap_ensemble.io.cells import ids_like, integers_or_text
 from swap_ensemble.io.tables import locate, numbers, read_table
 
 
@@ -23,3 +26,22 @@ def read_priors(path: Path) -> pd.Series:
             raise InputError(f"{locate(path, bad.idxmax())}: {fault}.")
     ids = pd.Index(table["subject_id"].to_numpy(), name="subject_id")
     return pd.Series(table["prob"].to_numpy(np.float64), ids, name="prob")
+
+
+def through_objects(priors: pd.Series, object_ids: pd.Series, known: pd.Index) -> pd.Series | None:
+    """Priors by subject id, where they came by object id; else None.
+
+    ``object_ids`` is indexed by subject id. Of the two readings of the priors' ids, the one that
+    names more of the ``known`` subjects is taken.
+    """
+    object_ids = object_ids.dropna().sort_index()
+    rows = _rows(pd.Index(object_ids), priors.index)
+    linked = pd.Series(priors.to_numpy()[rows[rows >= 0]], object_ids.index[rows >= 0])
+    n_linked, n_direct = (np.sum(_rows(known, each.index) >= 0) for each in (linked, priors))
+    return linked if n_linked >= max(n_direct, 1) else None
+
+
+def _rows(ids: pd.Index, table: pd.Index) -> Ints:
+    if ids.dtype.kind != "i":
+        ids = pd.Index(integers_or_text(pa.array(ids.astype(str), pa.string())).to_pandas())
+    return table.get_indexer(ids_like(ids, table))

@@ -21,6 +21,7 @@ from swap_ensemble.io.priors import read_priors
 from swap_ensemble.io.store.file import Store, exclusive
 from swap_ensemble.io.store.setup import Setup, recall_config
 from swap_ensemble.io.tables import read_table
+from swap_ensemble.live.exports import import_exports
 from swap_ensemble.live.opening import connect, open_campaign
 from swap_ensemble.live.service import Service
 from swap_ensemble.live.web import DASHBOARD, POSTING, Secrets, create_app
@@ -59,8 +60,6 @@ def serve(state: Path, sources: Sources, *, host: str, port: int) -> None:
             config = open_campaign(store, sources.workflow, setup)
             api = connect(config) if config.zooniverse.project else None
         if sources.exports:
-            from swap_ensemble.live.exports import import_exports
-
             import_exports(store, config, sources.exports)
         del setup
         service = Service(store, stack.enter_context(Store(state)), config, api)

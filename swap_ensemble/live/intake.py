@@ -7,10 +7,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
 from swap_ensemble.config import Config
-from swap_ensemble.io.golds import subject_facts
 from swap_ensemble.io.store import log as votes
 from swap_ensemble.io.store import subjects
 from swap_ensemble.io.store.file import IN_LIST, Store
@@ -80,22 +79,7 @@ class Intake:
         """Note this version's answers, and retry what was set aside for want of them."""
         with self._store.transaction():
             if self._judge.learn(workflow):
-                self.reread("reason NOTNULL")
-
-    def reread(self, where: str = "1", *values: object) -> None:
-        """Judge stored classifications again, by the present settings."""
-        changed = 0
-        for page in self._judge.changes(where, *values):
-            votes.amend(self._store, page)
-            changed += len(page)
-        if changed:
-            log.info("Read %d stored classifications differently", changed)
-
-    def reread_subjects(self) -> None:
-        """Read stored metadata again, by the present settings."""
-        for page in subjects.described(self._store):
-            facts = [self._with_facts(each, from_json(each.metadata or "{}")) for each in page]
-            subjects.save(self._store, facts)
+                self._judge.amend("reason NOTNULL")
 
     def _learn(
         self, ids: set[int], descriptions: Iterable[Description], *, pooled: bool = False
@@ -109,7 +93,7 @@ class Intake:
         if self._config.golds.must_hit:  # A vote then depends on where the metadata puts the sim.
             moved = [key for key in before if before[key].metadata != known[key].metadata]
             if moved:
-                self.reread(f"subject_id {IN_LIST}", json.dumps(moved))
+                self._judge.amend(f"subject_id {IN_LIST}", json.dumps(moved))
         return known
 
     def _updated(self, subject: Subject, description: Description) -> Subject:
@@ -117,25 +101,14 @@ class Intake:
         _, metadata, updated_at, image = description
         if image or (image == "" and subject.image is None):
             subject = subject._replace(image=image)
-        if subject.metadata is None:
-            return self._with_facts(subject._replace(updated_at=updated_at), metadata or {})
-        if metadata is None or updated_at < subject.updated_at:
+        if subject.metadata is not None and (
+            metadata is None
+            or updated_at < subject.updated_at
+            or metadata == from_json(subject.metadata)
+        ):
             return subject
-        if metadata == from_json(subject.metadata):
-            return subject
-        return self._with_facts(subject._replace(updated_at=updated_at), metadata)
-
-    def _with_facts(self, subject: Subject, metadata: Mapping[str, Any]) -> Subject:
-        facts = subject_facts(metadata, self._config.golds)
-        if facts.unknown:
-            self._report(f"Subjects of kind {facts.unknown[:40]!r} count as tests. See [golds]")
-        return subject._replace(
-            gold=facts.gold,
-            hard=facts.hard,
-            object_id=facts.object_id,
-            image=subject.image or facts.image or subject.image,
-            metadata=to_json(metadata, inf_nan_mode="null").decode(),
-        )
+        subject = subject._replace(updated_at=updated_at)
+        return subject.with_metadata(metadata or {}, self._config.golds)
 
     def _report(self, problem: str) -> None:
         """Log each kind of problem once."""

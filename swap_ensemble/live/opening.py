@@ -8,7 +8,7 @@ from swap_ensemble.errors import InputError
 from swap_ensemble.io.store.file import Store
 from swap_ensemble.io.store.setup import Setup, recall_config, remember
 from swap_ensemble.io.store.status import count_votes, set_aside
-from swap_ensemble.live.intake import Intake
+from swap_ensemble.io.store.verdicts import reread
 from swap_ensemble.zooniverse.api import Zooniverse
 from swap_ensemble.zooniverse.session import Session
 
@@ -24,16 +24,16 @@ def open_campaign(store: Store, workflow: int | None, setup: Setup) -> Config:
         before = recall_config(store)
         config = fix_workflow(store, workflow, setup.config or before)
         remember(store, replace(setup, config=config))
-        intake, had_votes = Intake(store, config), count_votes(store)
-        if config.golds != before.golds:
-            intake.reread_subjects()
-        changed = (config.votes, config.golds) != (before.votes, before.golds)
-        intake.reread("1" if changed else "reason NOTNULL")
+        had_votes = count_votes(store)
+        n_changed = reread(store, before, config)
         if had_votes and not count_votes(store):
             raise InputError(
                 f"These settings would set all {had_votes:,} stored votes aside, most of them "
                 f"because {next(iter(set_aside(store)))}. Correct [votes]. Nothing was changed."
             )
+        if n_changed:
+            log.info("The settings read %d stored classifications differently", n_changed)
+        changed = (config.votes, config.golds) != (before.votes, before.golds)
         if changed and store.value("SELECT 1 FROM traffic WHERE route = 'export'"):
             log.warning(
                 "The new settings reach votes from an export only if --export gives it again"

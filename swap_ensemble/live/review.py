@@ -1,6 +1,5 @@
 """The periodic look at the whole campaign, which costs time in proportion to its subjects."""
 
-import hashlib
 import json
 from typing import Any, NamedTuple
 
@@ -17,7 +16,7 @@ SCHEDULE_LENGTH = 1000
 class Plan(NamedTuple):
     """What the platform should look like."""
 
-    pool: frozenset[int]
+    pool: pd.Index
     """The uploaded test subjects that the plan knows of."""
     queue: frozenset[int]
     training_chances: list[float]
@@ -33,21 +32,22 @@ def review(scorer: Scorer, config: Config) -> tuple[Plan, dict[str, Any]]:
     """Promote candidates, and return the plan with a digest for `status` and the dashboard."""
     with scorer.lock:
         scorer.refresh()
-        campaign, pool = scorer.campaign, frozenset(scorer.pool)
+        campaign, pool = scorer.campaign, scorer.pool
         subjects, volunteers = campaign.subjects(), campaign.volunteers()
         summary, queue = campaign.summary(), campaign.queue().tolist()
+        subjects = subjects[["subject_id", "gold", "score", "log_odds", "n_votes", "n_yes"]]
         voted = subjects[subjects["n_votes"] > 0].set_index("subject_id")
         tests = voted[voted["gold"].isna()]
         if config.zooniverse.candidate_set:
             likely = (tests["score"] > config.zooniverse.candidate_score) & (tests["n_yes"] > 0)
             scorer.promote(tests.index[likely].tolist())
         chances = campaign.training_chance(np.arange(SCHEDULE_LENGTH)).round(3).tolist()
-        n_priors = scorer.n_priors
+        with_priors = scorer.with_priors
+    n_priors = None if with_priors is None else len(with_priors)
     spent = summary["votes"] + summary["votes_banned"]
     if not n_priors and spent < (summary["budget"] or np.inf):
         # Without priors the campaign has no waiting list, so the pool is taken in order of upload.
-        unseen = sorted(pool.difference(voted.index.tolist()))
-        queue += unseen[: max(config.queue.size - len(queue), 0)]
+        queue += pool.difference(voted.index)[: max(config.queue.size - len(queue), 0)].tolist()
     top = tests.nlargest(SHOWN, "log_odds")
     flagged = volunteers[volunteers["flag"].notna()]
     digest = {
@@ -55,6 +55,7 @@ def review(scorer: Scorer, config: Config) -> tuple[Plan, dict[str, Any]]:
         "spent": spent,
         "queue": len(queue),
         "priors": n_priors,
+        "priors_unmatched": with_priors is not None and _none_of(tests.index, with_priors),
         "fingerprint": fingerprint(subjects),
         "top": _records(top.reset_index()),
         "skills": np.histogram(volunteers["skill_bits"], bins=10, range=(0, 1))[0].tolist(),
@@ -65,17 +66,26 @@ def review(scorer: Scorer, config: Config) -> tuple[Plan, dict[str, Any]]:
     scores = tests[["score", "log_odds", "n_votes"]]
     shown = top.index.tolist()
     return Plan(
-        pool, pool.intersection(queue), chances, scores, shown, digest["fingerprint"]
+        pool,
+        frozenset(pool.intersection(queue).tolist()),
+        chances,
+        scores,
+        shown,
+        digest["fingerprint"],
     ), digest
 
 
 def fingerprint(subjects: pd.DataFrame) -> str:
     """A hash of every voted subject's exact online score, to compare one run with another."""
-    voted = subjects[subjects["n_votes"] > 0].sort_values("subject_id")
-    digest = hashlib.sha256()
-    for name, kind in (("subject_id", "<i8"), ("n_votes", "<i8"), ("log_odds", "<f8")):
-        digest.update(voted[name].to_numpy(kind).tobytes())
-    return digest.hexdigest()[:16]
+    voted = subjects.loc[subjects["n_votes"] > 0, ["subject_id", "n_votes", "log_odds"]]
+    rows = pd.util.hash_pandas_object(voted.astype({"subject_id": np.int64}), index=False)
+    return f"{rows.to_numpy().sum():016x}"
+
+
+def _none_of(voted: pd.Index, with_priors: pd.Index) -> bool:
+    return with_priors.empty or (
+        not voted.empty and bool((with_priors.get_indexer(voted) < 0).all())
+    )
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:

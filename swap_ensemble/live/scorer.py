@@ -1,10 +1,10 @@
 """The campaign in memory, following the log."""
 
-import logging
 import threading
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -14,12 +14,10 @@ from swap_ensemble.io.store.decisions import Decision
 from swap_ensemble.io.store.file import Store
 from swap_ensemble.io.store.log import read_votes
 from swap_ensemble.io.store.setup import Setup, affects_priors, campaign_inputs, recall
-from swap_ensemble.io.store.subjects import Subject
 
 COLUMNS = ("id", "subject_id", "volunteer_id", "vote")
 SLICE = 1_000_000
-
-log = logging.getLogger(__name__)
+OVERTURNED = "overturned"
 
 
 class Scorer:
@@ -51,7 +49,8 @@ class Scorer:
             self._stale = True
             if outdated or not self._add_subjects(roles):
                 return
-            decisions.record(self._store, self._observe(votes), now=time.time())
+            if len(votes):
+                decisions.record(self._store, _listed(self._observe(votes)), now=time.time())
             self._last_subject, self._last_vote, self._stale = last_subject, last_vote, False
 
     def refresh(self) -> None:
@@ -70,63 +69,71 @@ class Scorer:
             decisions.record(self._store, made, now=time.time())
 
     def _replay(self) -> None:
-        self._stale, start = True, time.monotonic()
+        self._stale = True
         with self._reader.transaction(write=False):
             self._revision = self._reader.revision
             setup = recall(self._reader)
             roles, self._last_subject = subjects.roles(self._reader)
             votes, self._last_vote = read_votes(self._reader, columns=COLUMNS)
         inputs = campaign_inputs(setup, roles)
-        self._priors = None if setup.priors is None else setup.priors.index
         self.campaign = Campaign(**inputs)
-        self._golds = set(inputs["golds"].index.tolist())
-        self.pool = {each.id for each in roles if each.pooled} - self._golds
-        self.n_priors = None if inputs["priors"] is None else len(inputs["priors"])
+        self._prior_ids = None if setup.priors is None else setup.priors.index
+        self.with_priors: pd.Index | None = None if setup.priors is None else inputs["priors"].index
+        self._golds: pd.Index = inputs["golds"].index
+        self.pool: pd.Index = _pooled(roles).difference(self._golds)
         self._last_yes: dict[int, int] = {}
         self._n_observed = 0
-        del roles
-        latest: dict[int, Decision] = {}
-        for offset in range(0, len(votes), SLICE):
-            latest |= {each.subject_id: each for each in self._observe(votes.slice(offset, SLICE))}
-        self._reconcile(latest)
+        slices = (votes.slice(offset, SLICE) for offset in range(0, len(votes) or 1, SLICE))
+        self._reconcile(pd.concat([self._observe(part) for part in slices]))
         self._stale = False
-        log.debug("Replayed %d votes in %.1f s", len(votes), time.monotonic() - start)
+        del votes, roles
+        pa.default_memory_pool().release_unused()
 
-    def _reconcile(self, latest: dict[int, Decision]) -> None:
-        """Store whichever decisions it takes to get from the stored ones to the campaign's."""
-        stored = decisions.retired(self._reader)
-        retired = {key for key, each in latest.items() if each.action == "retire"}
-        made = [
-            latest.get(key) or Decision(key, "unretire", "overturned", None)
-            for key in sorted(retired ^ stored)
-        ]
-        decisions.record(self._store, made, now=time.time())
+    def _reconcile(self, made: pd.DataFrame) -> None:
+        """Store whichever decisions it takes to get from the stored ones to those ``made``."""
+        latest = made.drop_duplicates("subject_id", keep="last")
+        stored = pd.Index(np.array(decisions.retired(self._reader), np.int64))
+        differs = latest["subject_id"].isin(stored) != (latest["action"] == "retire")
+        unfounded = stored[~stored.isin(latest["subject_id"])].tolist()
+        returns = [Decision(key, "unretire", OVERTURNED, None) for key in unfounded]
+        decisions.record(self._store, _listed(latest[differs]) + returns, now=time.time())
 
-    def _add_subjects(self, roles: Sequence[Subject]) -> bool:
+    def _add_subjects(self, roles: pa.Table) -> bool:
         """Take in subjects seen for the first time. False where they bear on the waiting list."""
-        if roles and self._priors is not None and affects_priors(self._priors, roles):
+        if not len(roles):
+            return True
+        if self._prior_ids is not None and affects_priors(self._prior_ids, roles):
             return False
-        if new := [each for each in roles if each.gold is not None and each.id not in self._golds]:
-            inputs = campaign_inputs(Setup(), new)
-            self.campaign.add_golds(inputs["golds"], inputs["hard"])
-            self._golds.update(each.id for each in new)
-        self.pool.update(each.id for each in roles if each.pooled and each.id not in self._golds)
+        if roles["gold"].null_count < len(roles):
+            inputs = campaign_inputs(Setup(), roles)
+            new = inputs["golds"].drop(self._golds, errors="ignore")
+            self.campaign.add_golds(new, inputs["hard"].intersection(new.index))
+            self._golds = self._golds.append(new.index)
+        if len(pooled := _pooled(roles)):
+            self.pool = self.pool.union(pooled.difference(self._golds))
         return True
 
-    def _observe(self, votes: pa.Table) -> list[Decision]:
-        if not len(votes):
-            return []
+    def _observe(self, votes: pa.Table) -> pd.DataFrame:
+        """The decisions that ``votes`` cause, with a classification's id as each one's ``vote``."""
         ids, subject_ids, yes = (votes[name].to_numpy() for name in ("id", "subject_id", "vote"))
-        volunteer_ids = votes["volunteer_id"].to_pandas()
+        volunteer_ids = votes["volunteer_id"].to_pandas().array
         table = {"subject_id": subject_ids, "volunteer_id": volunteer_ids, "vote": yes}
         made = self.campaign.observe(pd.DataFrame(table, copy=False))
-        causes = ids[made["vote"].to_numpy() - self._n_observed]
+        made["vote"] = ids[made["vote"].to_numpy() - self._n_observed]
         self._n_observed += len(votes)
         self._last_yes.update(
             zip(subject_ids[yes == 1].tolist(), ids[yes == 1].tolist(), strict=True)
         )
-        columns = (made[name].tolist() for name in ("subject_id", "action", "reason"))
-        return [
-            Decision(subject_id, action, reason if action == "retire" else "overturned", cause)
-            for subject_id, action, reason, cause in zip(*columns, causes.tolist(), strict=True)
-        ]
+        return made
+
+
+def _listed(made: pd.DataFrame) -> list[Decision]:
+    columns = (made[name].tolist() for name in ("subject_id", "action", "reason", "vote"))
+    return [
+        Decision(subject_id, action, reason if action == "retire" else OVERTURNED, cause)
+        for subject_id, action, reason, cause in zip(*columns, strict=True)
+    ]
+
+
+def _pooled(roles: pa.Table) -> pd.Index:
+    return pd.Index(roles["id"].to_numpy()[roles["pooled"].to_numpy() == 1])

@@ -98,7 +98,7 @@ class Steering:
         if not (queue_set and pool_set) or members is None:
             return {}
         add = plan.queue - members
-        remove = (members & plan.pool) - plan.queue
+        remove = set(plan.pool.intersection([*members - plan.queue]).tolist())
         if not self._settings.write:
             return {"add": len(add), "remove": len(remove)}
         # The platform may skip the retirement of a subject that has left the workflow's sets.

@@ -56,13 +56,13 @@ def record(store: Store, decisions: Sequence[Decision], *, now: float) -> None:
         mark(store, cancelled, "cancelled")
 
 
-def retired(store: Store) -> set[int]:
+def retired(store: Store) -> list[int]:
     """The subjects that the decisions so far, sent or not, leave retired."""
     listed = store.value(
         "SELECT json_group_array(subject_id) FROM (SELECT subject_id FROM decisions "
         "GROUP BY subject_id HAVING sum(action = 'retire') > sum(action = 'unretire'))"
     )
-    return set(json.loads(listed))
+    return json.loads(listed)
 
 
 def promoted(store: Store, subject_ids: Collection[int]) -> set[int]:

@@ -38,11 +38,13 @@ CREATE TABLE subjects (
     hard INTEGER NOT NULL,
     object_id TEXT,
     pooled INTEGER NOT NULL,  -- Uploaded as a test subject, so that the queue may call on it.
-    updated_at TEXT NOT NULL,
+    unknown TEXT,  -- A value of the gold key that the settings do not list.
     image TEXT,
+    updated_at TEXT NOT NULL,
     metadata TEXT  -- JSON, or NULL until it has been fetched.
 );
 CREATE INDEX undescribed ON subjects (id) WHERE metadata IS NULL;
+CREATE INDEX of_unknown_kind ON subjects (unknown) WHERE unknown IS NOT NULL;
 
 CREATE TABLE decisions (
     id INTEGER PRIMARY KEY,

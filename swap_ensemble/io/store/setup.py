@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from swap_ensemble.config import Config
 from swap_ensemble.io.cells import ids_like
+from swap_ensemble.io.priors import through_objects
 from swap_ensemble.io.store.file import Store
 from swap_ensemble.io.store.log import from_parquet, to_parquet
-from swap_ensemble.io.store.subjects import Subject
 
 NO_IDS = pd.Index([], dtype=np.int64)
 
@@ -59,44 +59,38 @@ def recall(store: Store) -> Setup:
         return Setup(recall_config(store), priors, golds, store.note("banned", []), budget)
 
 
-def campaign_inputs(setup: Setup, subjects: Sequence[Subject]) -> dict[str, Any]:
+def campaign_inputs(setup: Setup, roles: pa.Table) -> dict[str, Any]:
     """The arguments of ``Campaign``, by Zooniverse subject id. A table of golds beats metadata."""
-    golds = {each.id: (each.gold, each.hard) for each in subjects if each.gold is not None}
+    subjects = roles.to_pandas().set_index("id")
+    golds = subjects[["gold", "hard"]].dropna()
     if setup.golds is not None:
-        table = _by_integer_id(setup.golds)
-        golds |= zip(table.index, zip(table["gold"], table["hard"], strict=True), strict=True)
+        listed = _by_integer_id(setup.golds).astype(golds.dtypes)
+        golds = pd.concat([golds[~golds.index.isin(listed.index)], listed])
     return {
         "config": setup.config,
         "priors": None if setup.priors is None else _subject_priors(setup.priors["prob"], subjects),
-        "golds": pd.Series({key: gold for key, (gold, _) in golds.items()}, dtype=np.int64),
-        "hard": [key for key, (_, hard) in golds.items() if hard],
+        "golds": golds["gold"],
+        "hard": golds.index[golds["hard"] == 1],
         "banned": setup.banned or (),
         "budget": setup.budget,
     }
 
 
-def affects_priors(prior_ids: pd.Index, new: Sequence[Subject]) -> bool:
-    """Whether knowing the ``new`` subjects could change which subject has which prior."""
-    object_ids = [each.object_id for each in new if each.object_id]
-    gold_ids = [str(each.id) for each in new if each.gold is not None]
-    ids = ids_like(pd.Index(object_ids + gold_ids, dtype=object), prior_ids)
-    return any(each.pooled for each in new) or any(key in prior_ids for key in ids.dropna())
+def affects_priors(prior_ids: pd.Index, new: pa.Table) -> bool:
+    """Whether knowing the ``new`` subjects could change the waiting list."""
+    rows = new.to_pylist()
+    ids = [row["object_id"] for row in rows if row["object_id"]]
+    ids += [str(row["id"]) for row in rows if row["gold"] is not None]
+    named = ids_like(pd.Index(ids, dtype=object), prior_ids).dropna()
+    return any(row["pooled"] for row in rows) or any(key in prior_ids for key in named)
 
 
-def _subject_priors(priors: pd.Series, subjects: Sequence[Subject]) -> pd.Series:
-    """Priors by subject id, whether they came by that or by the catalogue's object id.
-
-    Once a pool is known, a prior counts only if its subject is in it: no other can be queued.
-    """
-    linked = {each.id: each.object_id for each in subjects if each.object_id}
-    object_ids = ids_like(pd.Index(list(linked.values()), dtype=object), priors.index)
-    rows = priors.index.get_indexer(object_ids)
-    by_object = pd.Series(priors.to_numpy()[rows[rows >= 0]], np.fromiter(linked, int)[rows >= 0])
-    by_subject = _by_integer_id(priors)
-    known = by_subject.index.isin([each.id for each in subjects])
-    chosen = by_object.sort_index() if len(by_object) >= max(known.sum(), 1) else by_subject
-    pool = [each.id for each in subjects if each.pooled]
-    return chosen[chosen.index.isin(pool)] if pool else chosen
+def _subject_priors(priors: pd.Series, subjects: pd.DataFrame) -> pd.Series:
+    """Once a pool is known, a prior counts only if its subject is in it: no other can be queued."""
+    linked = through_objects(priors, subjects["object_id"], subjects.index)
+    priors = _by_integer_id(priors) if linked is None else linked
+    pool = subjects.index[subjects["pooled"] == 1]
+    return priors[priors.index.isin(pool)] if len(pool) else priors
 
 
 def _by_integer_id(table: Any) -> Any:

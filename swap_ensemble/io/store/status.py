@@ -24,6 +24,11 @@ def read_status(store: Store, *, now: float) -> dict[str, Any]:
             "votes_by_route": dict(store.rows("SELECT route, sum(votes) FROM traffic GROUP BY 1")),
             "votes_by_hour": _votes_by_hour(store, now),
             "set_aside": set_aside(store),
+            "unknown_kinds": dict(
+                store.rows(
+                    "SELECT unknown, count(*) FROM subjects WHERE unknown NOTNULL GROUP BY 1"
+                )
+            ),
             **_decisions(store, now),
             "review": store.note("review"),
             "platform": store.note("platform") if service.get("linked") else None,
@@ -34,8 +39,10 @@ def warnings(status: Mapping[str, Any]) -> list[str]:
     """What needs a person's attention, in sentences."""
     found = [f"{part} is failing: {error}" for part, error in status["errors"].items()]
     found += (status["platform"] or {}).get("faults", [])
+    for kind, count in [*status["unknown_kinds"].items()][:LISTED]:
+        found.append(f"{count:,} subjects marked {kind[:40]!r} count as tests. List it in [golds].")
     review = status["review"] or {}
-    if review.get("priors") == 0:
+    if review.get("priors_unmatched"):
         found.append(
             "No prior belongs to a known subject. Key them by Zooniverse subject id, or by the "
             "object id in the subjects' metadata."

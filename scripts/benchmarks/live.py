@@ -1,0 +1,170 @@
+"""The live service on simulated votes: storing and scoring, the webhook, and a restart.
+
+The campaign has 1.09 million uploaded subjects with priors, and default settings. Its log is
+filled in bulk; every vote that is timed then goes the whole way, from JSON to a flush to disk.
+"""
+
+import argparse
+import asyncio
+import json
+import os
+import re
+import shutil
+import statistics
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from swap_ensemble.ensemble import Ensemble
+from swap_ensemble.io.store import log
+from swap_ensemble.io.store.file import Store
+from swap_ensemble.io.store.setup import Setup, recall_config
+from swap_ensemble.io.store.status import count_votes
+from swap_ensemble.live.intake import Intake
+from swap_ensemble.live.opening import open_campaign
+from swap_ensemble.live.rehearsal.process import ServiceProcess
+from swap_ensemble.live.service import Service
+from swap_ensemble.simulate import records
+from swap_ensemble.simulate.crowd import simulate_crowd
+from swap_ensemble.simulate.platform import deal_votes
+from swap_ensemble.simulate.settings import CrowdSettings, SkySettings
+from swap_ensemble.simulate.sky import simulate_sky
+from swap_ensemble.zooniverse.messages import Description
+
+SIZES = (100_000, 1_000_000, 10_000_000)
+BATCH, TIMED = 200, 50_000
+RATE, SECONDS, CONNECTIONS = 1000, 20, 64
+TOKEN = "only-for-this-benchmark"
+
+
+def prepare(folder, sizes):
+    """A state file of each size, and the messages that come next."""
+    earlier, sky = (simulate_sky(SkySettings(), seed=seed) for seed in (1000, 1001))
+    prob = Ensemble().fit(earlier.scores, earlier.truth).predict(sky.scores)
+    priors = pd.DataFrame({"prob": np.asarray(prob)}, sky.galaxies["object_id"].to_numpy())
+    each = max(sizes) // len(priors) + 1
+    crowd = simulate_crowd(CrowdSettings(votes=2 * each * len(priors)), seed=1001)
+    votes = deal_votes(sky, crowd, sky.galaxies.index, votes_each=each, seed=1001)
+    (growing := folder / "growing.db").unlink(missing_ok=True)
+    with Store(growing, "write") as store:
+        intake = Intake(store, open_campaign(store, records.WORKFLOW_ID, Setup(priors=priors)))
+        for table, pooled in ((sky.golds, False), (sky.galaxies, True)):
+            metadata = records.subject_metadata(sky, table.index)
+            intake.describe([Description(*item) for item in metadata.items()], pooled=pooled)
+        for start, size in zip((0, *sizes), sizes, strict=False):
+            fill(store, votes.iloc[start:size])
+            Service(store, store, recall_config(store), None)  # Stores the decisions so far.
+            coming = records.classifications(sky, votes.iloc[size : size + TIMED])
+            (folder / f"{size}.jsonl").write_text("\n".join(map(json.dumps, coming)))
+            store.copy_to(folder / "partial.db")
+            (folder / "partial.db").replace(folder / f"{size}.db")
+    growing.unlink()
+
+
+def fill(store, votes):
+    answers = [json.dumps([{"task": "T0", "value": [records.MARK] * vote}]) for vote in (0, 1)]
+    columns = (votes[name].tolist() for name in ("subject_id", "volunteer_id", "session", "vote"))
+    ids = (votes.index + records.FIRST_CLASSIFICATION_ID).tolist()
+    with store.transaction() as db:
+        db.executemany(
+            "INSERT INTO classifications VALUES (NULL, ?, 20, '3.10', ?, nullif(max(?, 0), 0), "
+            "printf('%064x', ?), '2025-03-01T00:00:00.000Z', ?, ?, NULL, 'caesar', 0)",
+            ((*row, answers[vote], vote) for *row, vote in zip(ids, *columns, strict=True)),
+        )
+        while log.pack(store):
+            pass
+
+
+def fresh_copy(folder, size):
+    for stale in folder.glob("run.db*"):
+        stale.unlink()
+    return shutil.copy(folder / f"{size}.db", folder / "run.db") if size else folder / "run.db"
+
+
+def batches(folder, size):
+    bodies = (folder / f"{size}.jsonl").read_bytes().splitlines()
+    with Store(fresh_copy(folder, size), "write") as store, Store(store.path) as reader:
+        service = Service(store, reader, recall_config(store), None)
+        os.sync()
+        times, cpu = [], time.process_time()
+        for start in range(0, len(bodies), BATCH):
+            began = time.perf_counter()
+            service.receive_posts(bodies[start : start + BATCH])
+            service.score()
+            times.append(time.perf_counter() - began)
+        cpu = time.process_time() - cpu
+        summary = service.scorer.campaign.summary()
+        assert summary["votes"] + summary["repeat_views"] == count_votes(store) == size + TIMED
+        began = time.perf_counter()
+        service.review()
+    print(
+        f"{size:>10,} stored: {len(bodies) / sum(times):,.0f} votes/s "
+        f"({len(bodies) / cpu:,.0f} per CPU second), median batch "
+        f"{1e3 * statistics.median(times):.1f} ms; a review {time.perf_counter() - began:.1f} s"
+    )
+
+
+async def post(port, bodies, rate):
+    """Latencies, counted from when each post was due, so that a stall delays no clock."""
+    streams = [await asyncio.open_connection("127.0.0.1", port) for _ in range(CONNECTIONS)]
+    start, turns, latencies = time.perf_counter(), enumerate(bodies), []
+
+    async def client(reader, writer):
+        for number, body in turns:
+            due = start + number / rate if rate else time.perf_counter()
+            await asyncio.sleep(due - time.perf_counter())
+            head = f"POST /caesar/{TOKEN} HTTP/1.1\r\nHost: a\r\nContent-Length: {len(body)}"
+            writer.write(head.encode() + b"\r\n\r\n" + body)
+            assert (await reader.readuntil(b"\r\n\r\n")).startswith(b"HTTP/1.1 204")
+            latencies.append(time.perf_counter() - due)
+        writer.close()
+
+    await asyncio.wait_for(asyncio.gather(*(client(*stream) for stream in streams)), 3 * SECONDS)
+    p50, p99 = 1e3 * np.percentile(latencies, [50, 99])
+    speed = len(bodies) / (time.perf_counter() - start)
+    return f"{speed:,.0f} posts/s, p50 {p50:.1f} ms, p99 {p99:.1f} ms"
+
+
+def served(folder, size):
+    bodies = (folder / f"{size or SIZES[0]}.jsonl").read_bytes().splitlines()
+    state = fresh_copy(folder, size)
+    os.sync()
+    arguments = ("--state", state, "--workflow", records.WORKFLOW_ID)
+    began = time.perf_counter()
+    with ServiceProcess(arguments, {"SWAP_ENSEMBLE_TOKEN": TOKEN}, folder / "serve.log") as service:
+        service.wait_until_up()
+        print(f"{size:>10,} stored: up in {time.perf_counter() - began:.1f} s")
+        paced = RATE * SECONDS
+        print("    paced:    ", asyncio.run(post(service.port, bodies[:paced], RATE)))
+        print("    flat out: ", asyncio.run(post(service.port, bodies[paced:], None)))
+        status = Path(f"/proc/{service.process.pid}/status").read_text()
+        peak = int(re.search(r"VmHWM:\s*(\d+)", status)[1])
+        print(f"    peak memory, with the reviews and posts: {peak / 1024:,.0f} MiB")
+    with Store(state) as store:
+        assert count_votes(store) == size + len(bodies), "The kill lost acknowledged votes."
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--dir", type=Path, required=True, help="needs 6 GB")
+    parser.add_argument("--largest", type=int, default=SIZES[-1], choices=SIZES)
+    parser.add_argument("--only", choices=("batches", "served"))
+    options = parser.parse_args()
+    sizes = [size for size in SIZES if size <= options.largest]
+    options.dir.mkdir(parents=True, exist_ok=True)
+    if not (options.dir / f"{sizes[-1]}.db").exists():
+        prepare(options.dir, sizes)
+    if options.only != "served":
+        print(f"Batches of {BATCH} (target: 20,000 votes/s, flat; kSWAP: 1.2 s at 800,000 stored)")
+        for size in sizes:
+            batches(options.dir, size)
+    if options.only != "batches":
+        print("The service (targets: up in 15 s and 2 GiB; 1,000 posts/s with p99 under 50 ms)")
+        for size in (0, sizes[-1]):
+            served(options.dir, size)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""Starting from the export of a campaign that is already under way."""
+
+import json
+import logging
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from swap_ensemble.config import Config
+from swap_ensemble.errors import InputError
+from swap_ensemble.io.store import log as votes
+from swap_ensemble.io.store import subjects
+from swap_ensemble.io.store.file import IN_LIST, Store
+from swap_ensemble.io.store.log import Classification, Verdict
+from swap_ensemble.io.store.subjects import Subject
+from swap_ensemble.io.votes import read_votes
+
+PAGE = 20_000
+OVERLAP = 1000
+"""Polling resumes this many rows before the export's end, where it may lack late commits."""
+
+log = logging.getLogger(__name__)
+
+
+def import_exports(store: Store, config: Config, paths: Sequence[Path]) -> None:
+    """Add what the log lacks. Importing an export again changes only what is read otherwise."""
+    reading = read_votes(paths, config, details=True, progress=lambda step: log.info("%s", step))
+    table = reading.votes
+    numbered = "session" in table and (table["classification_id"] > 0).all()
+    if not numbered or pd.Index(table["subject_id"].unique().tolist()).dtype.kind != "i":
+        raise InputError(
+            f"{paths[0]} lacks Zooniverse's classification ids, subject ids or times, so it cannot "
+            "be matched with the live stream. Give a classification export as it was downloaded."
+        )
+    with store.transaction():
+        _add_subjects(store, reading.subjects, table["subject_id"].unique().tolist())
+        pages = (table.iloc[start : start + PAGE] for start in range(0, len(table), PAGE))
+        n_new = sum(_add_votes(store, page, config.votes.workflow) for page in pages)
+        if len(table) > OVERLAP:
+            resume = int(table["classification_id"].iloc[-OVERLAP])
+            store.set_note("polled_to", max(resume, store.note("polled_to", 0)))
+    for note in reading.ledger.notes:
+        log.warning("%s", note)
+    for reason, count in reading.ledger.skipped()["reason"].value_counts()[:10].items():
+        log.warning("Skipped %d rows of the export: %s", count, reason)
+    log.info("The export has %d votes, of which %d are new", len(table), n_new)
+
+
+def _add_subjects(store: Store, facts: pd.DataFrame, ids: list[int]) -> None:
+    """An export gives what the metadata means. Metadata that is already stored stands."""
+    facts, known = facts.reindex(ids), subjects.find(store, ids)
+    columns = (_values(facts[name]) for name in ("gold", "hard", "object_id", "image"))
+    described = [
+        known.get(key, Subject(key))._replace(
+            gold=gold, hard=bool(hard), object_id=None if name is None else str(name), image=image
+        )
+        for key, gold, hard, name, image in zip(ids, *columns, strict=True)
+        if key not in known or known[key].metadata is None
+    ]
+    subjects.save(store, described)
+
+
+def _add_votes(store: Store, page: pd.DataFrame, workflow: int | None) -> int:
+    names = ("classification_id", "subject_id", "user_id", "session", "volunteer_id", "created_at")
+    entries = [
+        (
+            Classification(
+                key, workflow, None, subject, user, session or _tab(user, volunteer), at, None
+            ),
+            Verdict(vote),
+        )
+        for key, subject, user, session, volunteer, at, vote in zip(
+            *(_values(page[name]) for name in (*names, "vote")), strict=True
+        )
+    ]
+    earlier = dict(
+        store.rows(
+            f"SELECT id, vote FROM classifications WHERE id {IN_LIST} AND annotations ISNULL",
+            json.dumps(page["classification_id"].tolist()),
+        )
+    )
+    votes.amend(
+        store, [(e.id, new) for e, new in entries if earlier.get(e.id, new.vote) != new.vote]
+    )
+    return len(votes.append(store, entries, route="export", now=time.time()))
+
+
+def _tab(user: int | None, volunteer: object) -> str | None:
+    """An anonymous row with no session keeps the key that the export's reader gave it."""
+    return str(volunteer) if user is None else None
+
+
+def _values(column: pd.Series) -> list[Any]:
+    return column.astype(object).where(column.notna(), None).tolist()
