@@ -44,6 +44,24 @@ class Part:
     def place(self, position: int) -> str:
         return f"{self.path}, {'line' if self.layout else 'row'} {self.lines[position]}"
 
+    def ids(self, name: str) -> pa.Array:
+        """A column as exact ids."""
+        column = _plain(self.table[name])
+        try:
+            return cells.exact_ids(column, self.place)
+        except pa.ArrowException:
+            raise InputError(f"{self.path}: {name} must hold one number or text a row.") from None
+
+    def values(self, name: str) -> pa.Array:
+        """A column as numbers if it holds nothing else."""
+        column = _plain(self.table[name])
+        if not pa.types.is_string(column.type):
+            return column
+        text = column if self.layout else cells.tidy_text(column)
+        if _OTHER_IDS.fullmatch(name):
+            return cells.integers_or_text(text)
+        return cells.typed(text, decimal=self.layout.decimal if self.layout else ".")
+
 
 def read_table(
     path: Path, *, ids: Collection[str] = (), require: Collection[str] = ()
@@ -113,6 +131,12 @@ def file_format(path: Path) -> str:
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{path} is a workbook or a zip archive. Save the table in it as CSV.")
     return next((name for mark, name in _SIGNATURES.items() if start.startswith(mark)), "text")
+
+
+def column_names(path: Path) -> list[str]:
+    """The tidy names of one file's columns."""
+    is_text = file_format(path) == "text"
+    return find_layout(path).columns if is_text else read_part(path).table.column_names
 
 
 def require_columns(path: Path, found: Collection[str], wanted: Iterable[str]) -> None:
@@ -212,20 +236,7 @@ def _column(parts: list[Part], name: str, is_id: bool) -> pd.Series:
 def _piece(part: Part, name: str, is_id: bool) -> pa.Array:
     if name not in part.table.column_names:
         return pa.nulls(len(part.table))
-    column = _plain(part.table[name])
-    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
-        if not is_id:
-            return column
-        if pa.types.is_nested(column.type):
-            raise InputError(f"{part.path}: {name} holds lists or records. Give one id a row.")
-    if is_id:
-        return cells.exact_ids(column, part.place)
-    if not pa.types.is_string(column.type):
-        return column
-    text = column if part.layout else cells.tidy_text(column)
-    if _OTHER_IDS.fullmatch(name):
-        return cells.integers_or_text(text)
-    return cells.typed(text, decimal=part.layout.decimal if part.layout else ".")
+    return part.ids(name) if is_id else part.values(name)
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:

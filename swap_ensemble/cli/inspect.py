@@ -1,0 +1,60 @@
+"""``swap-ensemble inspect``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from swap_ensemble.cli.common import ConfigOption, print_table, progress
+from swap_ensemble.cli.reading import warn
+
+if TYPE_CHECKING:
+    from swap_ensemble.jobs.inspect import Contents
+
+
+def inspect(
+    files: Annotated[
+        list[Path], typer.Argument(metavar="EXPORT...", help="Classification or subject exports.")
+    ],
+    config: ConfigOption = None,
+) -> None:
+    """Show the workflows, tasks, answers and golds in an export."""
+    from swap_ensemble.config import Config
+    from swap_ensemble.io.answers import version_key
+    from swap_ensemble.jobs import inspect as job
+
+    settings = Config.load(config)
+    with progress() as step:
+        found = job.inspect(files, settings, step)
+    if found.counts:
+        typer.echo(", ".join(f"{count:,} {name}" for name, count in found.counts.items()))
+    for reason, rows in found.ledger.skipped().groupby("reason"):
+        file, line, _ = rows.iloc[0]
+        typer.echo(f"Broken rows: {len(rows):,} x {reason} (first at {file}, line {line})")
+    for workflow in found.workflows.values():
+        versions = ", ".join(sorted(workflow.versions, key=version_key))
+        typer.echo(f"\nWorkflow {workflow.id}: {workflow}, versions {versions}")
+        prefix = f"--workflow {workflow.id} " if len(found.workflows) > 1 else ""
+        print_table(
+            ("Task", "Kind", "Answers", "To score it"),
+            (
+                (key, task.kind, "\n".join(task.tally()), prefix + task.flags())
+                for key, task in workflow.tasks.items()
+            ),
+        )
+    if len(found.subjects):
+        _print_subjects(found, settings.golds.key)
+    warn(found.ledger.notes)
+
+
+def _print_subjects(found: "Contents", key: str) -> None:
+    subjects, gold = found.subjects, found.subjects["gold"]
+    typer.echo(
+        f"\nGolds under {key}: {(gold == 1).sum():,} sims ({subjects['hard'].sum():,} hard) and "
+        f"{(gold == 0).sum():,} duds, among {len(subjects):,} subjects. "
+        f"{subjects['object_id'].count():,} have an object id."
+    )
+    if found.metadata_keys and not (gold.count() and subjects["object_id"].count()):
+        typer.echo("If other metadata holds them, set its key under [golds] in a config:")
+        rows = ((key, ", ".join(values)) for key, values in found.metadata_keys.items())
+        print_table(("Key", "Some values"), rows)

@@ -1,0 +1,75 @@
+"""``swap-ensemble score``."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from swap_ensemble.cli import reading
+from swap_ensemble.cli.common import ConfigOption, progress
+
+_REASONS_SHOWN = 8
+
+
+def score(
+    files: reading.FilesArgument,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
+    config: ConfigOption = None,
+    golds: reading.GoldsOption = None,
+    hard_sims: reading.HardSimsOption = None,
+    subjects: reading.SubjectsOption = None,
+    workflow: reading.WorkflowOption = None,
+    task: reading.TaskOption = None,
+    yes: reading.YesOption = None,
+    no: reading.NoOption = None,
+    min_version: reading.MinVersionOption = None,
+    max_version: reading.MaxVersionOption = None,
+    priors: reading.PriorsOption = None,
+    budget: reading.BudgetOption = None,
+    ban: reading.BanOption = None,
+    report: Annotated[bool, typer.Option("--report", help="Also write report.html.")] = False,
+    names: Annotated[
+        bool, typer.Option("--names", help="Show login names in the table and the report.")
+    ] = False,
+) -> None:
+    """Score subjects and volunteers from their votes."""
+    from swap_ensemble.jobs import score as job
+
+    versions = {"min_version": min_version, "max_version": max_version}
+    with progress() as step:
+        summary = job.score(
+            files,
+            out,
+            reading.reading_config(
+                config, workflow=workflow, task=task, yes=yes, no=no, **versions
+            ),
+            golds=golds,
+            hard_sims=hard_sims,
+            subjects=subjects,
+            priors=priors,
+            budget=budget,
+            banned=ban or (),
+            report=report,
+            names=names,
+            progress=step,
+        )
+    _print(summary)
+    reading.warn(summary["warnings"])
+    typer.echo(f"Wrote subjects.csv, volunteers.csv{', report.html' * report} and more in {out}")
+
+
+def _print(summary: dict[str, Any]) -> None:
+    typer.echo(
+        "Read {rows_read:,} rows and counted {votes:,} votes, by {volunteers:,} volunteers "
+        "on {subjects_voted:,} subjects.".format(**summary)
+    )
+    for reason, count in summary["left_out"].items():
+        typer.echo(f"  Left out {count:,}: {reason}")
+    for reason, count in list(summary["skipped"].items())[:_REASONS_SHOWN]:
+        typer.echo(f"  Skipped {count:,}: {reason}")
+    if summary["rows_skipped"]:
+        typer.echo(f"  skipped.csv has the line of each of these {summary['rows_skipped']:,}.")
+    typer.echo(
+        "Golds: {sims:,} sims ({hard_sims:,} hard) and {duds:,} duds, "
+        "with {votes_on_golds:,} votes.\nWeighing: {weighing}".format(**summary)
+    )

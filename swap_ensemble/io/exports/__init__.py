@@ -1,0 +1,1 @@
+"""Zooniverse's classification exports and subject exports."""

@@ -1,0 +1,175 @@
+"""From files of votes to tables of subjects and volunteers."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from swap_ensemble.campaign.campaign import Campaign
+from swap_ensemble.campaign.tables import Results
+from swap_ensemble.config import Config
+from swap_ensemble.errors import InputError
+from swap_ensemble.io.cells import ids_like
+from swap_ensemble.io.exports.order import holes_since
+from swap_ensemble.io.output import output_folder, read_summary, write_summary
+from swap_ensemble.io.priors import read_priors
+from swap_ensemble.io.tables import write_table
+from swap_ensemble.io.votes import Reading, read_votes
+
+
+def load_campaign(
+    files: Sequence[Path],
+    config: Config | None = None,
+    *,
+    golds: Path | None = None,
+    hard_sims: Path | None = None,
+    subjects: Path | None = None,
+    priors: Path | None = None,
+    budget: int | None = None,
+    banned: Sequence[str] = (),
+    progress: Callable[[str], None] = lambda step: None,
+) -> tuple[Campaign, Reading]:
+    """A campaign that has observed the votes in ``files``, and what was read from them."""
+    config = config or Config()
+    chances = read_priors(priors) if priors else None
+    reading = read_votes(
+        files, config, subjects=subjects, golds=golds, hard_sims=hard_sims, progress=progress
+    )
+    pa.default_memory_pool().release_unused()
+    progress(f"Scoring {len(reading.votes):,} votes")
+    campaign = Campaign(
+        config,
+        priors=None if chances is None else priors_by_subject(chances, reading),
+        golds=reading.golds,
+        hard=reading.hard,
+        banned=[_volunteer(name, reading) for name in banned],
+        budget=budget,
+    )
+    campaign.observe(reading.votes)
+    return campaign, reading
+
+
+def score(
+    files: Sequence[Path],
+    out: Path,
+    config: Config | None = None,
+    *,
+    report: bool = False,
+    names: bool = False,
+    progress: Callable[[str], None] = lambda step: None,
+    **sources: Any,
+) -> dict[str, Any]:
+    """Write the tables to ``out`` and return its summary. ``sources`` go to ``load_campaign``."""
+    with output_folder(out) as folder:
+        campaign, reading = load_campaign(files, config, progress=progress, **sources)
+        results = _described(campaign.results(), reading, names=names)
+        if not results.summary["votes"]:
+            raise InputError("Every vote is from a banned volunteer. Lift a ban.")
+        progress("Writing the tables")
+        skipped = reading.ledger.skipped()
+        summary = _summary(results, reading, skipped)
+        summary["warnings"] += _holes(read_summary(out), reading)
+        subjects = results.subjects.astype({"gold": "Int8"})
+        write_table(_best_first(subjects, "log_odds"), folder / "subjects.csv")
+        write_table(_best_first(results.volunteers, "contribution"), folder / "volunteers.csv")
+        write_table(skipped, folder / "skipped.csv")
+        if report:
+            from swap_ensemble.report.crowd import write_crowd_report
+
+            progress("Drawing the report")
+            write_crowd_report(campaign, results, folder / "report.html", show_names=names)
+        inputs = [*files, *(source for source in sources.values() if isinstance(source, Path))]
+        write_summary(folder, config=campaign.config, inputs=inputs, **summary)
+    return summary
+
+
+def priors_by_subject(priors: pd.Series, reading: Reading) -> pd.Series:
+    """Priors by subject id, whether their table has those or the catalogue's object ids."""
+    voted = pd.Index(reading.votes["subject_id"].unique().tolist())
+    n_direct = int((priors.index.get_indexer(ids_like(voted, priors.index)) >= 0).sum())
+    objects = reading.subjects["object_id"].dropna()
+    rows = priors.index.get_indexer(ids_like(pd.Index(objects), priors.index))
+    linked = pd.Series(priors.to_numpy()[rows], objects.index)[rows >= 0]
+    n_linked = int(linked.index.isin(ids_like(voted, linked.index).dropna()).sum())
+    if not n_direct and not n_linked:
+        raise InputError(
+            f"The priors name none of the subjects: they have ids such as {priors.index[0]}, and "
+            f"the votes such as {voted[0]}. If they are object ids, set golds.object_id_keys to "
+            "the metadata key that holds them."
+        )
+    reading.facts["subjects_with_priors"] = max(n_direct, n_linked)
+    return linked if n_linked > n_direct else priors
+
+
+def _volunteer(name: str, reading: Reading) -> Any:
+    """The id of the volunteer who has this id or login."""
+    if name in set(map(str, reading.votes["volunteer_id"].unique())):
+        return name
+    if reading.logins is not None and (ids := reading.logins.index[reading.logins == name]).size:
+        return ids.tolist()[0]
+    raise InputError(f"No vote is from {name!r}. Ban a volunteer_id of volunteers.csv, or a login.")
+
+
+def _described(results: Results, reading: Reading, *, names: bool) -> Results:
+    """The results with what the files say of each subject and, if asked, each volunteer."""
+    subjects, volunteers = results.subjects, results.volunteers
+    for name in ("object_id", "image"):
+        if reading.subjects[name].notna().any():
+            subjects = subjects.assign(
+                **{name: _look_up(reading.subjects[name], subjects["subject_id"])}
+            )
+    if names and reading.logins is not None:
+        volunteers = volunteers.assign(
+            user_name=_look_up(reading.logins, volunteers["volunteer_id"])
+        )
+    return results._replace(subjects=_one_id_type(subjects), volunteers=_one_id_type(volunteers))
+
+
+def _look_up(values: pd.Series, ids: pd.Series) -> Any:
+    rows = values.index.get_indexer(ids_like(pd.Index(ids), values.index))
+    return values.array.take(rows, allow_fill=True)
+
+
+def _one_id_type(table: pd.DataFrame) -> pd.DataFrame:
+    """Golds and priors may bring integer ids to a table of text ones."""
+    name = table.columns[0]
+    return table.astype({name: str}) if table[name].dtype == object else table
+
+
+def _best_first(table: pd.DataFrame, column: str) -> pd.DataFrame:
+    return table.sort_values(column, ascending=False, kind="stable")
+
+
+def _summary(results: Results, reading: Reading, skipped: pd.DataFrame) -> dict[str, Any]:
+    ledger, facts = reading.ledger, results.summary
+    left_out = ledger.left_out + Counter(
+        {"repeat view": facts["repeat_views"], "banned volunteer": facts["votes_banned"]}
+    )
+    notes = list(ledger.notes)
+    if len(reading.golds) and not facts["votes_on_golds"]:
+        notes.append(f"None of the {len(reading.golds):,} golds has a vote. Check their ids.")
+    return {
+        "rows_read": ledger.n_rows,
+        "rows_used": facts["votes"],
+        "rows_skipped": len(skipped),
+        "skipped": skipped["reason"].value_counts()[:100].to_dict(),
+        "left_out": dict(left_out),
+        **ledger.counts,
+        **reading.facts,
+        "sims": int(reading.golds.sum()),
+        "duds": int((reading.golds == 0).sum()),
+        "hard_sims": len(reading.hard),
+        **facts,
+        "warnings": notes,
+    }
+
+
+def _holes(earlier: dict[str, Any], reading: Reading) -> list[str]:
+    """Compare with the last run into the same folder, if it read the same task."""
+    same = all(earlier.get(name) == reading.facts.get(name) for name in ("workflow", "task"))
+    if not same or "classification_ids" not in earlier or "classification_id" not in reading.votes:
+        return []
+    return holes_since(earlier["classification_ids"], reading.votes["classification_id"].to_numpy())
