@@ -145,7 +145,7 @@ def _fit(known: Survey, columns: list[str], **settings: str) -> Ensemble:
 
 def _best_subset(survey: Survey, split: Split, columns: list[str]) -> tuple[Floats, pd.DataFrame]:
     """Equation 1 on the classifiers that forward selection picks inside each calibration set."""
-    tables = []
+    tables: list[pd.DataFrame] = []
 
     def learn(known: Survey, held: Survey) -> Floats:
         labels = known.labels

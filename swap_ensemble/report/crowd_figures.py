@@ -15,6 +15,7 @@ from swap_ensemble.report.style import (
     GREY,
     INK,
     VERMILION,
+    Look,
     line_styles,
     log_axis,
     odds_axis,
@@ -43,7 +44,7 @@ def skills_figure(volunteers: pd.DataFrame) -> Figure:
         (flagged, "flagged", VERMILION, "X"),
     ]:
         if rows.any():
-            look = {"color": colour, "marker": marker, "alpha": 0.45, "linewidth": 0}
+            look: Look = {"color": colour, "marker": marker, "alpha": 0.45, "linewidth": 0}
             axes.scatter(
                 shown["p_lens"][rows], shown["p_dud"][rows], area[rows], clip_on=False, **look
             )
@@ -125,7 +126,8 @@ def retirement_figure(tests: pd.DataFrame, n_votes: int) -> Figure:
     retired = dict(list(tests.dropna(subset="retired_at").groupby("retired_as")["retired_at"]))
     for reason, look in line_styles([str(reason) for reason in retired]).items():
         counts = np.searchsorted(np.sort(retired[reason].to_numpy(float)), spent)
-        timeline.plot(spent, counts, **look | {"label": f"{reason} ({counts[-1]:,})"})
+        look["label"] = f"{reason} ({counts[-1]:,})"
+        timeline.plot(spent, counts, **look)
     if retired:
         timeline.legend(loc="upper left")
     else:

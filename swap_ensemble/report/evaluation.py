@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -29,6 +28,7 @@ from swap_ensemble.report.style import (
     INK,
     PURPLE,
     VERMILION,
+    Look,
     label,
     line_styles,
     styled,
@@ -38,13 +38,13 @@ from swap_ensemble.report.thumbnails import thumbnail
 
 SHOWN = 12  # Subjects of each list; the tables have them all.
 WINE = "#882255"
-METHODS = {
+METHODS: dict[str, Look] = {
     ENSEMBLE: {"color": INK, "linewidth": 2.2, "label": ENSEMBLE},
     EQUATION_1: {"color": VERMILION, "linestyle": "--", "label": EQUATION_1},
     BEST_SUBSET: {"color": BLUE, "linestyle": "-.", "label": BEST_SUBSET},
     MEAN: {"color": GREY, "label": MEAN},
 }
-TRUTHS = {
+TRUTHS: dict[str, Look] = {
     BY_TRUTH["crowd-draws"]: {"color": GREEN, "label": "truth drawn from crowd"},
     BY_TRUTH["crowd-threshold"]: {"color": PURPLE, "label": "truth from a crowd cut"},
 }
@@ -132,7 +132,7 @@ def _figures(evaluation: Evaluation) -> dict[str, Figure]:
 
 def _overview(evaluation: Evaluation, alone: Looks) -> Looks:
     """The two ensembles and every classifier, the crowd on the random subset if it can be."""
-    looks: dict[Fusion, Any] = {
+    looks: dict[Fusion, Look] = {
         Fusion(ALL, ENSEMBLE): METHODS[ENSEMBLE] | {"zorder": 3},
         Fusion(NETWORKS, ENSEMBLE): {
             "color": INK,

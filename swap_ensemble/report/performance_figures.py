@@ -1,7 +1,6 @@
 """Figures of how well rankings do, and of whether their probabilities come true."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ from swap_ensemble.evaluation.heldout import Fusion
 from swap_ensemble.report.style import (
     GREY,
     INK,
+    Look,
     label,
     log_axis,
     panels,
@@ -19,7 +19,7 @@ from swap_ensemble.report.style import (
     side_legend,
 )
 
-Looks = Mapping[Fusion, Mapping[str, Any]]
+Looks = Mapping[Fusion, Look]
 LEGEND = 2.15  # Inches.
 
 
@@ -103,10 +103,10 @@ def _validation(axes: Axes, check: pd.DataFrame, looks: Looks) -> None:
     side_legend(axes)
 
 
-def _lines(table: pd.DataFrame, looks: Looks) -> Iterator[tuple[pd.DataFrame, Mapping[str, Any]]]:
+def _lines(table: pd.DataFrame, looks: Looks) -> Iterator[tuple[pd.DataFrame, Look]]:
     groups = dict(list(table.groupby(["inputs", "method"])))
     return ((groups[name], look) for name, look in looks.items() if name in groups)
 
 
-def _band(look: Mapping[str, Any]) -> dict[str, Any]:
+def _band(look: Look) -> Look:
     return {"color": look["color"], "alpha": 0.13, "linewidth": 0}

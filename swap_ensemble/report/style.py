@@ -15,6 +15,7 @@ from typing import Any, Literal
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, PercentFormatter
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
@@ -29,6 +30,9 @@ BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = PALETTE = (
 DASHES = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (6, 1.5, 1.2, 1.5)), (0, (3, 3)))
 INK, GREY, FAINT = "#1c2330", "#7a8290", "#e4e7ec"
 
+Look = dict[str, Any]
+"""The keyword arguments that style a line or a mark."""
+
 STYLE: dict[Any, Any] = {
     "font.size": 10,
     "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"],
@@ -38,7 +42,7 @@ STYLE: dict[Any, Any] = {
     "axes.edgecolor": GREY,
     "axes.grid": True,
     "axes.axisbelow": True,
-    "axes.prop_cycle": mpl.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",
@@ -94,7 +98,7 @@ def side_legend(axes: Axes) -> None:
     axes.legend(loc="upper left", bbox_to_anchor=(1.02, 1), borderaxespad=0, handlelength=2.4)
 
 
-def line_styles(names: Sequence[str]) -> dict[str, dict[str, Any]]:
+def line_styles(names: Sequence[str]) -> dict[str, Look]:
     """A colour and a dash pattern for each name, so that colour is never the only cue."""
     looks = zip(names, cycle(PALETTE), cycle(DASHES), strict=False)
     return {

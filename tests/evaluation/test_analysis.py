@@ -175,16 +175,19 @@ def test_ungraded_subjects_are_left_out_unless_the_config_calls_them_non_lenses(
     assert metric(assumed, "good", ALONE, "n_subjects") == SIZE
 
 
-def test_inclusion_probabilities_undo_a_biased_choice_of_what_to_grade(sky, result):
+def test_a_graded_subject_counts_by_the_inverse_of_its_chance_of_being_graded(sky):
     chance = expit(2 * sky["good"] - 3).clip(0.1)
     graded = np.random.default_rng(2).random(SIZE) < chance
     partial = sky.assign(truth=sky["truth"].where(graded))
 
-    weighted = evaluate(survey_of(partial, ["good"], inclusion=chance), QUICK)
-    plain = evaluate(survey_of(partial, ["good"]), QUICK)
+    result = evaluate(survey_of(partial, ["good"], inclusion=chance), QUICK)
 
-    true = metric(result, "good", ALONE)
-    assert abs(metric(weighted, "good", ALONE) - true) < (metric(plain, "good", ALONE) - true) / 2
+    assert metric(result, "good", ALONE, "n_subjects") == pytest.approx(SIZE, rel=0.15)
+    assert metric(result, "good", ALONE) == pytest.approx(
+        average_precision_score(
+            sky["truth"][graded], sky["good"][graded], sample_weight=1 / chance[graded]
+        )
+    )
 
 
 def test_one_lens_is_refused_with_the_reason(sky):
