@@ -1,0 +1,93 @@
+"""``swap-ensemble forecast``."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from swap_ensemble.cli.common import ConfigOption, SeedOption, print_table, progress
+
+
+def forecast(
+    evaluation: Annotated[
+        Path | None,
+        typer.Argument(help="A folder from `ensemble evaluate`. Without one, Q1 is simulated."),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="A folder for the report and tables.")] = None,
+    scale: Annotated[float, typer.Option(help="The survey's size over the pilot's.")] = 36,
+    votes: Annotated[int, typer.Option(help="Volunteers' votes, golds included.")] = 800_000,
+    grades: Annotated[int, typer.Option(help="Subjects that experts can grade.")] = 5000,
+    lenses: Annotated[int | None, typer.Option(help="Find the budget for this many.")] = None,
+    votes_each: Annotated[
+        int | None, typer.Option(help="Votes that a subject costs, if not as in the pilot.")
+    ] = None,
+    level: Annotated[float, typer.Option(help="The coverage of the intervals.")] = 0.9,
+    adaptive: Annotated[bool, typer.Option(help="Simulate the adaptive queue too.")] = True,
+    world: Annotated[Path | None, typer.Option(help="A TOML file of simulator settings.")] = None,
+    config: ConfigOption = None,
+    seed: SeedOption = 0,
+) -> None:
+    """Forecast the lenses that budgets of votes and grades deliver in a larger survey."""
+    from swap_ensemble.config import Config
+    from swap_ensemble.jobs.forecast import forecast_survey
+    from swap_ensemble.simulate.settings import World
+    from swap_ensemble.strategy.forecast import Scenario
+
+    budgets = {"votes": votes, "grades": grades, "lenses": lenses, "votes_each": votes_each}
+    scenario = Scenario.parse(
+        budgets | {"scale": scale, "level": level, "seed": seed}, source="options"
+    )
+    with progress() as step:
+        result = forecast_survey(
+            evaluation,
+            out,
+            scenario,
+            Config.load(config),
+            World.load(world),
+            adaptive=adaptive,
+            progress=step,
+        )
+    facts = result.facts
+    typer.echo(
+        f"A survey of {scale:g} times {evaluation or 'the simulated pilot'} holds "
+        f"{_ranged(facts, 'n_lenses')} lenses. Ranges are {level:.0%} intervals."
+    )
+    if share := facts["ungraded_lens_share"]:
+        typer.echo(f"{share:.0%} of the lenses are expected among the ungraded, and not known.")
+    print_table(
+        ["Strategy", "Picked", "Lenses among them", f"Lenses in {grades:,} grades"],
+        [
+            (
+                row["strategy"],
+                f"{row['inspected']:,.0f}",
+                _ranged(row, "lenses_inspected"),
+                _ranged(row, "lenses_delivered"),
+            )
+            for row in result.tables["stages"].to_dict("records")
+        ],
+    )
+    if evaluation and adaptive:
+        typer.echo("The adaptive queue's volunteers are simulated.")
+    if lenses:
+        typer.echo(f"\nTo deliver {lenses:,} lenses:")
+        print_table(
+            ["Strategy", f"Grades, with {votes:,} votes", f"Votes, with {grades:,} grades"],
+            [
+                (row["strategy"], _ranged(row, "grades"), _ranged(row, "votes"))
+                for row in result.tables["needs"].to_dict("records")
+            ],
+        )
+    if out:
+        typer.echo(f"Wrote {out / 'report.html'}, with its tables and figures.")
+
+
+def _ranged(row: Mapping[Any, Any], name: str) -> str:
+    if math.isnan(row.get(name, math.nan)):
+        return "uses none"
+    value, low, high = (
+        "out of reach" if math.isinf(count) else f"{count:,.0f}"
+        for count in (row[name], row[f"{name}_low"], row[f"{name}_high"])
+    )
+    return value if math.isinf(row[name]) else f"{value} ({low} to {high})"

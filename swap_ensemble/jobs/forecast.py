@@ -1,0 +1,95 @@
+"""Forecast a larger survey, from an evaluation's folder or from the simulator."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from swap_ensemble.config import Config
+from swap_ensemble.errors import InputError
+from swap_ensemble.io.output import output_folder, write_summary
+from swap_ensemble.io.tables import numbers, read_table, write_table
+from swap_ensemble.report.forecast import write_forecast_report
+from swap_ensemble.simulate.outlook import AdaptiveQueue, borrow_appearance, simulate_pilot
+from swap_ensemble.simulate.settings import World
+from swap_ensemble.strategy.forecast import Forecast, Scenario, forecast
+from swap_ensemble.strategy.funnel import Funnel
+from swap_ensemble.strategy.pilot import Pilot
+
+PREDICTIONS = "predictions.parquet"
+NEEDED = ("weight", "truth", "prob", "log_odds", "best_network_score")
+WITH_CROWD = ("networks_log_odds", "crowd_score", "n_votes")
+
+
+def forecast_survey(
+    evaluation: Path | None,
+    out: Path | None,
+    scenario: Scenario,
+    config: Config,
+    world: World,
+    *,
+    adaptive: bool = True,
+    progress: Callable[[str], None] = lambda step: None,
+) -> Forecast:
+    """Forecast from ``evaluation``, or else from a pilot of ``world`` analysed by ``config``."""
+    if evaluation and out and evaluation.resolve() == out.resolve():
+        raise InputError(f"{out} holds the evaluation. Write the forecast to another folder.")
+    rng, seed = np.random.default_rng(scenario.seed), scenario.seed
+    if evaluation is None:
+        progress("Simulating a pilot search")
+        predictions, sky = simulate_pilot(world, config, seed)
+    else:
+        predictions = _read_predictions(evaluation)
+    pilot = Pilot.of(predictions, rng)
+
+    def run_queue(votes: float) -> Funnel:
+        progress(f"Running the adaptive queue for {votes:,.0f} votes")
+        return queue(votes)
+
+    if adaptive:
+        appearance, golds = (
+            borrow_appearance(pilot, world, seed)
+            if evaluation
+            else (sky.appearance[predictions.index].to_numpy(), sky.golds)
+        )
+        queue = AdaptiveQueue(pilot, appearance, golds, world, scenario.scale, seed)
+    result = forecast(pilot, scenario, run_queue if adaptive else None)
+    if out is not None:
+        _write(result, out, evaluation, config, world)
+    return result
+
+
+def _read_predictions(folder: Path) -> pd.DataFrame:
+    path = folder / PREDICTIONS
+    if not path.is_file():
+        raise InputError(
+            f"{folder} has no {PREDICTIONS}. Give the folder that `ensemble evaluate` wrote, "
+            "or none to forecast from the simulator."
+        )
+    table = read_table(path, require=NEEDED)
+    names = [name for name in (*NEEDED, *WITH_CROWD) if name in table]
+    table = pd.DataFrame({name: numbers(table, name, path) for name in names})
+    if not ((table["weight"] > 0).all() and (table["truth"] == 1).any()):
+        raise InputError(
+            f"{path} needs a lens, and weights above 0. Run `ensemble evaluate` again."
+        )
+    return table
+
+
+def _write(
+    result: Forecast, out: Path, evaluation: Path | None, config: Config, world: World
+) -> None:
+    with output_folder(out) as folder:
+        for name, table in result.tables.items():
+            write_table(table.round(2), folder / f"{name}.csv")
+        write_forecast_report(result, folder, simulated=evaluation is None)
+        write_summary(
+            folder,
+            config=config,
+            inputs=[evaluation] if evaluation else [],
+            simulated=evaluation is None,
+            scenario=result.scenario.model_dump(),
+            world=world.model_dump(),
+            **result.facts,
+        )
