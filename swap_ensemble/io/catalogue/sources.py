@@ -141,7 +141,7 @@ def _are_rivals(first: Source, second: Source) -> bool:
 
     Then each is a classifier's, and they are not the parts of one table.
     """
-    wanted = Wanted(first.id, first.classifiers)
+    wanted = Wanted(first.id, [name for name in first.classifiers if name in second.classifiers])
     sample = next(second.read(wanted), None)
     if not (wanted.numbers and sample):
         return False
