@@ -1,0 +1,33 @@
+"""``swap-ensemble demo``."""
+
+import io
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from swap_ensemble.cli.common import SeedOption, print_table
+
+
+def demo(
+    context: typer.Context,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the files stay.")] = Path("demo"),
+    seed: SeedOption = 0,
+) -> None:
+    """Run the whole path on a small simulated search, and keep its files as templates."""
+    from swap_ensemble.jobs.demo import demo as run_demo
+
+    def run_command(command: str) -> None:
+        typer.echo(f"  $ swap-ensemble {command}")
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            context.find_root().command.main(command.split(), standalone_mode=False)
+
+    figures = run_demo(out, run_command, seed=seed, progress=typer.echo)
+    lenses = figures.pop("lenses").iloc[0]
+    typer.echo(f"\nOn the half of the simulated survey that no expert saw ({lenses:.0f} lenses):\n")
+    print_table(
+        ["", "Purity at 50% completeness", "Completeness at 50% purity", "At 10% purity"],
+        ([name, *(f"{share:.0%}" for share in shares)] for name, *shares in figures.to_numpy()),
+    )
+    typer.echo(f"\nThe files are in {out}, where the commands above run as they stand.")
