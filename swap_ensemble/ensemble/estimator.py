@@ -8,10 +8,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from swap_ensemble.arrays import Floats
+from swap_ensemble.arrays import Floats, expit
 from swap_ensemble.config import Config
 from swap_ensemble.config.ensemble import EnsembleConfig
-from swap_ensemble.ensemble.logistic import expit
 from swap_ensemble.ensemble.product import Product
 from swap_ensemble.ensemble.sample import Sample, as_table, columns_of
 from swap_ensemble.ensemble.stack import Stack

@@ -1,18 +1,8 @@
-"""Log-odds, and logistic regression with a Gaussian prior."""
+"""Logistic regression with a Gaussian prior."""
 
 import numpy as np
 
-from swap_ensemble.arrays import Floats
-
-
-def logit(prob: Floats | float) -> Floats:
-    return np.log(prob / (1 - prob))
-
-
-def expit(log_odds: Floats) -> Floats:
-    """As scipy's, which takes longer to import than a small catalogue takes to rank."""
-    with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-log_odds))
+from swap_ensemble.arrays import Floats, expit, logit
 
 
 def regress(

@@ -6,8 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from swap_ensemble.arrays import Floats
-from swap_ensemble.ensemble.logistic import logit
+from swap_ensemble.arrays import Floats, logit
 from swap_ensemble.ensemble.lookup import Lookup, distinct_scores, stored_array
 from swap_ensemble.ensemble.sample import Sample
 from swap_ensemble.errors import InputError

@@ -9,9 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from swap_ensemble.arrays import Bools, Floats
+from swap_ensemble.arrays import Bools, Floats, expit
 from swap_ensemble.ensemble.additive import INTERCEPT_SD, linear_design, linear_log_odds, ramps
-from swap_ensemble.ensemble.logistic import expit, regress, shift_to_rate
+from swap_ensemble.ensemble.logistic import regress, shift_to_rate
 from swap_ensemble.ensemble.ranks import normal_scores
 from swap_ensemble.ensemble.rows import Rows, prominence, systematic_sample
 

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from swap_ensemble.arrays import Floats
+from swap_ensemble.arrays import Floats, logit
 from swap_ensemble.ensemble.additive import Additive, linear_design, linear_log_odds, spline_design
 from swap_ensemble.ensemble.gaps import Gaps, pattern_of
-from swap_ensemble.ensemble.logistic import logit, regress
+from swap_ensemble.ensemble.logistic import regress
 from swap_ensemble.ensemble.lookup import Lookup, stored_array
 from swap_ensemble.ensemble.ranks import normal_scores
 from swap_ensemble.ensemble.rows import Rows

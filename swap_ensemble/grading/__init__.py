@@ -1,0 +1,1 @@
+"""Combine several people's answers into one, by how far each can be trusted."""

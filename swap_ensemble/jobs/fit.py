@@ -1,0 +1,135 @@
+"""Fit an ensemble to tables of scores and a table of truth."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from swap_ensemble.config import Config
+from swap_ensemble.ensemble import Ensemble, forward_selection
+from swap_ensemble.ensemble.truths import ground_truth
+from swap_ensemble.errors import InputError
+from swap_ensemble.io.catalogue import Scores, read_scores
+from swap_ensemble.io.cells import ids_like
+from swap_ensemble.io.models import write_model
+from swap_ensemble.io.truth import read_truth
+
+
+@dataclass(frozen=True)
+class Training:
+    """Scores and labels with the same rows. Subjects of an omitted grade C are in neither."""
+
+    read: Scores
+    scores: pd.DataFrame
+    truth: pd.Series
+    """NaN where the truth table does not list the subject."""
+    grades: pd.Series | None
+    weight: pd.Series
+    inclusion: pd.Series | None
+    config: Config
+    """With the crowd's column filled in, where one table is a ``score`` folder."""
+    counts: dict[str, int]
+    """Subjects of the truth table: ``listed``, ``matched``, ``omitted`` and ``lenses``."""
+
+    def lines(self) -> list[str]:
+        """What was read and matched, for the user."""
+        counts = self.counts
+        omitted = f", {counts['omitted']:,} of grade C left out" if counts["omitted"] else ""
+        return [
+            *self.read.report.lines(),
+            f"Truth: {counts['listed']:,} subjects, {counts['matched']:,} matched{omitted}, "
+            f"{counts['lenses']:,} lenses. Unlisted subjects are {self.config.ensemble.unlisted}.",
+        ]
+
+
+@dataclass(frozen=True)
+class Fitted:
+    ensemble: Ensemble
+    training: Training
+    steps: pd.DataFrame | None
+    """Those of the forward selection, if there was one."""
+
+
+def load_training(
+    tables: Sequence[Path],
+    truth_path: Path,
+    config: Config | None = None,
+    *,
+    id_column: str | None = None,
+    columns: Sequence[str] | None = None,
+    keep: Sequence[str] = (),
+    progress: Callable[[str], None] | None = None,
+) -> Training:
+    """Join the tables with the truth, which may be keyed by the catalogue's ids or Zooniverse's."""
+    config = config or Config()
+    listed = read_truth(truth_path, config.ensemble, id_column)
+    n_listed = len(listed)
+    read = read_scores(tables, id_column, columns, keep, graded=listed.index, progress=progress)
+    listed, translated = _by_catalogue_id(listed, read, truth_path)
+    if translated and (read.weight > 1).any():  # The sample must hold every graded subject.
+        read = read_scores(tables, id_column, columns, keep, graded=listed.index, progress=progress)
+
+    omitted = listed.index[listed["truth"].isna()]
+    scores = read.table.drop(index=omitted) if omitted.size else read.table
+    labels = listed.reindex(scores.index)
+    if config.ensemble.crowd is None and read.crowd:
+        config = config.updated(ensemble={"crowd": read.crowd[0]})
+    counts = {"listed": n_listed, "matched": len(listed), "omitted": omitted.size}
+    return Training(
+        read,
+        scores,
+        labels["truth"],
+        labels.get("grade"),
+        read.weight.reindex(scores.index),
+        labels.get("inclusion"),
+        config,
+        counts | {"lenses": int(labels["truth"].sum())},
+    )
+
+
+def fit(
+    tables: Sequence[Path],
+    truth_path: Path,
+    out: Path,
+    config: Config | None = None,
+    *,
+    id_column: str | None = None,
+    columns: Sequence[str] | None = None,
+    select: bool = False,
+    progress: Callable[[str], None] | None = None,
+) -> Fitted:
+    """Write the model of every row. With ``select``, of Equation 1's best subset of classifiers."""
+    training = load_training(
+        tables, truth_path, config, id_column=id_column, columns=columns, progress=progress
+    )
+    if progress:
+        progress("Fitting")
+    config, weight = training.config, training.weight
+    scores, truth = ground_truth(training.scores, training.truth, config.ensemble, weight)
+    inclusion = training.inclusion if config.ensemble.ground_truth == "experts" else None
+    steps = None
+    if select:
+        steps = forward_selection(scores, truth, config, weight, inclusion=inclusion)
+        scores = scores[steps["classifier"][steps["chosen"]]]
+    ensemble = Ensemble(config).fit(scores, truth, weight, inclusion=inclusion)
+    report = training.read.report.to_dict()
+    write_model(ensemble, out, inputs=[*tables, truth_path], join=report, truth=training.counts)
+    return Fitted(ensemble, training, steps)
+
+
+def _by_catalogue_id(listed: pd.DataFrame, read: Scores, path: Path) -> tuple[pd.DataFrame, bool]:
+    """The listed subjects that have scores, and whether their ids had to be translated."""
+    index = read.table.index
+    keys = [(index, index)]
+    keys += [(pd.Index(crowd["subject_id"]), crowd.index) for crowd in read.crowd_subjects.values()]
+    found = [known.get_indexer(ids_like(listed.index, known)) for known, _ in keys]
+    best = int(np.argmax([(position >= 0).sum() for position in found]))
+    matched = found[best] >= 0
+    if not matched.any():
+        raise InputError(
+            f"No row of {path} (ids such as {str(listed.index[0])[:40]}) matched the scores "
+            f"(such as {str(index[0])[:40]}). Name the columns to join on with --id."
+        )
+    return listed[matched].set_axis(keys[best][1][found[best][matched]]), best > 0
