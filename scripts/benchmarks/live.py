@@ -1,7 +1,8 @@
 """The live service on simulated votes: storing and scoring, the webhook, and a restart.
 
-The campaign has 1.09 million uploaded subjects with priors, and default settings. Its log is
-filled in bulk; every vote that is timed then goes the whole way, from JSON to a flush to disk.
+The campaign has 1.09 million uploaded subjects with priors, and default settings. They get their
+votes 10,000 subjects at a time, best first, as from a queue. The log is filled in bulk; every vote
+that is timed then goes the whole way, from 1.2 KB of JSON to a flush to disk.
 """
 
 import argparse
@@ -10,8 +11,8 @@ import json
 import os
 import re
 import shutil
-import statistics
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,7 @@ from swap_ensemble.io.store.status import count_votes
 from swap_ensemble.live.intake import Intake
 from swap_ensemble.live.opening import open_campaign
 from swap_ensemble.live.rehearsal.process import ServiceProcess
-from swap_ensemble.live.service import Service
+from swap_ensemble.live.service import Service, share_interpreter
 from swap_ensemble.simulate import records
 from swap_ensemble.simulate.crowd import simulate_crowd
 from swap_ensemble.simulate.platform import deal_votes
@@ -34,7 +35,7 @@ from swap_ensemble.simulate.sky import simulate_sky
 from swap_ensemble.zooniverse.messages import Description
 
 SIZES = (100_000, 1_000_000, 10_000_000)
-BATCH, TIMED = 200, 50_000
+BATCH, TIMED, QUEUE = 200, 100_000, 10_000
 RATE, SECONDS, CONNECTIONS = 1000, 20, 64
 TOKEN = "only-for-this-benchmark"
 
@@ -47,6 +48,12 @@ def prepare(folder, sizes):
     each = max(sizes) // len(priors) + 1
     crowd = simulate_crowd(CrowdSettings(votes=2 * each * len(priors)), seed=1001)
     votes = deal_votes(sky, crowd, sky.galaxies.index, votes_each=each, seed=1001)
+    rank = pd.Series(np.asarray(prob), sky.galaxies.index).rank(method="first", ascending=False)
+    anywhere = np.random.default_rng(1001).integers(len(rank), size=len(votes))  # For the golds.
+    place = rank.reindex(votes["subject_id"]).to_numpy()
+    wave = np.where(np.isnan(place), anywhere, place) // QUEUE
+    votes["subject_id"] = votes["subject_id"].to_numpy()[np.argsort(wave, kind="stable")]
+    votes["vote"] = crowd.vote(votes.index, sky.appearance[votes["subject_id"]].to_numpy()) * 1
     (growing := folder / "growing.db").unlink(missing_ok=True)
     with Store(growing, "write") as store:
         intake = Intake(store, open_campaign(store, records.WORKFLOW_ID, Setup(priors=priors)))
@@ -84,26 +91,38 @@ def fresh_copy(folder, size):
 
 
 def batches(folder, size):
+    """Half the votes with the scorer on its own thread, as it is served, and half in lockstep."""
     bodies = (folder / f"{size}.jsonl").read_bytes().splitlines()
+    parts = [bodies[start : start + BATCH] for start in range(0, TIMED, BATCH)]
+    half = len(parts) // 2
     with Store(fresh_copy(folder, size), "write") as store, Store(store.path) as reader:
         service = Service(store, reader, recall_config(store), None)
+        share_interpreter()
         os.sync()
-        times, cpu = [], time.process_time()
-        for start in range(0, len(bodies), BATCH):
-            began = time.perf_counter()
-            service.receive_posts(bodies[start : start + BATCH])
+        with timed(f"{size:>10,} stored, each batch scored before the next"):
+            for part in parts[:half]:
+                service.receive_posts(part)
+                service.score()
+        with timed(f"{'':>10} as served, until the last is scored   "):
+            (scoring := service.workers[0]).start()
+            for part in parts[half:]:
+                service.receive_posts(part)
+            scoring.stopping.set()
+            scoring.join()
             service.score()
-            times.append(time.perf_counter() - began)
-        cpu = time.process_time() - cpu
         summary = service.scorer.campaign.summary()
         assert summary["votes"] + summary["repeat_views"] == count_votes(store) == size + TIMED
         began = time.perf_counter()
         service.review()
-    print(
-        f"{size:>10,} stored: {len(bodies) / sum(times):,.0f} votes/s "
-        f"({len(bodies) / cpu:,.0f} per CPU second), median batch "
-        f"{1e3 * statistics.median(times):.1f} ms; a review {time.perf_counter() - began:.1f} s"
-    )
+        print(f"{'':>10} one review, which runs on a timer: {time.perf_counter() - began:.1f} s")
+
+
+@contextmanager
+def timed(name):
+    wall, cpu = time.perf_counter(), time.process_time()
+    yield
+    wall, cpu, votes = time.perf_counter() - wall, time.process_time() - cpu, TIMED // 2
+    print(f"{name}: {votes / wall:,.0f} votes/s ({votes / cpu:,.0f} per CPU second)")
 
 
 async def post(port, bodies, rate):
@@ -138,12 +157,12 @@ def served(folder, size):
         print(f"{size:>10,} stored: up in {time.perf_counter() - began:.1f} s")
         paced = RATE * SECONDS
         print("    paced:    ", asyncio.run(post(service.port, bodies[:paced], RATE)))
-        print("    flat out: ", asyncio.run(post(service.port, bodies[paced:], None)))
+        print("    flat out: ", asyncio.run(post(service.port, bodies[paced : 2 * paced], None)))
         status = Path(f"/proc/{service.process.pid}/status").read_text()
         peak = int(re.search(r"VmHWM:\s*(\d+)", status)[1])
         print(f"    peak memory, with the reviews and posts: {peak / 1024:,.0f} MiB")
     with Store(state) as store:
-        assert count_votes(store) == size + len(bodies), "The kill lost acknowledged votes."
+        assert count_votes(store) == size + 2 * paced, "The kill lost acknowledged votes."
 
 
 def main():

@@ -1,6 +1,5 @@
 """Run the service until it is told to stop."""
 
-import gc
 import logging
 import os
 import signal
@@ -23,7 +22,7 @@ from swap_ensemble.io.store.setup import Setup, recall_config
 from swap_ensemble.io.tables import read_table
 from swap_ensemble.live.exports import import_exports
 from swap_ensemble.live.opening import connect, open_campaign
-from swap_ensemble.live.service import Service
+from swap_ensemble.live.service import Service, share_interpreter
 from swap_ensemble.live.web import DASHBOARD, POSTING, Secrets, create_app
 
 MOST_CONNECTIONS = 512
@@ -122,9 +121,7 @@ def _announce(config: Config, secrets: Secrets, listener: socket.socket) -> None
 
 
 def _run(app: ASGIApp, listener: socket.socket) -> None:
-    # SQLite gives up the interpreter's lock at every row, and must not wait long to regain it.
-    sys.setswitchinterval(0.0005)
-    gc.freeze()
+    share_interpreter()
     settings = uvicorn.Config(
         app,
         access_log=False,  # The path holds the secret.

@@ -61,7 +61,8 @@ class Courier:
 
     def _is_done(self, delivery: Delivery) -> bool:
         if delivery.action != "promote":
-            return self._api.is_retired(delivery.subject_id) == (delivery.action == "retire")
+            retired = self._api.retirement(delivery.subject_id) is not None
+            return retired == (delivery.action == "retire")
         target = self._config.candidate_set
         return target is not None and self._api.is_member(target, delivery.subject_id)
 

@@ -1,6 +1,8 @@
 """The parts of the service, and the workers that drive them."""
 
+import gc
 import logging
+import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -23,6 +25,12 @@ from swap_ensemble.zooniverse.api import Zooniverse
 SCORE_SECONDS, HEARTBEAT_SECONDS, STOP_SECONDS, LOG_SECONDS = 0.1, 5.0, 5.0, 600.0
 
 log = logging.getLogger(__name__)
+
+
+def share_interpreter() -> None:
+    """Tune this process so that background work holds no reply up for long."""
+    sys.setswitchinterval(0.0005)  # SQLite gives up Python's lock at each row, and must regain it.
+    gc.freeze()  # A full collection would otherwise walk every imported module.
 
 
 class Service:

@@ -11,6 +11,7 @@ import pandas as pd
 from swap_ensemble.config import Config
 from swap_ensemble.io.store import decisions, subjects
 from swap_ensemble.io.store.file import Store
+from swap_ensemble.live.delivery import PLATFORM_REASONS
 from swap_ensemble.live.intake import Intake
 from swap_ensemble.live.polling import fetch_subjects
 from swap_ensemble.live.review import Plan
@@ -18,8 +19,8 @@ from swap_ensemble.zooniverse.api import Resource, Zooniverse
 from swap_ensemble.zooniverse.checks import workflow_faults
 from swap_ensemble.zooniverse.messages import describe
 
-RELIST_SECONDS = 3600
-BATCH = 200
+RELIST_SECONDS, RECHECK_SECONDS = 3600, 86_400
+BATCH, RECHECK_BATCH = 200, 50
 NOTABLE_CHANGE = 0.01
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,8 @@ class Steering:
         self._plan = plan
         self._settings = config.zooniverse
         self._faults: list[str] | None = None
-        self._listed_at = -np.inf
+        self._listed_at = self._rechecked_at = -np.inf
+        self._to_recheck: list[int] = []
         self._pool: set[int] = set()
         self._members: set[int] | None = None
         self._last_reduction = 0
@@ -52,6 +54,7 @@ class Steering:
         if plan := self._plan():
             unpictured = subjects.find(self._store, plan.shown).values()
             fetch_subjects(self._api, self._intake, [s.id for s in unpictured if s.image is None])
+            self._recheck(plan)
             changes = {
                 **self._sync_queue(plan),
                 "schedule": self._sync_schedule(plan, workflow),
@@ -87,6 +90,19 @@ class Steering:
         listed = [describe(subject) for page in self._api.subjects(subject_set) for subject in page]
         self._intake.describe(listed, pooled=pooled)  # At once, so that no plan sees half a set.
         return {subject.id for subject in listed}
+
+    def _recheck(self, plan: Plan) -> None:
+        """Look for queued subjects that are retired, as after a restore or another program.
+
+        Nobody would see them again. One that a person retired, for another reason, is left.
+        """
+        if plan.queue and time.monotonic() - self._rechecked_at > RECHECK_SECONDS:
+            self._rechecked_at = time.monotonic()
+            self._to_recheck = plan.scores.index.intersection([*plan.queue]).tolist()
+        for subject_id in plan.queue.intersection(self._to_recheck[:RECHECK_BATCH]):
+            if self._api.retirement(subject_id) in PLATFORM_REASONS.values():
+                decisions.reclaim(self._store, subject_id, now=time.time())
+        del self._to_recheck[:RECHECK_BATCH]
 
     def _sync_queue(self, plan: Plan) -> dict[str, int]:
         """Golds stay in the set, and so do subjects that are newer than the plan."""

@@ -53,7 +53,7 @@ class Zooniverse:
             yield page
 
     def retire(self, subject_ids: Sequence[int], reason: str) -> None:
-        """Ask for retirement. It happens later, or silently not at all: see ``is_retired``."""
+        """Ask for retirement. It happens later, or silently not at all: see ``retirement``."""
         for ids in chunks(subject_ids):
             body = {"subject_ids": ids, "retirement_reason": reason}
             self._session.request("POST", f"{self._workflow_path}/retired_subjects", json=body)
@@ -63,10 +63,12 @@ class Zooniverse:
             body = {"subject_ids": ids}
             self._session.request("POST", f"{self._workflow_path}/unretire_subjects", json=body)
 
-    def is_retired(self, subject_id: int) -> bool:
+    def retirement(self, subject_id: int) -> str | None:
+        """Why the subject is retired, or None if it is not."""
         name = "subject_workflow_statuses"
         statuses = self._get(f"/{name}", name, subject_id=subject_id, workflow_id=self._workflow)
-        return any(status["retired_at"] for status in statuses)
+        retired = (status for status in statuses if status["retired_at"])
+        return next((status["retirement_reason"] or "other" for status in retired), None)
 
     def add(self, subject_set: int, subject_ids: Iterable[int]) -> list[int]:
         """Add subjects to a set, and return those that were refused.

@@ -164,6 +164,17 @@ def test_an_existing_set_loses_no_gold_and_its_surplus_waits_in_the_pool(live, p
     assert project.sets[POOL_SET] == {504, 505, 506}
 
 
+def test_a_queued_subject_that_a_program_retired_comes_back_and_a_flagged_one_stays(live, project):
+    live.start(PLAIN, WRITING, SETS).train(1)
+    for subject in (501, 502):
+        live.vote(subject, 1, yes=True)
+    project.retired |= {501: "classification_count", 502: "flagged"}
+    run(live, project)
+    run(live.start(PLAIN, WRITING, SETS), project)
+    assert project.retired == {502: "flagged"}
+    assert [state for *_, state in live.decisions()] == ["confirmed", "confirmed"]
+
+
 def test_the_schedule_is_sent_once(live, site, project):
     training = {"training": {"chances": [0.5, 0.1], "stage_length": 2}}
     run(live.start(WRITING, SETS, training), project)

@@ -50,12 +50,12 @@ def test_the_clients_own_classes_work_against_the_stand_in(site):
 def test_retirement_is_not_seen_until_the_platform_has_done_it(site):
     api = connect(site)
     api.retire(list(range(501, 751)), "nothing_here")
-    assert not api.is_retired(750)
+    assert api.retirement(750) is None
     site.project.settle()
-    assert api.is_retired(750)
+    assert api.retirement(750) == "nothing_here"
     api.unretire([750])
     site.project.settle()
-    assert not api.is_retired(750)
+    assert api.retirement(750) is None
     assert len(site.project.retired) == 249
 
 

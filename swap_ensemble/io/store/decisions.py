@@ -56,6 +56,24 @@ def record(store: Store, decisions: Sequence[Decision], *, now: float) -> None:
         mark(store, cancelled, "cancelled")
 
 
+def reclaim(store: Store, subject_id: int, *, now: float) -> None:
+    """Decide to bring back a subject that was found retired, unless a decision explains that."""
+    with store.transaction():
+        (explained,) = store.rows(
+            f"SELECT total(action = 'retire') > total(action = 'unretire') OR total({OPEN}) "
+            "FROM decisions WHERE subject_id = ? AND action != 'promote'",
+            subject_id,
+        )[0]
+        if not explained:
+            store.write(
+                "INSERT INTO decisions VALUES (NULL, ?, ?, ?, NULL, ?, ?, 0, 0)",
+                [
+                    (subject_id, "retire", "found retired", now, "confirmed"),
+                    (subject_id, "unretire", "still in the queue", now, "due"),
+                ],
+            )
+
+
 def retired(store: Store) -> list[int]:
     """The subjects that the decisions so far, sent or not, leave retired."""
     listed = store.value(

@@ -27,8 +27,8 @@ def audit(
     """
     order = [key for (key,) in store.rows("SELECT id FROM classifications ORDER BY position")]
     votes = [stage.cast[key - 1] for key in order]
-    golds = stage.sky.golds["gold"]
-    replay = Campaign(config, priors=stage.priors, golds=golds, budget=budget)
+    golds, hard = stage.sky.golds["gold"], stage.sky.golds.query("hard").index
+    replay = Campaign(config, priors=stage.priors, golds=golds, hard=hard, budget=budget)
     replay.observe(pd.DataFrame(votes, columns=["subject_id", "volunteer_id", "vote"]))
     subjects, review = replay.subjects(), store.note("review")
     tests = subjects[subjects["gold"].isna() & (subjects["n_yes"] > 0)]
