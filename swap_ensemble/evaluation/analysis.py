@@ -29,6 +29,11 @@ class Plan(Section):
     purities: list[Annotated[float, Field(gt=0, le=1)]] = Field([0.5, 0.1], min_length=1)
     seed: int = Field(0, ge=0)
 
+    @property
+    def purity_columns(self) -> dict[str, float]:
+        """Each purity, by the name of the column of completeness at it."""
+        return {f"completeness_at_{100 * purity:g}": purity for purity in self.purities}
+
 
 @dataclass(frozen=True)
 class Evaluation:
@@ -40,6 +45,12 @@ class Evaluation:
     tables: Tables
     lists: Tables
     predictions: pd.DataFrame
+
+    @property
+    def headline_figures(self) -> dict[str, Any]:
+        """The row of ``metrics`` for the ensemble that ``fit`` would make."""
+        metrics = self.tables["metrics"].set_index(list(Fusion._fields), drop=False)
+        return metrics.to_dict("index")[self.headline]
 
 
 def evaluate(
@@ -56,13 +67,15 @@ def evaluate(
     held_out = heldout.compare(survey, split, progress)
 
     progress("Measuring purity and completeness")
-    metrics, curves = performance.performance(test, held_out.log_odds, plan.purities, bootstrap)
+    metrics, curves = performance.performance(
+        test, held_out.log_odds, plan.purity_columns, bootstrap
+    )
     tables = {"metrics": metrics, "curves": curves}
     if held_out.selections:
         tables["forward_selection"] = pd.concat(held_out.selections, ignore_index=True)
     if "grade" in test.labels and (test.labels["grade"] == "C").any():
         score = held_out.log_odds[headline]
-        tables["grade_c"] = performance.grade_c_table(test, score, plan.purities)
+        tables["grade_c"] = performance.grade_c_table(test, score, plan.purity_columns)
 
     progress("Checking the calibration")
     checks, scatter_rho = _calibration(survey, split, held_out, bootstrap)

@@ -1,6 +1,6 @@
 """Error bands, as the paper draws them: one standard deviation of the bootstrap."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -20,11 +20,15 @@ class Bootstrap:
     replicates: int
     rng: np.random.Generator
 
-    def band(
-        self, name: str, counts: Counts, figure: Callable[[Counts], ArrayLike]
+    def bands(
+        self, counts: Counts, figures: Mapping[str, Callable[[Counts], ArrayLike]]
     ) -> dict[str, Floats]:
-        """``figure(counts)`` under ``name``, and its range under ``name_low`` and ``name_high``."""
-        value = np.asarray(figure(counts))
-        drawn = [figure(counts.resampled(self.rng)) for _ in range(self.replicates)]
-        low, high = np.quantile(np.array(drawn or [value * np.nan]), ONE_SIGMA, axis=0)
-        return {name: value[()], f"{name}_low": low, f"{name}_high": high}
+        """Each figure of ``counts`` by name, with its range as ``name_low`` and ``name_high``."""
+        replicates = [counts.resampled(self.rng) for _ in range(self.replicates)]
+        columns = {}
+        for name, figure in figures.items():
+            value = np.asarray(figure(counts))
+            drawn = np.array([figure(replicate) for replicate in replicates] or [value * np.nan])
+            low, high = np.quantile(drawn, ONE_SIGMA, axis=0)
+            columns |= {name: value[()], f"{name}_low": low, f"{name}_high": high}
+        return columns

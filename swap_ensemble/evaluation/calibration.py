@@ -39,7 +39,7 @@ def _map(curve: Curve, bootstrap: Bootstrap) -> dict[str, Floats]:
         )
         return fitted.x[np.searchsorted(drawn.kept[:-1], ranks - 0.5)]
 
-    return {"rank": ranks} | bootstrap.band("prob", curve, prob)
+    return {"rank": ranks} | bootstrap.bands(curve, {"prob": prob})
 
 
 def validation(test: Survey, probs: Mapping[Fusion, Floats], bootstrap: Bootstrap) -> pd.DataFrame:
@@ -62,7 +62,7 @@ def _validate(
         "n_subjects": tally.subjects,
         "n_lenses": tally.lenses,
         "prob": np.bincount(group, prob * weight) / tally.subjects,
-    } | bootstrap.band("lens_share", tally, lambda drawn: drawn.lenses / drawn.subjects)
+    } | bootstrap.bands(tally, {"lens_share": lambda drawn: drawn.lenses / drawn.subjects})
 
 
 def _bins(prob: Floats) -> Ints:

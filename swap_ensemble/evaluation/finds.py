@@ -39,7 +39,8 @@ def sole_finds(survey: Survey, crowd: str) -> pd.DataFrame:
     Ranks are among the subjects that the crowd saw: the random ones, if they hold a lens.
     """
     seen = ~np.isnan(survey.column(crowd))
-    random = seen & (np.asarray(survey.labels.get("random", 0)) > 0)
+    random = seen & (np.asarray(survey.labels.get("random", 0)) == 1)
+    random &= np.max(survey.labels.get("random", 0)) == 1  # Ranks need an even sample.
     among, rows = ("random", random) if (survey.truth[random] == 1).any() else ("seen", seen)
     place = survey.scores[rows].rank(ascending=False, pct=True)[survey.truth[rows] == 1]
     table = []

@@ -1,6 +1,6 @@
 """How well each classifier and each fusion ranks the test set (Table 1, Figs. 3, 4 and 8)."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from operator import attrgetter, methodcaller
 from typing import Any
 
@@ -18,7 +18,10 @@ COMPLETENESS = np.arange(1, 201) / 200
 
 
 def performance(
-    test: Survey, log_odds: Mapping[Fusion, Floats], purities: Sequence[float], bootstrap: Bootstrap
+    test: Survey,
+    log_odds: Mapping[Fusion, Floats],
+    purities: Mapping[str, float],
+    bootstrap: Bootstrap,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The summary figures of every ranking, and its curves."""
     rows, curves = [], []
@@ -30,12 +33,7 @@ def performance(
     return pd.DataFrame(rows), pd.concat(curves, ignore_index=True)
 
 
-def purity_column(purity: float) -> str:
-    """The name of the column of completeness at ``purity``."""
-    return f"completeness_at_{100 * purity:g}"
-
-
-def grade_c_table(test: Survey, score: Floats, purities: Sequence[float]) -> pd.DataFrame:
+def grade_c_table(test: Survey, score: Floats, purities: Mapping[str, float]) -> pd.DataFrame:
     """One ranking, judged with grade C as a non-lens, as a lens, and left out."""
     is_c = (test.labels["grade"] == "C").to_numpy(dtype=bool, na_value=False)
     rows = []
@@ -68,21 +66,19 @@ def _rankings(
             yield Fusion(name, RANDOM), test.curve(score, seen * test.labels["random"])
 
 
-def _figures(purities: Sequence[float]) -> dict[str, Any]:
+def _figures(purities: Mapping[str, float]) -> dict[str, Any]:
     return {
         "p50": attrgetter("p50"),
-        **{purity_column(purity): methodcaller("completeness_at", purity) for purity in purities},
+        **{name: methodcaller("completeness_at", purity) for name, purity in purities.items()},
         "false_positives_at_50": methodcaller("false_positives_at", 0.5),
         "average_precision": attrgetter("average_precision"),
         "roc_auc": attrgetter("roc_auc"),
     }
 
 
-def _summary(curve: Curve, purities: Sequence[float], bootstrap: Bootstrap) -> dict[str, Any]:
-    row: dict[str, Any] = {"n_subjects": curve.kept[-1], "n_lenses": curve.n_lenses}
-    for name, figure in _figures(purities).items():
-        row |= bootstrap.band(name, curve, figure)
-    return row
+def _summary(curve: Curve, purities: Mapping[str, float], bootstrap: Bootstrap) -> dict[str, Any]:
+    counts = {"n_subjects": curve.kept[-1], "n_lenses": curve.n_lenses}
+    return counts | bootstrap.bands(curve, _figures(purities))
 
 
 def _honesty(test: Survey, prob: Floats) -> dict[str, float]:
@@ -98,8 +94,5 @@ def _points(curve: Curve, bootstrap: Bootstrap) -> dict[str, Floats]:
     def rate(drawn: Curve) -> Floats:
         return drawn.cut_at(COMPLETENESS)[1] / drawn.false_positives[-1]
 
-    return (
-        {"completeness": COMPLETENESS}
-        | bootstrap.band("purity", curve, purity)
-        | bootstrap.band("false_positive_rate", curve, rate)
-    )
+    figures = {"purity": purity, "false_positive_rate": rate}
+    return {"completeness": COMPLETENESS} | bootstrap.bands(curve, figures)

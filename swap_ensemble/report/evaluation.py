@@ -1,9 +1,8 @@
 """The page of ``ensemble evaluate``: which figures it has, and which lines each one shows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
 
-import pandas as pd
 from matplotlib.figure import Figure
 
 from swap_ensemble.evaluation import Evaluation
@@ -17,7 +16,7 @@ from swap_ensemble.evaluation.heldout import (
     NETWORKS,
     Fusion,
 )
-from swap_ensemble.evaluation.performance import ALONE, RANDOM, purity_column
+from swap_ensemble.evaluation.performance import ALONE, RANDOM
 from swap_ensemble.report import agreement_figures, performance_figures
 from swap_ensemble.report.page import write_report
 from swap_ensemble.report.performance_figures import Looks, curves_figure
@@ -34,7 +33,6 @@ from swap_ensemble.report.style import (
     styled,
     svg,
 )
-from swap_ensemble.report.thumbnails import thumbnail
 
 SHOWN = 12  # Subjects of each list; the tables have them all.
 WINE = "#882255"
@@ -51,22 +49,14 @@ TRUTHS: dict[str, Look] = {
 
 
 def write_evaluation_report(
-    evaluation: Evaluation,
-    folder: Path,
-    *,
-    images: pd.Series | None = None,
-    image_folders: Sequence[Path] = (),
+    evaluation: Evaluation, folder: Path, image_of: Callable[[object], str | None]
 ) -> None:
-    """Write ``report.html``, and its figures under ``figures``. ``images`` are locations by id."""
+    """Write ``report.html`` and ``figures``. ``image_of`` gives a subject's thumbnail by id."""
     metrics = evaluation.tables["metrics"].set_index(["inputs", "method"], drop=False)
     is_single = metrics["method"].str.startswith(ALONE)
     examples = {
         name: [
-            {
-                "id": subject,
-                "image": None if images is None else thumbnail(images[subject], image_folders),
-            }
-            | row
+            row | {"id": subject, "image": image_of(subject)}
             for subject, row in subjects.head(SHOWN).to_dict("index").items()
         ]
         for name, subjects in evaluation.lists.items()
@@ -84,7 +74,7 @@ def write_evaluation_report(
         tables={name: table.to_dict("records") for name, table in evaluation.tables.items()},
         lists=evaluation.lists,
         examples=examples,
-        purities={purity_column(purity): purity for purity in evaluation.plan.purities},
+        purities=evaluation.plan.purity_columns,
     )
 
 

@@ -1,0 +1,101 @@
+"""``swap-ensemble ensemble evaluate``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from swap_ensemble.cli import fit
+from swap_ensemble.cli.apply import IdOption, Tables, names
+from swap_ensemble.cli.common import ConfigOption, SeedOption, print_table, progress
+
+if TYPE_CHECKING:
+    from swap_ensemble.evaluation import Evaluation
+
+
+def evaluate(
+    tables: Tables,
+    truth: fit.TruthOption,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
+    config: ConfigOption = None,
+    id_column: IdOption = None,
+    columns: fit.ColumnsOption = None,
+    folds: Annotated[int, typer.Option(help="Parts, each predicted from the others.")] = 2,
+    split: Annotated[
+        bool, typer.Option("--split", help="Test on one part only, as the paper does.")
+    ] = False,
+    bootstraps: Annotated[int, typer.Option(help="Replicates behind each band.")] = 50,
+    purity: Annotated[
+        list[float] | None,
+        typer.Option(help="Give completeness at this purity. May repeat. Default: 0.5 and 0.1."),
+    ] = None,
+    properties: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Columns to correlate the scores with.")
+    ] = None,
+    image: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN|PATTERN", help="Thumbnails, as in 'cutouts/{subject_id}.png'."
+        ),
+    ] = None,
+    random: Annotated[
+        Path | None,
+        typer.Option(metavar="TABLE", help="What the crowd saw at random, or `select`'s list."),
+    ] = None,
+    threshold: fit.ThresholdOption = None,
+    grade_c: fit.GradeCOption = None,
+    repeats: fit.RepeatsOption = None,
+    unlisted: fit.UnlistedOption = None,
+    base_rate: fit.BaseRateOption = None,
+    ground_truth: fit.GroundTruthOption = None,
+    crowd: fit.CrowdOption = None,
+    crowd_threshold: fit.CrowdThresholdOption = None,
+    seed: SeedOption = 0,
+) -> None:
+    """Judge the classifiers and their ensemble on held-out subjects, in one report."""
+    from swap_ensemble.evaluation import Plan
+    from swap_ensemble.jobs.evaluate import Request, evaluate_tables
+
+    settings = fit.with_options(
+        config,
+        threshold=threshold,
+        grade_c=grade_c,
+        repeats=repeats,
+        unlisted=unlisted,
+        base_rate=base_rate,
+        ground_truth=ground_truth,
+        crowd=crowd,
+        crowd_threshold=crowd_threshold,
+    )
+    options = {"folds": folds, "split": split, "bootstraps": bootstraps, "seed": seed}
+    plan = Plan.parse(options | ({"purities": purity} if purity else {}), source="options")
+    request = Request(
+        tables, truth, out, id_column, names(columns), names(properties) or (), image, random
+    )
+    with progress() as step:
+        result, training = evaluate_tables(request, settings, plan, step)
+    typer.echo("\n".join(training.lines()))
+    _print_figures(result)
+    typer.echo(f"Wrote {out / 'report.html'}, with its tables and figures.")
+
+
+def _print_figures(result: "Evaluation") -> None:
+    from swap_ensemble.report.page import percent, whole
+
+    purities, facts = result.plan.purity_columns, result.facts
+    print_table(
+        ["Inputs", "Method", "Lenses", "P50"]
+        + [f"Complete at {percent(purity)} purity" for purity in purities.values()]
+        + ["Average precision"],
+        [
+            [row["inputs"], row["method"], whole(row["n_lenses"])]
+            + [percent(row[name]) for name in ("p50", *purities)]
+            + [f"{row['average_precision']:.3f}"]
+            for row in result.tables["metrics"].to_dict("records")
+        ],
+    )
+    if facts["n_graded"] < facts["n_subjects"] and not facts["inclusion_weighted"]:
+        typer.echo(
+            f"These hold among the {facts['n_graded']:,} graded subjects only, "
+            f"and not over all {facts['n_subjects']:,}."
+        )
