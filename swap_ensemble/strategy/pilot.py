@@ -28,7 +28,7 @@ class Pilot:
     """Arrays over the pilot's subjects, from the networks' favourite down."""
 
     truth: Floats
-    """Where no grade is known, the ensemble's probability."""
+    """Where no grade is known, the ensemble's probability, or a draw from it."""
     graded: Bools
     weight: Floats
     best_network: Floats
@@ -42,14 +42,18 @@ class Pilot:
         key = "networks_log_odds" if "networks_log_odds" in predictions else "log_odds"
         table = predictions.iloc[np.argsort(-predictions[key].to_numpy(), kind="stable")]
         truth = table["truth"].fillna(table["prob"]).to_numpy(float)
-        has_crowd = key != "log_odds" and table["crowd_score"].notna().any()
+        crowd = None
+        if key != "log_odds" and table["crowd_score"].notna().any():
+            is_lens = rng.random(truth.size) < truth
+            crowd = _crowd(table, is_lens, rng)
+            truth = np.where(crowd.seen, truth, is_lens)  # A borrowed verdict is for one class.
         return cls(
             truth,
             table["truth"].notna().to_numpy(),
             table["weight"].to_numpy(float),
             table["best_network_score"].to_numpy(float),
             table[key].to_numpy(float),
-            _crowd(table, truth, rng) if has_crowd else None,
+            crowd,
         )
 
     @property
@@ -64,19 +68,18 @@ class Pilot:
         return float(np.interp(votes, np.append(0, cost), np.append(0, np.cumsum(self.weight))))
 
 
-def _crowd(table: pd.DataFrame, truth: Floats, rng: np.random.Generator) -> PilotCrowd:
+def _crowd(table: pd.DataFrame, is_lens: Bools, rng: np.random.Generator) -> PilotCrowd:
     score = table["crowd_score"].to_numpy(float)
     seen, networks = ~np.isnan(score), table["networks_log_odds"].to_numpy()
-    donor = donors(seen, truth, rng)
+    donor = donors(seen, is_lens, rng)
     uplift = table["log_odds"].to_numpy() - networks
     votes = table.get("n_votes", pd.Series(np.nan, table.index)).fillna(USUAL_VOTES).to_numpy(float)
     return PilotCrowd(score[donor], networks + uplift[donor], votes[donor], seen)
 
 
-def donors(seen: Bools, truth: Floats, rng: np.random.Generator) -> Ints:
+def donors(seen: Bools, is_lens: Bools, rng: np.random.Generator) -> Ints:
     """Each seen subject itself, and for the rest a seen one of the same class and a like rank."""
     donor = np.arange(seen.size)
-    is_lens = rng.random(seen.size) < truth
     for same in (is_lens, ~is_lens):
         pool = np.flatnonzero(seen & same if (seen & same).any() else seen)
         lacking = np.flatnonzero(~seen & same)

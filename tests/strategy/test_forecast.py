@@ -121,7 +121,7 @@ def test_ungraded_subjects_count_by_their_probability(table):
 
 def test_an_unseen_subject_borrows_only_from_a_seen_one_of_its_class():
     rng = np.random.default_rng(0)
-    truth, seen = 1.0 * (rng.random(500) < 0.2), rng.random(500) < 0.3
+    truth, seen = rng.random(500) < 0.2, rng.random(500) < 0.3
     donor = donors(seen, truth, rng)
 
     assert seen[donor].all()
