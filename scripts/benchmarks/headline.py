@@ -30,7 +30,7 @@ from swap_ensemble.simulate.settings import World
 from swap_ensemble.simulate.trial import Trial
 
 TENTH, FULL, TOP = 80_000, 800_000, 1000
-BUDGETS = (10_000, 20_000, 40_000, TENTH, 250_000, FULL)
+BUDGETS = (10_000, 30_000, TENTH, 250_000, FULL)
 DEFAULT, BASELINE = "default", "euclid-q1"
 ALONE, CEILING = "networks alone", "noiseless crowd"
 PUBLISHED = Config.load(BASELINE).model_dump()
@@ -101,6 +101,7 @@ PARTS = {
         f"{world}: {name}": case
         for world in WORLDS
         for name, case in sides((TENTH, FULL), world).items()
+        if (case.strategy, case.budget) != (DEFAULT, FULL)
     }
     | {f"{name}: default, {TENTH:,} votes": Case(DEFAULT, priors=name) for name in [*PRIORS][:3]},
 }
@@ -218,6 +219,8 @@ def print_verdicts(outcomes: pd.DataFrame) -> None:
         "Seconds for a closed loop of 800,000 votes (at most 10)": mean(full, "seconds"),
     }
     for name, case in harder.items():
+        rival = Case(BASELINE, FULL, world=case.world)
+        figures[f"Lenses with a tenth, less the baseline's, {name}"] = mean(case) - mean(rival)
         figures[f"Share kept of the lead at 80,000 votes, {name} (most)"] = lead(case) / lead(tenth)
     for name, case in ({"80,000 votes": tenth, "800,000 votes": full} | harder).items():
         figures[f"Predicted over true loss, {name} (0.67 to 1.5)"] = mean(

@@ -22,8 +22,8 @@ def strategies_figure(outcomes: pd.DataFrame, *, top: int, levels: dict[str, flo
         axes.fill_between(votes, found.min(), found.max(), color=style["color"], alpha=0.15, lw=0)
     for name, level in levels.items():
         axes.axhline(level, color=GREY, linestyle=":", linewidth=1.2)
-        place = {"xycoords": axes.get_yaxis_transform(), "textcoords": "offset points"}
-        axes.annotate(name, (0, level), (5, 4), color=GREY, **place)
+        across = axes.get_yaxis_transform()
+        axes.annotate(name, (0, level), (5, 4), across, textcoords="offset points", color=GREY)
     log_axis(axes, "x")
     axes.set_xticks(_spaced(sorted(outcomes["budget"].unique())))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
