@@ -32,3 +32,13 @@ def interpolate(scores: Floats, knots: Floats, values: Floats) -> Floats:
             value = values[low] + part * (values[high] - values[low])
             result[start + lane] = np.nan if np.isnan(block[lane]) else value
     return result
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def odds_ratio(prob: Floats, margin: float, factor: float) -> Floats:
+    """``factor`` times the odds of ``prob``, kept ``margin`` from 0 and 1. A NaN gives 1."""
+    result = np.empty(prob.size)
+    for row in range(prob.size):
+        held = min(max(prob[row], margin), 1 - margin)
+        result[row] = 1.0 if np.isnan(prob[row]) else factor * held / (1 - held)
+    return result

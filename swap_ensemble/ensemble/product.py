@@ -74,11 +74,12 @@ class Product:
 
     def terms(self, scores: Sequence[Floats]) -> list[Floats]:
         """The baseline, then each classifier's contribution. They sum to the log-odds."""
+        from swap_ensemble.ensemble.kernel import odds_ratio
+
         terms = [np.full(scores[0].size, self.baseline)]
         for curve, column in zip(self.curves, scores, strict=True):
-            evidence = logit(curve(column).clip(self.margin, 1 - self.margin)) - self.prior_log_odds
-            evidence[np.isnan(evidence)] = 0
-            terms.append(evidence)
+            terms.append(odds_ratio(curve(column), self.margin, np.exp(-self.prior_log_odds)))
+            np.log(terms[-1], out=terms[-1])
         return terms
 
     def error(self, scores: Sequence[Floats]) -> Floats:

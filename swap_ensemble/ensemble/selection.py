@@ -5,13 +5,14 @@ who was graded, extend the lenses' distribution into what was not, and give each
 its probability of being a lens in place of a grade.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from swap_ensemble.arrays import Bools, Floats, expit
+from swap_ensemble.arrays import Bools, Floats, expit, logit
 from swap_ensemble.ensemble.additive import INTERCEPT_SD, linear_design, linear_log_odds, ramps
-from swap_ensemble.ensemble.logistic import regress, shift_to_rate
+from swap_ensemble.ensemble.logistic import information, regress, shift_to_rate
 from swap_ensemble.ensemble.ranks import normal_scores
 from swap_ensemble.ensemble.rows import Rows, prominence, systematic_sample
 
@@ -19,7 +20,9 @@ N_ROWS = 16_000
 NEGLECT_BREAKS = np.array([0.3, 2, 4, 50])
 TRUSTED_LENSES = 5
 """All the estimated grades together count as this many real lenses, in the intervals."""
-CURVE_SD = 1.0
+TREND_SD = np.array([INTERCEPT_SD, 10, 1])
+MISSED_PER_FOUND, MISSED_SD = 0.54, 0.7
+"""A log-normal prior on the lenses missed. The Q1 search found an estimated 65% (Sect. 3.1)."""
 
 
 def complete(rows: Rows, base_rate: float | None) -> Rows:
@@ -27,30 +30,22 @@ def complete(rows: Rows, base_rate: float | None) -> Rows:
     graded = ~np.isnan(rows.truth)
     if graded.all():
         return rows
-    # A crowd that saw nearly all of the graded says nothing about those that it did not see.
-    seen = ~np.isnan(rows.z)
-    partial = seen[:, graded].mean(axis=1) > seen @ rows.weight / rows.weight.sum() + 0.25
-    inspected = seen[partial].any(axis=0)
     chance = _chance_of_grading(rows, graded)
-    best = chance[graded].max() if base_rate is None else 1.0
-    if partial.any() and not partial.all() and np.nansum(rows.truth[inspected]) > 0:
-        others = replace(rows, z=rows.z[~partial])
-        prob = _estimate(others, _chance_of_grading(others, graded))
-        prob[inspected] = _estimate(rows[inspected], chance[inspected])
-    else:
-        prob = _estimate(rows, chance)
-
-    # The graded are a sample at the rate ``best`` at most. The ungraded make up what it lacks.
-    lacking = np.maximum(best - chance, 0) / np.maximum(1 - chance, 1e-12)
-    weight = rows.weight * np.where(graded, 1, lacking if base_rate is None else 1)
+    prob, weight = _estimate(rows, chance), rows.weight * _balance(graded, chance)
     if base_rate is not None:
+        weight = rows.weight
         unfound = base_rate * weight.sum() - np.nansum(weight * rows.truth)
         rate = np.clip(unfound / weight[~graded].sum(), 1e-12, 1 - 1e-6)
-        log_odds = np.log(prob[~graded] + 1e-300) - np.log1p(1e-12 - prob[~graded])
+        log_odds = logit(prob[~graded].clip(1e-300, 1 - 1e-12))
         prob[~graded] = expit(log_odds + shift_to_rate(log_odds, weight[~graded], rate))
     trust = TRUSTED_LENSES / max(weight[~graded] @ prob[~graded], TRUSTED_LENSES)
     filled = Rows(rows.z, np.where(graded, rows.truth, prob), weight, np.where(graded, 1, trust))
     return filled[weight > 0]
+
+
+def _balance(graded: Bools, chance: Floats) -> Floats:
+    """Weights for an even sample, at the highest chance. The ungraded make up what it lacks."""
+    return np.where(graded, 1, (chance.max() - chance) / np.maximum(1 - chance, 1e-12))
 
 
 def _chance_of_grading(rows: Rows, graded: Bools) -> Floats:
@@ -80,45 +75,96 @@ def _chance_of_grading(rows: Rows, graded: Bools) -> Floats:
 def _estimate(rows: Rows, chance: Floats) -> Floats:
     """Each subject's probability of being a lens, were it ungraded.
 
-    Where few are graded, those few may have been picked on something that we cannot see, such as
-    a crowd's votes. Their odds are then too high by a factor of up to 1 / chance, which we measure
-    from the step at the experts' cuts. With u the normal score of a linear fusion::
+    A crowd that saw nearly all of the graded says nothing about the subjects that it did not see.
+    Those are estimated from the other classifiers alone.
+    """
+    graded, seen = ~np.isnan(rows.truth), ~np.isnan(rows.z)
+    partial = seen[:, graded].mean(axis=1) > seen @ rows.weight / rows.weight.sum() + 0.25
+    inspected = seen[partial].any(axis=0)
+    if partial.all() or not 0 < np.nansum(rows.truth[inspected]) < graded[inspected].sum():
+        return _extend(rows, chance)
+    others = replace(rows, z=rows.z[~partial])
+    prob = _extend(others, _chance_of_grading(others, graded))
+    prob[inspected] = _extend(rows[inspected], chance[inspected])
+    return prob
 
-        logit P(lens | graded) = a + b u + c u^2 + favour(chance),    c <= 0
+
+def _extend(rows: Rows, chance: Floats) -> Floats:
+    """Carry the trend among the graded over to the rest.
+
+    Where few are graded, those few may have been picked on something that we cannot see, such as
+    a crowd's votes. The share of lenses then steps up at the experts' cuts, among the graded. If
+    it does, we follow the share of *found* lenses among all subjects instead, which steps down
+    there by as much as is missed.
+    """
+    graded = ~np.isnan(rows.truth)
+    balanced = replace(rows, weight=rows.weight * _balance(graded, chance))
+    relative = chance / chance.max()
+    neglect = ramps(-np.log(np.maximum(relative, 1e-300)), NEGLECT_BREAKS)
+    trend = _Trend.fit(rows, rows.truth, neglect)
+    found = relative * expit(trend.log_odds + trend.step)
+    lens_steps = trend.step[(rows.truth > 0) & (relative < 0.5)]
+    if lens_steps.size and lens_steps.mean() > 0.3:
+        is_found = np.where(chance > 0, np.nan_to_num(rows.truth), np.nan)
+        trend = _Trend.fit(replace(rows, weight=balanced.weight + 1e-12), is_found, -neglect[:, :1])
+        found = (chance > 0) * expit(trend.log_odds + trend.step)
+    prob = ((expit(trend.log_odds) - found) / np.maximum(1 - relative, 0.1)).clip(0, 1)
+
+    # The number missed is the less certain the farther we reach. Weigh it against a prior.
+    missed = np.where(graded, 0, balanced.weight * prob)
+    excess = np.log(max(missed.sum() / (MISSED_PER_FOUND * np.nansum(rows.weight * rows.truth)), 1))
+    if excess == 0:
+        return prob
+    variance = trend.variance_of_log_sum(missed)
+    return prob * np.exp(-excess * variance / (variance + MISSED_SD**2))
+
+
+@dataclass(frozen=True)
+class _Trend:
+    """With u the normal score of a linear fusion, and d between 0 and 1::
+
+        logit P(lens) = a + b u + c u^2 + d . neglect,    c <= 0
 
     The quadratic says that the lenses' u is Gaussian, as the population's is by construction.
     """
-    graded = np.flatnonzero(~np.isnan(rows.truth))
-    best = chance[graded].max()
-    levels, level = np.unique(chance, return_inverse=True)
-    neglect = ramps(np.log(best / np.maximum(levels, 1e-300)), NEGLECT_BREAKS)
-    known, kept = rows[graded].thinned(N_ROWS)
-    kept = graded[kept]
 
-    design, precision = linear_design(known.z)
-    line, _ = _regress_with_favour(known, design, precision, neglect[level[kept]])
-    u, _ = normal_scores(linear_log_odds(rows.z, line), rows.weight)
-    u -= np.average(u[kept], weights=known.weight * known.truth)
-    precision = np.array([INTERCEPT_SD, 10, CURVE_SD]) ** -2.0
-    powers = np.vander(u[kept], 3, increasing=True)
-    (a, b, c), favour = _regress_with_favour(known, powers, precision, neglect[level[kept]], True)
-    if c < 0:
-        u = np.minimum(u, -b / (2 * c))
-    log_odds = a + b * u + c * u**2
+    u: Floats
+    log_odds: Floats
+    """Without the step."""
+    step: Floats
+    covariance: Floats
 
-    share = np.minimum(chance / best, 0.5)
-    found = share * expit(log_odds + (neglect @ favour)[level])
-    return ((expit(log_odds) - found) / (1 - share)).clip(0, 1)
+    @classmethod
+    def fit(cls, rows: Rows, truth: Floats, neglect: Floats) -> Self:
+        used = np.flatnonzero(~np.isnan(truth))
+        known, kept = replace(rows, truth=truth)[used].thinned(N_ROWS)
+        kept = used[kept]
+        line, _, _ = _regress_with_step(known, *linear_design(known.z), neglect[kept])
+        u, _ = normal_scores(linear_log_odds(rows.z, line), rows.weight)
+        u -= np.average(u[kept], weights=known.weight * known.truth)
+        powers = np.vander(u[kept], 3, increasing=True)
+        (a, b, c), d, covariance = _regress_with_step(
+            known, powers, TREND_SD**-2.0, neglect[kept], highest_last=0
+        )
+        if c < 0:
+            u = np.minimum(u, -b / (2 * c))
+        return cls(u, a + b * u + c * u**2, neglect @ d, covariance)
+
+    def variance_of_log_sum(self, counts: Floats) -> float:
+        """By the delta method, for ``counts`` in proportion to the odds."""
+        gradient = np.array([counts.sum(), counts @ self.u, counts @ self.u**2]) / counts.sum()
+        return float(gradient @ self.covariance[:3, :3] @ gradient)
 
 
-def _regress_with_favour(
-    rows: Rows, design: Floats, precision: Floats, neglect: Floats, concave: bool = False
-) -> list[Floats]:
-    """The coefficients of ``design``, then those of ``neglect``, which lie between 0 and 1."""
+def _regress_with_step(
+    rows: Rows, design: Floats, precision: Floats, neglect: Floats, highest_last: float = np.inf
+) -> tuple[Floats, Floats, Floats]:
+    """The coefficients of ``design``, those of ``neglect``, and the covariance of both."""
     size = design.shape[1]
     bounds = np.repeat([[-np.inf, 0], [np.inf, 1]], [size, neglect.shape[1]], axis=1)
-    if concave:
-        bounds[1, size - 1] = 0
+    bounds[1, size - 1] = highest_last
     precision = np.diag(np.append(precision, np.ones(neglect.shape[1])))
     design = np.column_stack([design, neglect])
-    return np.split(regress(design, rows.truth, rows.weight, precision, bounds=bounds), [size])
+    fitted = regress(design, rows.truth, rows.weight, precision, bounds=bounds)
+    covariance = np.linalg.inv(information(design, design @ fitted, rows.weight) + precision)
+    return fitted[:size], fitted[size:], covariance

@@ -1,1 +1,5 @@
-"""Combine several people's answers into one, by how far each can be trusted."""
+"""Combine several people's grades or answers into one, by how far each can be trusted."""
+
+from swap_ensemble.grading.panel import Consensus, consensus
+
+__all__ = ["Consensus", "consensus"]

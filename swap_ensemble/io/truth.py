@@ -18,7 +18,7 @@ _LABEL_COLUMNS = ("truth", "grade", "is_lens", r".*_grade")
 
 
 def read_truth(path: Path, config: EnsembleConfig, id_column: str | None = None) -> pd.DataFrame:
-    """``truth`` by subject id, with ``grade`` (a letter) and ``inclusion`` if the table has them.
+    """``truth`` by subject id, and ``grade`` (a letter), ``inclusion`` and ``object_id`` if given.
 
     The truth is NaN for a grade C that is to be left out. A row with no grade is not listed.
     """
@@ -30,7 +30,7 @@ def read_truth(path: Path, config: EnsembleConfig, id_column: str | None = None)
     if table.empty:
         raise InputError(f"{path} has nothing in its column {column}. Fill in the grades.")
 
-    listed = table[["subject_id"]].copy()
+    listed = table.filter(["subject_id", "object_id"])
     if column in lettered:
         listed["grade"] = _letters(table[column], path)
         listed["worth"] = listed["grade"].map(GRADES.index)
@@ -76,7 +76,7 @@ def _has_letters(cells: pd.Series) -> bool:
 
 def _letters(cells: pd.Series, path: Path) -> pd.Series:
     letters = cells.map({cell: grade_of(cell) for cell in cells.unique()})
-    _refuse(letters.isna(), cells, path, "is not a grade. Use A, B, C or X, or leave it empty")
+    refuse(letters.isna(), cells, path, "is not a grade. Use A, B, C or X, or leave it empty")
     return letters
 
 
@@ -91,7 +91,7 @@ def _numeric(
     if binary.notna().all() and not (is_grade and config.threshold is not None):
         return binary, binary
     if config.threshold is None and not is_grade:
-        _refuse(binary.isna(), table[column], path, "is not 0 or 1. Correct it, or leave it empty")
+        refuse(binary.isna(), table[column], path, "is not 0 or 1. Correct it, or leave it empty")
     worth = pd.Series(numbers(table, column, path), table.index)
     if config.threshold is None:
         raise InputError(
@@ -104,20 +104,20 @@ def _numeric(
 def _inclusion(table: pd.DataFrame, path: Path) -> pd.Series:
     chance = pd.Series(numbers(table, "inclusion_prob", path), table.index)
     remedy = "is not above 0 and at most 1. Give one for every graded subject, or drop the column"
-    _refuse(~chance.between(0, 1, inclusive="right"), table["inclusion_prob"], path, remedy)
+    refuse(~chance.between(0, 1, inclusive="right"), table["inclusion_prob"], path, remedy)
     return chance
 
 
 def _one_row_each(listed: pd.DataFrame, path: Path, config: EnsembleConfig) -> pd.DataFrame:
     ids = listed["subject_id"]
-    _refuse(ids.isna(), ids, path, "is missing beside a grade. Fill it in, or remove the row")
+    refuse(ids.isna(), ids, path, "is missing beside a grade. Fill it in, or remove the row")
     if ids.duplicated().any():
         if config.repeats == "agree":
             clash = ids.duplicated() & ~listed.duplicated(["subject_id", "truth"])
             remedy = (
                 "Keep one, take `--repeats highest`, or combine votes with `swap-ensemble grade`"
             )
-            _refuse(clash, ids, path, f"has conflicting truth on an earlier line. {remedy}")
+            refuse(clash, ids, path, f"has conflicting truth on an earlier line. {remedy}")
         listed = listed.sort_values("worth", kind="stable").drop_duplicates(
             "subject_id", keep="last"
         )
@@ -125,7 +125,8 @@ def _one_row_each(listed: pd.DataFrame, path: Path, config: EnsembleConfig) -> p
     return listed.set_axis(index)
 
 
-def _refuse(faulty: pd.Series, cells: pd.Series, path: Path, problem: str) -> None:
+def refuse(faulty: pd.Series, cells: pd.Series, path: Path, problem: str) -> None:
+    """Fail at the first of ``cells`` that is ``faulty``, naming its line."""
     if faulty.any():
         row = faulty.idxmax()
         value = "" if pd.isna(cells[row]) else f" {str(cells[row])[:40]!r}"

@@ -72,7 +72,7 @@ def load_training(
         read = read_scores(tables, id_column, columns, keep, graded=listed.index, progress=progress)
 
     omitted = listed.index[listed["truth"].isna()]
-    scores = read.table.drop(index=omitted) if omitted.size else read.table
+    scores = read.table[~read.table.index.isin(omitted)] if omitted.size else read.table
     labels = listed.reindex(scores.index)
     if config.ensemble.crowd is None and read.crowd:
         config = config.updated(ensemble={"crowd": read.crowd[0]})
@@ -119,17 +119,26 @@ def fit(
     return Fitted(ensemble, training, steps)
 
 
+def _ids_of(listed: pd.DataFrame) -> list[pd.DataFrame]:
+    """The truth by each id that it has. Several subjects of one object take its highest truth."""
+    if "object_id" not in listed:
+        return [listed]
+    objects = listed.dropna(subset="object_id").sort_values("truth", ascending=False, kind="stable")
+    objects = objects.drop_duplicates("object_id")
+    return [listed, objects.set_axis(pd.Index(objects["object_id"].to_numpy()))]
+
+
 def _by_catalogue_id(listed: pd.DataFrame, read: Scores, path: Path) -> tuple[pd.DataFrame, bool]:
     """The listed subjects that have scores, and whether their ids had to be translated."""
     index = read.table.index
-    keys = [(index, index)]
-    keys += [(pd.Index(crowd["subject_id"]), crowd.index) for crowd in read.crowd_subjects.values()]
-    found = [known.get_indexer(ids_like(listed.index, known)) for known, _ in keys]
+    routes = [(table, index, index) for table in _ids_of(listed)]
+    routes += [(listed, pd.Index(c["subject_id"]), c.index) for c in read.crowd_subjects.values()]
+    found = [known.get_indexer(ids_like(table.index, known)) for table, known, _ in routes]
     best = int(np.argmax([(position >= 0).sum() for position in found]))
-    matched = found[best] >= 0
+    (table, _, ids), matched = routes[best], found[best] >= 0
     if not matched.any():
         raise InputError(
             f"No row of {path} (ids such as {str(listed.index[0])[:40]}) matched the scores "
             f"(such as {str(index[0])[:40]}). Name the columns to join on with --id."
         )
-    return listed[matched].set_axis(keys[best][1][found[best][matched]]), best > 0
+    return table[matched].set_axis(ids[found[best][matched]]), best > 0
