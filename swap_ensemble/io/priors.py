@@ -37,7 +37,7 @@ def through_objects(priors: pd.Series, object_ids: pd.Series, known: pd.Index) -
     object_ids = object_ids.dropna().sort_index()
     rows = _rows(pd.Index(object_ids), priors.index)
     linked = pd.Series(priors.to_numpy()[rows[rows >= 0]], object_ids.index[rows >= 0])
-    n_linked, n_direct = (np.sum(_rows(known, each.index) >= 0) for each in (linked, priors))
+    n_linked, n_direct = (int(np.sum(_rows(known, each.index) >= 0)) for each in (linked, priors))
     return linked if n_linked >= max(n_direct, 1) else None
 
 

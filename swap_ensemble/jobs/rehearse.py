@@ -25,7 +25,8 @@ def rehearse(
 ) -> dict[str, Any]:
     """Run it, and return what happened. ``out`` keeps the state file, the log and the inputs."""
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(output_folder(out) if out else TemporaryDirectory()))
+        out = out or Path(stack.enter_context(TemporaryDirectory()))
+        folder = stack.enter_context(output_folder(out))
         site = stack.enter_context(StandIn(Project()))
         progress("Simulating a survey")
         rehearsal = Rehearsal(folder, site, config, votes=votes, seed=seed)

@@ -48,10 +48,10 @@ def serve(state: Path, sources: Sources, *, host: str, port: int) -> None:
     secrets = Secrets.read(os.environ)
     given = Config.load(sources.config) if sources.config else None
     _require_a_route(given or Config(), secrets)
-    for stop in (signal.SIGTERM, signal.SIGINT):  # Uvicorn passes each on once it has drained.
-        signal.signal(stop, lambda *_: sys.exit(0))
     with ExitStack() as stack:
         stack.enter_context(exclusive(state, "serve"))
+        for stop in (signal.SIGTERM, signal.SIGINT):  # Uvicorn passes each on once it has drained.
+            signal.signal(stop, lambda *_: sys.exit(0))
         listener = stack.enter_context(_bind(host, port))
         store = stack.enter_context(Store(state, "write"))
         setup = _read_setup(sources, given, given or recall_config(store))

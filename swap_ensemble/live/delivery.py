@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from swap_ensemble.config.live import ZooniverseConfig
 from swap_ensemble.io.store import decisions
@@ -12,7 +12,8 @@ from swap_ensemble.io.store.file import Store
 from swap_ensemble.live.worker import backoff
 from swap_ensemble.zooniverse.api import Zooniverse
 
-BATCH = 200
+BATCH = 100
+RETIRING, PROMOTING = ("retire", "unretire"), ("promote",)
 PLATFORM_REASONS = {
     "rejected": "nothing_here",
     "candidate": "consensus",
@@ -24,28 +25,21 @@ log = logging.getLogger(__name__)
 
 
 class Courier:
-    """Each round reads back what was sent earlier, and sends whatever is not yet done."""
+    """Each round sends what is new, reads back what went earlier, and repeats what is undone."""
 
-    def __init__(
-        self,
-        store: Store,
-        api: Zooniverse,
-        config: ZooniverseConfig,
-        clock: Callable[[], float] = time.time,
-    ) -> None:
-        self._store, self._api, self._config, self._clock = store, api, config, clock
+    def __init__(self, store: Store, api: Zooniverse, config: ZooniverseConfig) -> None:
+        self._store, self._api, self._config = store, api, config
 
-    def deliver(self) -> bool:
-        """One round. True where more decisions are waiting."""
-        now, pause = self._clock(), self._config.poll_seconds
-        claimed = decisions.claim(self._store, now=now, retry_at=now + pause, limit=BATCH)
+    def deliver(self, actions: Sequence[str]) -> bool:
+        """One round for these ``actions``. True where more decisions are waiting."""
+        now, pause = time.time(), self._config.poll_seconds
+        claimed = decisions.claim(self._store, actions, now=now, retry_at=now + pause, limit=BATCH)
+        self._send([delivery for delivery in claimed if delivery.state == "due"])
         undone = self._read_back([delivery for delivery in claimed if delivery.state == "sent"])
-        decisions.postpone(
-            self._store, [(now + backoff(pause, each.checks + 1), each.id) for each in undone]
-        )
+        next_tries = [(now + backoff(pause, each.checks + 1), each.id) for each in undone]
+        decisions.postpone(self._store, next_tries)
         # A repeat could overtake a later decision, so the platform is first given time to act.
-        overdue = [delivery for delivery in undone if delivery.checks > 0]
-        self._send([delivery for delivery in claimed if delivery.state == "due"] + overdue)
+        self._send([delivery for delivery in undone if delivery.checks > 0])
         return len(claimed) == BATCH
 
     def _read_back(self, sent: Sequence[Delivery]) -> list[Delivery]:

@@ -42,7 +42,7 @@ def review(scorer: Scorer, config: Config) -> tuple[Plan, dict[str, Any]]:
             likely = (tests["score"] > config.zooniverse.candidate_score) & (tests["n_yes"] > 0)
             scorer.promote(tests.index[likely].tolist())
         chances = campaign.training_chance(np.arange(SCHEDULE_LENGTH)).round(3).tolist()
-        with_priors = scorer.with_priors
+        with_priors, banned = scorer.with_priors, scorer.banned
     n_priors = None if with_priors is None else len(with_priors)
     spent = summary["votes"] + summary["votes_banned"]
     if not n_priors and spent < (summary["budget"] or np.inf):
@@ -56,6 +56,7 @@ def review(scorer: Scorer, config: Config) -> tuple[Plan, dict[str, Any]]:
         "queue": len(queue),
         "priors": n_priors,
         "priors_unmatched": with_priors is not None and _none_of(tests.index, with_priors),
+        "bans_unmatched": sorted(banned.difference(flagged["volunteer_id"].astype(str))),
         "fingerprint": fingerprint(subjects),
         "top": _records(top.reset_index()),
         "skills": np.histogram(volunteers["skill_bits"], bins=10, range=(0, 1))[0].tolist(),

@@ -31,6 +31,7 @@ class Scorer:
         """``reader`` is a second connection, so that long reads keep no vote waiting."""
         self._store, self._reader = store, reader
         self.lock = threading.RLock()
+        self._revision = self._last_subject = self._last_vote = 0
         self._replay()
 
     @property
@@ -79,6 +80,7 @@ class Scorer:
         self.campaign = Campaign(**inputs)
         self._prior_ids = None if setup.priors is None else setup.priors.index
         self.with_priors: pd.Index | None = None if setup.priors is None else inputs["priors"].index
+        self.banned = set(inputs["banned"])
         self._golds: pd.Index = inputs["golds"].index
         self.pool: pd.Index = _pooled(roles).difference(self._golds)
         self._last_yes: dict[int, int] = {}

@@ -4,7 +4,7 @@ import gc
 import logging
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
@@ -12,10 +12,11 @@ from swap_ensemble.config import Config
 from swap_ensemble.io.store.file import Store, StoreError
 from swap_ensemble.io.store.log import pack
 from swap_ensemble.io.store.status import read_status
-from swap_ensemble.live.delivery import Courier
+from swap_ensemble.live.delivery import PROMOTING, RETIRING, Courier
 from swap_ensemble.live.intake import Intake
 from swap_ensemble.live.metrics import Metrics
 from swap_ensemble.live.polling import Poller
+from swap_ensemble.live.reductions import Reductions
 from swap_ensemble.live.review import Plan, review
 from swap_ensemble.live.scorer import Scorer
 from swap_ensemble.live.steering import Steering
@@ -71,7 +72,7 @@ class Service:
             worker.join(max(deadline - time.monotonic(), 0))
         with suppress(StoreError):
             self.review()
-            self._beat(alive=False)
+            self._beat()
 
     def receive_posts(self, bodies: Sequence[bytes]) -> None:
         try:
@@ -106,30 +107,37 @@ class Service:
         }
         return {name: error for name, error in errors.items() if error}
 
-    def _beat(self, *, alive: bool = True) -> None:
+    def _beat(self) -> None:
+        """Tell `status` how this process is doing."""
         settings = self.config.zooniverse
         state = {
             "linked": bool(settings.project),
             "writing": settings.write,
             "errors": self.errors(),
         }
-        self.store.set_note("service", {"alive_at": time.time() if alive else 0, **state})
+        self.store.set_note("service", {"at": time.time(), **state})
         self._post_error = None  # The disk has just taken a write.
 
     def _link(self, api: Zooniverse) -> None:
+        """A worker for each kind of request, so that one which keeps failing delays no other."""
         settings, store = self.config.zooniverse, self.store
-        steering = Steering(store, self.intake, api, self.config, lambda: self._plan)
-        self.workers.append(Worker("steer", steering.steer, seconds=settings.poll_seconds))
-        if settings.poll:
-            poller = Poller(store, self.intake, api, overlap=settings.overlap_seconds)
-            self.workers.append(Worker("poll", poller.poll, seconds=settings.poll_seconds))
-        if settings.write:
-            courier = Courier(store, api, settings)
-
-            def deliver() -> bool:
-                return not self.scorer.stale and courier.deliver()
-
-            self.workers.append(Worker("deliver", deliver, seconds=settings.poll_seconds))
+        steering = Steering(store, self.intake, api, self.config)
+        poller = Poller(store, self.intake, api, overlap=settings.overlap_seconds)
+        reductions, courier = Reductions(store, api, settings), Courier(store, api, settings)
+        steps: list[tuple[str, object, Callable[[], bool | None]]] = [
+            ("steer", True, lambda: steering.steer(self._plan)),
+            ("poll", settings.poll, poller.poll),
+            ("retire", settings.write, lambda: not self.scorer.stale and courier.deliver(RETIRING)),
+            (
+                "promote",
+                settings.write and settings.candidate_set,
+                lambda: courier.deliver(PROMOTING),
+            ),
+            ("reduce", settings.caesar_reducer, lambda: reductions.post(self._plan)),
+        ]
+        self.workers += [
+            Worker(name, step, seconds=settings.poll_seconds) for name, on, step in steps if on
+        ]
 
     def _listen(self, url: str) -> None:
         from swap_ensemble.zooniverse.sqs import SqsQueue

@@ -1,12 +1,9 @@
-"""Bringing the platform's sets, schedule and reductions into line with the latest plan."""
+"""Bringing the platform's subject sets and training schedule into line with the latest plan."""
 
 import logging
+import math
 import time
-from collections.abc import Callable
 from typing import Any
-
-import numpy as np
-import pandas as pd
 
 from swap_ensemble.config import Config
 from swap_ensemble.io.store import decisions, subjects
@@ -21,7 +18,6 @@ from swap_ensemble.zooniverse.messages import describe
 
 RELIST_SECONDS, RECHECK_SECONDS = 3600, 86_400
 BATCH, RECHECK_BATCH = 200, 50
-NOTABLE_CHANGE = 0.01
 
 log = logging.getLogger(__name__)
 
@@ -29,36 +25,26 @@ log = logging.getLogger(__name__)
 class Steering:
     """Each round compares what is wanted with what is there, so a failed round needs no repair."""
 
-    def __init__(
-        self,
-        store: Store,
-        intake: Intake,
-        api: Zooniverse,
-        config: Config,
-        plan: Callable[[], Plan | None],
-    ) -> None:
+    def __init__(self, store: Store, intake: Intake, api: Zooniverse, config: Config) -> None:
         self._store, self._intake, self._api, self._config = store, intake, api, config
-        self._plan = plan
         self._settings = config.zooniverse
         self._faults: list[str] | None = None
-        self._listed_at = self._rechecked_at = -np.inf
+        self._listed_at = self._rechecked_at = -math.inf
         self._to_recheck: list[int] = []
         self._pool: set[int] = set()
         self._members: set[int] | None = None
-        self._last_reduction = 0
 
-    def steer(self) -> None:
+    def steer(self, plan: Plan | None) -> None:
         workflow = self._check_workflow()
         self._learn_subjects()
         changes: dict[str, Any] = {}
-        if plan := self._plan():
+        if plan:
             unpictured = subjects.find(self._store, plan.shown).values()
             fetch_subjects(self._api, self._intake, [s.id for s in unpictured if s.image is None])
             self._recheck(plan)
             changes = {
                 **self._sync_queue(plan),
                 "schedule": self._sync_schedule(plan, workflow),
-                "reductions": self._post_reductions(plan),
                 "plan": plan.fingerprint,
             }
         self._store.set_note("platform", {"faults": self._faults, **changes})
@@ -149,24 +135,3 @@ class Steering:
         self._api.configure(schedule)
         log.info("Set the training schedule")
         return None
-
-    def _post_reductions(self, plan: Plan) -> int:
-        """Post changed scores in turn, and return how many are left."""
-        if not (reducer := self._settings.caesar_reducer):
-            return 0
-        posted = pd.Series(dict(self._store.rows("SELECT * FROM reductions")), dtype=float)
-        scores = plan.scores.sort_index()
-        change = (scores["log_odds"] - posted.reindex(scores.index)).abs()
-        due = scores[~(change < NOTABLE_CHANGE)]
-        if not self._settings.write:
-            return len(due)
-        turn = due[due.index > self._last_reduction].head(5 * BATCH)
-        self._last_reduction = turn.index[-1] if len(turn) == 5 * BATCH else 0
-        accepted = []
-        try:
-            for subject_id, data in turn.to_dict("index").items():
-                if self._api.post_reduction(reducer, subject_id, data):
-                    accepted.append((subject_id, data["log_odds"]))
-        finally:
-            self._store.write("REPLACE INTO reductions VALUES (?, ?)", accepted)
-        return len(due) - len(accepted)

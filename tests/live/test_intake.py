@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from swap_ensemble.errors import InputError
 from swap_ensemble.io.store import log
 from swap_ensemble.io.store.file import StoreError
-from swap_ensemble.io.store.status import count_votes, set_aside
+from swap_ensemble.io.store.status import count_votes, set_aside, warnings
 from tests.live.helpers import DUD, MARK, PLAIN, SIM, Harness, posted
 
 ANY_JSON = st.recursive(
@@ -165,6 +165,12 @@ def test_a_prior_finds_its_subject_by_object_id_or_subject_id(live, key):
     live.start(priors=pd.DataFrame({"prob": [0.25]}, [key]))
     live.post(posted(1, metadata={"#object_id": "77" if key == 501 else str(key)}))
     assert live.subjects()["prior"].to_dict() == {501: pytest.approx(0.25)}
+
+
+def test_priors_that_name_no_voted_subject_are_reported(live):
+    live.start(priors=pd.DataFrame({"prob": [0.25]}, [77])).post(posted(1))
+    live.step("review")
+    assert "No prior belongs" in warnings(live.service.status())[0]
 
 
 def test_a_full_store_refuses_a_batch_whole_and_takes_it_later(live):

@@ -86,7 +86,7 @@ def test_each_index_is_read_by_the_labels_of_its_own_version(live, project):
 
 def test_a_retirement_is_stored_with_its_vote_and_confirmed_only_when_seen(live, project):
     cause = rejected(live.start(PLAIN, WRITING))
-    live.step("score", "deliver", "deliver")
+    live.step("score", "retire", "retire")
     assert live.decisions() == [(501, "retire", cause, "sent")]
     run(live, project)
     assert live.decisions() == [(501, "retire", cause, "confirmed")]
@@ -103,9 +103,9 @@ def test_a_retirement_outlasts_an_outage_a_restart_and_a_dropped_job(live, site,
     rejected(live.start(PLAIN, WRITING))
     site.fault = lambda call: "outage"
     run(live, project)
-    assert "503" in live.service.errors()["deliver"]
+    assert "503" in live.service.errors()["retire"]
     site.fault = lambda call: None
-    live.start(PLAIN, WRITING).step("deliver", "deliver")
+    live.start(PLAIN, WRITING).step("retire", "retire")
     assert project.jobs
     project.jobs.clear()
     run(live, project)
@@ -114,8 +114,8 @@ def test_a_retirement_outlasts_an_outage_a_restart_and_a_dropped_job(live, site,
 
 def test_a_ban_brings_a_subject_back_even_if_its_retirement_is_still_on_the_way(live, project):
     rejected(live.start(PLAIN, WRITING))
-    live.step("score", "deliver")
-    live.start(PLAIN, WRITING, banned=["2"]).step("deliver")
+    live.step("score", "retire")
+    live.start(PLAIN, WRITING, banned=["2"]).step("retire")
     assert [state for *_, state in live.decisions()] == ["sent", "due"]
     run(live, project)
     assert project.retired == {}
@@ -192,6 +192,14 @@ def test_candidates_are_passed_on_and_golds_are_not(live, project):
     run(live, project)
     assert project.sets[CANDIDATE_SET] == {501}
     assert live.decisions() == [(501, "promote", cause, "confirmed")]
+
+
+def test_a_candidate_set_that_fails_holds_up_no_retirement(live, site, project):
+    site.fault = lambda call: "outage" if "subject_sets/33" in call else None
+    rejected(live.start(PLAIN, WRITING, {"zooniverse": {"candidate_set": 33}}))
+    live.vote(502, 1, 2, yes=True)
+    run(live, project)
+    assert [state for *_, state in live.decisions()] == ["confirmed", "sent"]
 
 
 def test_a_score_is_posted_to_caesar_when_it_changes(live, site, project):

@@ -31,6 +31,7 @@ def test_it_needs_only_a_token_runs_once_and_stops_cleanly(service, tmp_path, cl
     monkeypatch.setenv("SWAP_ENSEMBLE_TOKEN", TOKEN)
     (link := tmp_path / "link.db").symlink_to(state)
     assert "already running" in cli("serve", "--state", link, "--port", 0, code=1).stderr
+    assert "the service is up" in cli("status", "--state", state).stdout
     assert service.stop() == 0
     status = json.loads(cli("status", "--state", state, "--json").stdout)
     assert (status["running"], status["review"]["votes"]) == (False, 1)

@@ -40,7 +40,10 @@ def survey(tmp_path_factory):
 def tables(cli, tmp_path):
     def score(source, *flags):
         cli("score", source, "--out", out := tmp_path / f"{source.stem}-scores", *flags)
-        return [(out / name).read_text() for name in ("subjects.csv", "volunteers.csv")]
+        return [
+            sorted((out / name).read_text().splitlines())
+            for name in ("subjects.csv", "volunteers.csv")
+        ]
 
     return score
 
@@ -106,7 +109,7 @@ def test_a_backup_holds_what_is_still_in_sqlites_own_log_and_overwrites_nothing(
 
 
 def test_status_shows_what_would_be_sent_and_what_was_set_aside(live, cli):
-    live.start(PLAIN, budget=100).train(1, 2)
+    live.start(PLAIN, budget=100, banned=["a-login"]).train(1, 2)
     cause = live.vote(501, 1, 2)
     live.post(b"[]", posted(1, 502, metadata={"#feedback_1_type": "Lens"}))
     live.step()
@@ -118,6 +121,7 @@ def test_status_shows_what_would_be_sent_and_what_was_set_aside(live, cli):
         f"501 retire rejected {cause}",
     ):
         assert part in shown
+    assert "No vote is from the banned ['a-login']" in shown
     assert "1 not a JSON object" in shown
     assert "marked 'Lens' count as tests" in shown
 

@@ -102,7 +102,9 @@ def withdraw_promotions(store: Store, *, keep: Collection[int]) -> None:
     )
 
 
-def claim(store: Store, *, now: float, retry_at: float, limit: int) -> list[Delivery]:
+def claim(
+    store: Store, actions: Sequence[str], *, now: float, retry_at: float, limit: int
+) -> list[Delivery]:
     """The decisions to work on now, as they were before being marked as sent.
 
     The mark comes first, so that a crash cannot hide a request that did arrive. The platform
@@ -112,12 +114,13 @@ def claim(store: Store, *, now: float, retry_at: float, limit: int) -> list[Deli
     with store.transaction():
         rows = store.rows(
             f"SELECT {', '.join(Delivery._fields)} FROM decisions AS this "
-            f"WHERE {OPEN} AND next_try <= ? "
+            f"WHERE {OPEN} AND next_try <= ?2 AND action IN (SELECT value FROM json_each(?1)) "
             "AND NOT EXISTS (SELECT 1 FROM decisions INDEXED BY decisions_by_subject "
             f"  WHERE subject_id = this.subject_id AND id < this.id AND {OPEN} "
-            "  AND (action = 'promote') = (this.action = 'promote')) "
+            "  AND action IN (SELECT value FROM json_each(?1))) "
             "AND NOT EXISTS (SELECT 1 FROM subjects WHERE id = this.subject_id AND metadata ISNULL)"
-            "ORDER BY next_try LIMIT ?",
+            "ORDER BY next_try LIMIT ?3",
+            json.dumps(actions),
             now,
             limit,
         )

@@ -52,7 +52,6 @@ class Store:
         if mode == "read":
             db.execute("PRAGMA query_only = ON")
         elif not db.execute("SELECT 1 FROM sqlite_master").fetchone():
-            db.execute("PRAGMA journal_mode = WAL")
             db.executescript(
                 f"BEGIN; {Path(__file__).with_name('schema.sql').read_text()}"
                 f"PRAGMA application_id = {APPLICATION_ID};"
@@ -65,6 +64,8 @@ class Store:
                 f"{self.path} has format {version}, and this swap-ensemble reads format "
                 f"{FORMAT_VERSION}. Install the version that wrote it."
             )
+        if mode == "write":
+            db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA cache_size = -65536")
         db.execute(f"PRAGMA journal_size_limit = {2**26}")
 
@@ -128,6 +129,7 @@ class Store:
         try:
             with self._lock, closing(sqlite3.connect(target)) as copy:
                 self._db.backup(copy)
+                copy.execute("PRAGMA journal_mode = DELETE")  # Readable on a read-only disk too.
         except sqlite3.Error as error:
             raise StoreError(f"{self.path} was not copied: {error}.") from None
 
@@ -135,8 +137,9 @@ class Store:
 @contextmanager
 def exclusive(state: Path, command: str) -> Iterator[None]:
     """Refuse a second ``command`` on one state file. The lock ends with its process."""
+    state.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with closing(sqlite3.connect(f"{state.resolve()}.{command}-lock", timeout=0)) as lock:
+        with closing(sqlite3.connect(_lock_file(state, command), timeout=0.2)) as lock:
             lock.execute("PRAGMA journal_mode = OFF")
             lock.execute("BEGIN EXCLUSIVE")
             yield
@@ -144,3 +147,17 @@ def exclusive(state: Path, command: str) -> Iterator[None]:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
             raise StoreError(f"`{command}` is already running on {state}. Stop it first.") from None
         raise InputError(f"Cannot write beside {state}: {error}. Check its folder.") from None
+
+
+def is_served(state: Path) -> bool:
+    address = f"{_lock_file(state, 'serve').as_uri()}?mode=ro"
+    try:
+        with closing(sqlite3.connect(address, uri=True, timeout=0)) as lock:
+            lock.execute("PRAGMA user_version")
+    except sqlite3.OperationalError as error:
+        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+    return False
+
+
+def _lock_file(state: Path, command: str) -> Path:
+    return Path(f"{state.resolve()}.{command}-lock")

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from swap_ensemble.io.store.decisions import OPEN, Decision
-from swap_ensemble.io.store.file import Store
+from swap_ensemble.io.store.file import Store, is_served
 
 HOURS = 24
 LISTED = 10
-SILENT_SECONDS = 30
 
 
 def read_status(store: Store, *, now: float) -> dict[str, Any]:
@@ -17,7 +16,7 @@ def read_status(store: Store, *, now: float) -> dict[str, Any]:
         service = store.note("service", {})
         return {
             "workflow": store.note("workflow"),
-            "running": now - service.get("alive_at", 0) < SILENT_SECONDS,
+            "running": is_served(store.path),
             "writing": service.get("writing", False),
             "errors": service.get("errors", {}),
             "votes": count_votes(store),
@@ -32,6 +31,7 @@ def read_status(store: Store, *, now: float) -> dict[str, Any]:
             **_decisions(store, now),
             "review": store.note("review"),
             "platform": store.note("platform") if service.get("linked") else None,
+            "reductions": store.note("reductions", 0) if service.get("linked") else 0,
         }
 
 
@@ -47,6 +47,8 @@ def warnings(status: Mapping[str, Any]) -> list[str]:
             "No prior belongs to a known subject. Key them by Zooniverse subject id, or by the "
             "object id in the subjects' metadata."
         )
+    if strangers := review.get("bans_unmatched"):
+        found.append(f"No vote is from the banned {strangers[:LISTED]}. Ban by volunteer_id.")
     if review.get("votes") and not review["votes_on_golds"]:
         found.append("No vote is on a gold yet. Check the [golds] settings, or give --golds.")
     return found
@@ -55,7 +57,7 @@ def warnings(status: Mapping[str, Any]) -> list[str]:
 def unsent(status: Mapping[str, Any]) -> list[str]:
     """What is waiting to be sent, or would be sent if writing were on."""
     counts = {action: n["due"] + n["sent"] for action, n in status["decisions"].items()}
-    counts |= status["platform"] or {}
+    counts |= {"reductions": status["reductions"], **(status["platform"] or {})}
     phrases = {
         "retire": "retire {:,} subjects",
         "unretire": "bring back {:,} subjects",

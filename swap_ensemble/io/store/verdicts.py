@@ -89,7 +89,7 @@ class Judge:
             ]
             for key, task in tasks.items()
         }
-        task = tasks.get(self._config.votes.task or next(iter(tasks), None), {})
+        task = tasks.get(self._config.votes.task or next(iter(tasks), ""), {})
         return VoteRule(self._config.votes, labels, marker=task.get("type") == "drawing")
 
     def _targets(self, subject: Subject | None) -> tuple[Target, ...] | None:
