@@ -205,8 +205,8 @@ def _tool(mark: dict[str, Any]) -> str | int:
 
 def _point(mark: dict[str, Any]) -> tuple[float, float] | None:
     try:
-        x, y = (float(mark.get(axis, mark.get(f"{axis}_center"))) for axis in "xy")
-    except (TypeError, ValueError, OverflowError):
+        x, y = (float(mark[axis if axis in mark else f"{axis}_center"]) for axis in "xy")
+    except (KeyError, TypeError, ValueError, OverflowError):
         return None
     return x, y
 

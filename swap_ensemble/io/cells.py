@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ ROUNDED = "was rounded, as spreadsheets do to long numbers"
 Place = Callable[[int], str]
 """Names the row at a position, for a message."""
 
-_INTEGER = r"^(0|-?[1-9]\d*)$"
+_INTEGER = r"^(0|-?[1-9]\d{0,18})$"
 _SAVED_AS_FLOAT = r"^-?\d+([.,]0+|([.,]\d+)?[eE]\+\d{1,3})$"
 _THOUSANDS = r"^-?[1-9]\d{0,2},\d{3}$"
 _FORMULA = r"[=+\-@\t\r]"
@@ -118,8 +119,18 @@ def ids_like(ids: pd.Index, other: pd.Index | pd.Series) -> pd.Index:
         return ids.astype(str)
     if pd.api.types.is_integer_dtype(ids.dtype):
         return ids
-    numbers = [int(text) if re.match(_INTEGER, text[:25]) else None for text in map(str, ids)]
-    return pd.Index([n if n is not None and abs(n) < 2**63 else None for n in numbers], "Int64")
+    texts = pa.array(ids.astype(str), pa.string())
+    integers = integers_or_text(pc.if_else(pc.match_substring_regex(texts, _INTEGER), texts, None))
+    if not pa.types.is_integer(integers.type):  # Some have 19 digits, and still do not fit.
+        numbers = (text and int(text) for text in integers.to_pylist())
+        integers = pa.array([n if n is None or abs(n) < 2**63 else None for n in numbers], "int64")
+    return pd.Index(to_series(integers, exact=True))
+
+
+def look_up(values: pd.Series, ids: pd.Series | pd.Index) -> Any:
+    """The value for each of ``ids``, whether they are integers or text; NA where there is none."""
+    rows = values.index.get_indexer(ids_like(pd.Index(ids), values.index))
+    return values.array.take(rows, allow_fill=True)
 
 
 def _whole_number(text: str) -> str | None:
@@ -137,6 +148,8 @@ def _float_ids_as_text(cells: pa.Array) -> pa.Array:
 
 def _refuse_zeroed_digits(ids: pa.Array, place: Place) -> None:
     """A spreadsheet keeps 15 digits, and may write zeros for the rest."""
+    if any(value % 1000 for value in ids[:20].drop_null().to_pylist() if abs(value) >= 10**17):
+        return
     values = ids.drop_null().to_numpy()
     long = values[np.abs(values) >= 10**17]
     if not (long % 1000).any() and np.unique(long[long % 10**6 != 0]).size >= 5:

@@ -1,17 +1,16 @@
 """Find how a text table was saved: its separator, its header line and its column names."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from swap_ensemble.errors import InputError
-from swap_ensemble.io.text import MAX_ROW_BYTES, CutFileError, check_lines, read_blocks
-from swap_ensemble.io.text import is_gzipped as is_gzipped
+from swap_ensemble.io.text import MAX_ROW_BYTES, CutFileError, decode_lines, read_blocks
 
 MAX_COLUMNS = 5_000
 MAX_TITLE_LINES = 100
@@ -40,7 +39,7 @@ class Layout:
     padded: bool
     """Whether a space follows each separator."""
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """The tidy name of each field; empty for a row index or a blank column."""
         return [tidy_name(header) for header in self.headers]
@@ -95,15 +94,12 @@ def find_layout(path: Path) -> Layout:
 
 
 def _first_lines(path: Path) -> list[str]:
-    start = b""
+    start = bytearray()
     with suppress(CutFileError):  # It is reported with the rows.
         for block in read_blocks(path, size=2**15):
             if len(start := start + block) > 2**14:
                 break
-    text = start.decode("utf-8-sig", "surrogateescape")
-    lines = io.StringIO(text, newline="").readlines()[: MAX_TITLE_LINES + 20]
-    check_lines(lines, 1, path)
-    return lines
+    return decode_lines(start.removeprefix(BOM.encode()), 1, path)[: MAX_TITLE_LINES + 20]
 
 
 def _guesses(

@@ -5,7 +5,6 @@ line, which finds the broken rows and keeps all the rest.
 """
 
 import csv
-import io
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,7 +17,13 @@ import pyarrow.csv
 
 from swap_ensemble.arrays import Ints
 from swap_ensemble.io.layout import BOM, WHITESPACE, Layout, split_line, tidy_name
-from swap_ensemble.io.text import CutFileError, check_lines, count_byte, read_blocks
+from swap_ensemble.io.text import (
+    HALF_A_CHARACTER,
+    CutFileError,
+    count_byte,
+    decode_lines,
+    read_blocks,
+)
 
 CUT = "the file is cut short in this row"
 _THREADS = min(pa.cpu_count(), 4)
@@ -55,9 +60,7 @@ class Rows:
                 yield np.arange(line, line + parsed[0]), parsed[1]
                 line += parsed[0]
             else:
-                text = block.decode(errors="surrogateescape")
-                lines = io.StringIO(text, newline="").readlines()
-                check_lines(lines, line, self.layout.path)
+                lines = decode_lines(block, line, self.layout.path)
                 if records := list(self._aligned(_records(lines, line, self.layout))):
                     numbers, rows, _ = zip(*records, strict=True)
                     cells = pa.table(list(map(list, zip(*rows, strict=True))), names=self.columns)
@@ -66,14 +69,14 @@ class Rows:
 
     def _parsed_ahead(
         self, reduce: Callable[[pa.Table], Any]
-    ) -> Iterator[tuple[bytes | None, tuple[int, Any] | None]]:
+    ) -> Iterator[tuple[bytearray | None, tuple[int, Any] | None]]:
         """Each block with what Arrow made of it, then None if the file was cut."""
 
-        def parse(block: bytes) -> tuple[bytes, tuple[int, Any] | None]:
+        def parse(block: bytearray) -> tuple[bytearray, tuple[int, Any] | None]:
             cells = _parse_regular(block, self.layout, self.columns)
             return block, None if cells is None else (len(cells), reduce(cells))
 
-        waiting: deque[Future[tuple[bytes, tuple[int, Any] | None]]] = deque()
+        waiting: deque[Future[tuple[bytearray, tuple[int, Any] | None]]] = deque()
         is_cut = False
         with ThreadPoolExecutor(_THREADS) as pool:
             try:
@@ -110,9 +113,10 @@ class Rows:
         return [named.get(column, -1) for column in self.columns], max(named.values()) + 1
 
 
-def _parse_regular(block: bytes, layout: Layout, columns: list[str]) -> pa.Table | None:
-    quotes = count_byte(block, '"')
-    if layout.separator == WHITESPACE or quotes % 2 or (quotes and layout.padded):
+def _parse_regular(block: bytearray, layout: Layout, columns: list[str]) -> pa.Table | None:
+    # Arrow closes a quote that is left open at the end. Elsewhere, one changes the count of rows.
+    left_open = block.count(b'"', block.rfind(b"\n", 0, -1) + 1) % 2
+    if layout.separator == WHITESPACE or left_open or (layout.padded and b'"' in block):
         return None
     names = [name or f"unnamed {at}" for at, name in enumerate(layout.names)]
     try:
@@ -143,7 +147,7 @@ def _records(lines: list[str], first: int, layout: Layout) -> Iterator[Record]:
     if layout.separator == WHITESPACE:
         for at, line in enumerate(lines):
             if not line.lstrip().startswith("#"):
-                yield Record(first + at, split_line(line, WHITESPACE))
+                yield _checked(first + at, split_line(line, WHITESPACE), line, layout)
         return
     start = 0
     while start < len(lines):
@@ -168,7 +172,7 @@ def _parse_record(lines: Iterable[str], layout: Layout) -> tuple[list[str] | Non
 
 def _checked(line: int, fields: list[str] | None, text: str, layout: Layout) -> Record:
     ends_early = not text.endswith(("\n", "\r")) and bool(text.strip())
-    in_character = "\udc80" <= text[-1] <= "\udcff"
+    in_character = text.endswith(HALF_A_CHARACTER)
     if ends_early and (fields is None or len(fields) < len(layout.headers) or in_character):
         return Record(line, [], CUT)
     if fields is None:

@@ -135,8 +135,10 @@ def file_format(path: Path) -> str:
 
 def column_names(path: Path) -> list[str]:
     """The tidy names of one file's columns."""
-    is_text = file_format(path) == "text"
-    return find_layout(path).columns if is_text else read_part(path).table.column_names
+    kind = file_format(path)
+    if kind in ("parquet", "fits"):
+        return list(filter(None, map(tidy_name, _read_binary(path, kind, head=True).column_names)))
+    return find_layout(path).columns if kind == "text" else read_part(path).table.column_names
 
 
 def require_columns(path: Path, found: Collection[str], wanted: Iterable[str]) -> None:
@@ -197,25 +199,26 @@ def _tidied(table: pa.Table) -> pa.Table:
     return pa.table([cells.tidy_text(column) for column in table.columns], table.column_names)
 
 
-def _read_binary(path: Path, kind: str) -> pa.Table:
+def _read_binary(path: Path, kind: str, *, head: bool = False) -> pa.Table:
     try:
-        return _read_fits(path) if kind == "fits" else _read_parquet(path)
+        return (_read_fits if kind == "fits" else _read_parquet)(path, head)
     except (OSError, ValueError, TypeError, KeyError, pa.ArrowException) as error:
         raise InputError(f"{path} is cut short or damaged ({error}). Copy it again.") from None
 
 
-def _read_parquet(path: Path) -> pa.Table:
+def _read_parquet(path: Path, head: bool) -> pa.Table:
     from pyarrow import parquet
 
-    return parquet.ParquetFile(path).read()
+    file = parquet.ParquetFile(path)
+    return file.schema_arrow.empty_table() if head else file.read()
 
 
-def _read_fits(path: Path) -> pa.Table:
+def _read_fits(path: Path, head: bool) -> pa.Table:
     require_extra("fits", "astropy")
     from astropy.table import Table
 
     with warnings.catch_warnings(action="ignore"):  # About units and header cards.
-        table = Table.read(path, format="fits")
+        table = Table.read(path, format="fits", memmap=head)[: 1 if head else None]
     flat = [name for name in table.colnames if table[name].ndim == 1]
     read = pa.Table.from_pandas(table[flat].to_pandas(), preserve_index=False)
     columns = [c.cast(pa.string()) if pa.types.is_binary(c.type) else c for c in read.columns]

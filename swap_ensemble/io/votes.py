@@ -66,7 +66,8 @@ def read_votes(
     ledger = Ledger()
     listed = read_golds(golds, config.golds) if golds else None
     sources = [read_subject_export(p, config.golds) for p in [subjects, *files["subjects"]] if p]
-    tables, facts, logins = [], {}, None
+    facts: dict[str, Any] = {}
+    tables, logins = [], None
     if exports := files["classifications"]:
         export = Classifications(
             exports, config.golds, ledger, with_times=details, progress=progress

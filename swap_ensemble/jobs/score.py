@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -12,10 +13,11 @@ from swap_ensemble.campaign.campaign import Campaign
 from swap_ensemble.campaign.tables import Results
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
-from swap_ensemble.io.cells import ids_like
+from swap_ensemble.io.cells import look_up
 from swap_ensemble.io.exports.order import holes_since
 from swap_ensemble.io.output import output_folder, read_summary, write_summary
-from swap_ensemble.io.priors import read_priors
+from swap_ensemble.io.priors import read_priors, through_objects
+from swap_ensemble.io.store.file import is_state
 from swap_ensemble.io.tables import write_table
 from swap_ensemble.io.votes import Reading, read_votes
 
@@ -33,21 +35,23 @@ def load_campaign(
     progress: Callable[[str], None] = lambda step: None,
 ) -> tuple[Campaign, Reading]:
     """A campaign that has observed the votes in ``files``, and what was read from them."""
-    config = config or Config()
     chances = read_priors(priors) if priors else None
-    reading = read_votes(
-        files, config, subjects=subjects, golds=golds, hard_sims=hard_sims, progress=progress
-    )
+    sources = {"subjects": subjects, "golds": golds, "hard_sims": hard_sims}
+    if any(map(is_state, files)):
+        from swap_ensemble.io.store.state import read_state
+
+        reading, inputs = read_state(files, config, **sources)
+    else:
+        reading = read_votes(files, config or Config(), details=False, progress=progress, **sources)
+        inputs = {"config": config, "golds": reading.golds, "hard": reading.hard, "banned": ()}
+    if chances is not None:
+        inputs["priors"] = priors_by_subject(chances, reading)
+    if budget is not None:
+        inputs["budget"] = budget
+    inputs["banned"] = [*inputs["banned"], *(_volunteer(name, reading) for name in banned)]
     pa.default_memory_pool().release_unused()
     progress(f"Scoring {len(reading.votes):,} votes")
-    campaign = Campaign(
-        config,
-        priors=None if chances is None else priors_by_subject(chances, reading),
-        golds=reading.golds,
-        hard=reading.hard,
-        banned=[_volunteer(name, reading) for name in banned],
-        budget=budget,
-    )
+    campaign = Campaign(**inputs)
     campaign.observe(reading.votes)
     return campaign, reading
 
@@ -89,19 +93,17 @@ def score(
 def priors_by_subject(priors: pd.Series, reading: Reading) -> pd.Series:
     """Priors by subject id, whether their table has those or the catalogue's object ids."""
     voted = pd.Index(reading.votes["subject_id"].unique().tolist())
-    n_direct = int((priors.index.get_indexer(ids_like(voted, priors.index)) >= 0).sum())
-    objects = reading.subjects["object_id"].dropna()
-    rows = priors.index.get_indexer(ids_like(pd.Index(objects), priors.index))
-    linked = pd.Series(priors.to_numpy()[rows], objects.index)[rows >= 0]
-    n_linked = int(linked.index.isin(ids_like(voted, linked.index).dropna()).sum())
-    if not n_direct and not n_linked:
+    linked = through_objects(priors, reading.subjects["object_id"], voted)
+    priors = priors if linked is None else linked
+    matched = int(pd.notna(look_up(priors, voted)).sum())
+    if not matched:
         raise InputError(
-            f"The priors name none of the subjects: they have ids such as {priors.index[0]}, and "
-            f"the votes such as {voted[0]}. If they are object ids, set golds.object_id_keys to "
-            "the metadata key that holds them."
+            f"The priors name none of the subjects. Their ids are like {priors.index[:2].tolist()} "
+            f"and the votes' like {voted[:2].tolist()}. If they are object ids, set "
+            "golds.object_id_keys to the metadata key that holds them."
         )
-    reading.facts["subjects_with_priors"] = max(n_direct, n_linked)
-    return linked if n_linked > n_direct else priors
+    reading.facts["subjects_with_priors"] = matched
+    return priors
 
 
 def _volunteer(name: str, reading: Reading) -> Any:
@@ -119,18 +121,13 @@ def _described(results: Results, reading: Reading, *, names: bool) -> Results:
     for name in ("object_id", "image"):
         if reading.subjects[name].notna().any():
             subjects = subjects.assign(
-                **{name: _look_up(reading.subjects[name], subjects["subject_id"])}
+                **{name: look_up(reading.subjects[name], subjects["subject_id"])}
             )
     if names and reading.logins is not None:
         volunteers = volunteers.assign(
-            user_name=_look_up(reading.logins, volunteers["volunteer_id"])
+            user_name=look_up(reading.logins, volunteers["volunteer_id"])
         )
     return results._replace(subjects=_one_id_type(subjects), volunteers=_one_id_type(volunteers))
-
-
-def _look_up(values: pd.Series, ids: pd.Series) -> Any:
-    rows = values.index.get_indexer(ids_like(pd.Index(ids), values.index))
-    return values.array.take(rows, allow_fill=True)
 
 
 def _one_id_type(table: pd.DataFrame) -> pd.DataFrame:
@@ -140,7 +137,8 @@ def _one_id_type(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _best_first(table: pd.DataFrame, column: str) -> pd.DataFrame:
-    return table.sort_values(column, ascending=False, kind="stable")
+    ids = pd.factorize(table.iloc[:, 0], sort=True)[0]
+    return table.take(np.lexsort((ids, -table[column].to_numpy())))
 
 
 def _summary(results: Results, reading: Reading, skipped: pd.DataFrame) -> dict[str, Any]:

@@ -125,7 +125,7 @@ class Classifications:
         anonymous = rows[account < 0]
         counts = self.sieve.ledger.counts
         counts["anonymous_rows"] += anonymous.size
-        counts["rows_linked_to_a_login"] += np.count_nonzero(account != self.account.codes[rows])
+        counts["rows_linked_to_a_login"] += int((account != self.account.codes[rows]).sum())
         # One row stands for all that share its session, or lack one and share its name.
         session, name = self.session.codes[anonymous], self.name.codes[anonymous]
         alone = self.ids.size + anonymous

@@ -24,7 +24,7 @@ _COORDINATE = r'"(?:[xy][12]?|[xy]_center|r[xy]?|angle|width|height)": ?-?[0-9][
 def parse_json(text: str, name: str) -> Any:
     """The value of the field ``name``."""
     try:
-        return from_json(text)
+        return from_json(text, cache_strings="keys")
     except ValueError as error:
         if "recursion limit" in str(error):
             raise InputError(

@@ -73,9 +73,9 @@ class Metadata:
 
     def _entry(self, text: str) -> Entry:
         try:
-            data = {} if text in cells.MISSING else parse_json(text, "subject_data")
+            data = parse_json(text, "subject_data")
         except InputError as error:
-            return None, str(error), SubjectFacts()
+            return None, None if text.strip() in cells.MISSING else str(error), SubjectFacts()
         if not isinstance(data, dict) or not data:
             return None, None, SubjectFacts()
         if len(data) > 1:

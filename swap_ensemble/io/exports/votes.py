@@ -21,8 +21,10 @@ from swap_ensemble.io.answers import (
     label_key,
     plain_label,
 )
+from swap_ensemble.io.cells import look_up
 from swap_ensemble.io.exports.classifications import Classifications
 from swap_ensemble.io.exports.order import id_counts
+from swap_ensemble.io.exports.subjects import combine
 from swap_ensemble.io.exports.tasks import MARKER, choose_task, choose_workflow
 from swap_ensemble.io.exports.wording import check_wording, reworded
 from swap_ensemble.io.ledger import Ledger
@@ -69,7 +71,8 @@ def export_votes(
 def read_answers(paths: Sequence[Path], config: Config) -> tuple[pd.DataFrame, Ledger]:
     """``subject_id, volunteer_id, answer`` for one question, in order, repeat views included.
 
-    An answer is its label without Markdown, in the commonest of its spellings.
+    An answer is its label without Markdown, in the commonest of its spellings. ``object_id``
+    is added where the metadata has any.
     """
     ledger = Ledger()
     export = Classifications(paths, config.golds, ledger)
@@ -92,6 +95,9 @@ def read_answers(paths: Sequence[Path], config: Config) -> tuple[pd.DataFrame, L
         "volunteer_id": np.asarray(volunteers),
         "answer": np.array(labels, object)[export.answer_codes[rows]],
     }
+    objects = combine([export.metadata], None, ledger.notes)["object_id"]
+    if objects.notna().any():
+        table["object_id"] = look_up(objects, pd.Index(table["subject_id"]))
     return pd.DataFrame(table), ledger
 
 
@@ -109,7 +115,7 @@ def _read_rows(
     export.sieve.skip_by(export.answer_codes, reasons)
     export.sieve.require_some()
     rows = rows[export.sieve.kept[rows]]
-    export.sieve.ledger.counts["gold_mode_rows"] += np.count_nonzero(export.gold_mode[rows])
+    export.sieve.ledger.counts["gold_mode_rows"] += int(export.gold_mode[rows].sum())
     return values, rows, export.volunteers(rows)
 
 

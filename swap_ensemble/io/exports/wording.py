@@ -1,14 +1,15 @@
 """Checks that the answers listed as yes and no fit the task, in every version of its wording."""
 
+import math
 import re
 from collections import Counter
+from collections.abc import Iterable
 
 from swap_ensemble.errors import InputError
 from swap_ensemble.io.answers import VoteRule, label_key, plain_label, yes_or_no
 from swap_ensemble.io.exports.tasks import MARKER, YES_NO, Task, choice_error
 
-_TELLING_ABSENCE = 3
-"""If this many answers were to be expected in some versions and there are none, it is no chance."""
+_UNLIKELY = 0.05
 
 
 def check_wording(task: Task, rule: VoteRule, notes: list[str]) -> None:
@@ -58,12 +59,19 @@ def _check_rewording(
         f"in workflow versions that never have {' or '.join(map(repr, sorted(side)))}. List each "
         "wording with --yes or --no, or choose versions with --min-version and --max-version."
     )
-    expected = absent.total() * sum(present[key] for key in side) / present.total()
+    total = present.total() + absent.total()
+    chance = max(_by_chance(side, present, total), _by_chance(successors, absent, total))
     alike = any(_words(key) <= _words(successor) for key in side for successor in successors)
     # With both sides listed, the new wording is skipped; with one, it would count for the other.
-    if not (rule.yes and rule.no) and (expected >= _TELLING_ABSENCE or alike):
+    if not (rule.yes and rule.no) and (chance < _UNLIKELY or alike):
         raise InputError(message)
     notes.append(message)
+
+
+def _by_chance(labels: Iterable[str], within: Counter[str], total: int) -> float:
+    """The chance that every one of these answers would fall ``within``, were nothing reworded."""
+    size, count = within.total(), sum(within[label] for label in labels)
+    return math.prod((size - drawn) / (total - drawn) for drawn in range(count))
 
 
 def _words(label: str) -> set[str]:
