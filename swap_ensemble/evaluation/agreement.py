@@ -63,7 +63,8 @@ def scatter_against_error(
         }
     ).dropna()
     rho, _ = spearman(subjects["scatter"].rank().to_numpy(), subjects["error"].rank().to_numpy())
-    half_decade = np.floor(2 * np.log10(subjects["scatter"].clip(lower=1e-6))).rename("bin")
+    subjects = subjects[subjects["scatter"] > 1e-6]
+    half_decade = np.floor(2 * np.log10(subjects["scatter"])).rename("bin")
     table = subjects.groupby(["truth", half_decade]).agg(
         n_subjects=("error", "size"), scatter=("scatter", "mean"), error=("error", "mean")
     )

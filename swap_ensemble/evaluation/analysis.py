@@ -85,7 +85,7 @@ def evaluate(
     best_network = alone["average_precision"][survey.networks or list(survey.scores)].idxmax()
     predictions = _predictions(survey, split, held_out, best_network)
     relations, median_ranks = _relations(survey, test, held_out, properties, rng)
-    shortlist = finds.shortlist_size(test)
+    shortlist = finds.shortlist_size(predictions)
     facts = _counts(survey, predictions) | {
         "best_network": best_network,
         "shortlist": shortlist,
@@ -139,9 +139,9 @@ def _relations(
             for fusion, log_odds in held_out.log_odds.items()
             if fusion.method == ENSEMBLE
         }
-        scores = pd.DataFrame(ensembles, index=test.scores.index).assign(**test.scores)
-        pairs = list(product(scores, properties))
-        table = agreement.rank_correlations(test, scores.assign(**properties), pairs, rng)
+        scores = ensembles | dict(test.scores.items())
+        columns = pd.DataFrame(scores | dict(properties.items()), index=test.scores.index)
+        table = agreement.rank_correlations(test, columns, list(product(scores, properties)), rng)
         tables["properties"] = table.rename(columns={"first": "score", "second": "property"})
     return tables, median_ranks
 
@@ -172,6 +172,7 @@ def _counts(survey: Survey, predictions: pd.DataFrame) -> dict[str, Any]:
     return {
         "classifiers": list(survey.scores),
         "crowd": survey.crowd,
+        "method": survey.config.ensemble.method,
         "n_subjects": round(weight.sum()),
         "n_graded": round(weight[survey.graded].sum()),
         "n_lenses": round((weight * survey.labels["truth"]).sum()),

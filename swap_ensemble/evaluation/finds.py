@@ -8,10 +8,10 @@ from swap_ensemble.evaluation.survey import Survey
 TOP_SHARES = (0.01, 0.1)
 
 
-def shortlist_size(test: Survey) -> int:
-    """Twice the known lenses, or fewer where lenses are not rare."""
-    n_lenses = int(np.nansum(test.truth))
-    return min(2 * n_lenses, n_lenses + (test.truth.size - n_lenses) // 10)
+def shortlist_size(subjects: pd.DataFrame) -> int:
+    """Twice the lenses, known and expected, or fewer where lenses are not rare."""
+    n_lenses = round(subjects["truth"].fillna(subjects["prob"]).sum())
+    return min(2 * n_lenses, n_lenses + (len(subjects) - n_lenses) // 10)
 
 
 def finds(subjects: pd.DataFrame, size: int) -> dict[str, pd.DataFrame]:

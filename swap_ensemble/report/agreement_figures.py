@@ -127,7 +127,7 @@ def scatter_figure(table: pd.DataFrame) -> Figure:
         (1, "lenses", VERMILION, "o"),
         (0, "non-lenses", BLUE, "s"),
     ]:
-        rows = table[(table["truth"] == truth) & (table["scatter"] > 1e-6)]
+        rows = table[table["truth"] == truth]
         axes.plot(
             rows["scatter"],
             rows["error"].clip(lower=1e-12),

@@ -35,6 +35,7 @@ from swap_ensemble.report.style import (
 )
 
 SHOWN = 12  # Subjects of each list; the tables have them all.
+MOST_LINES = 12
 WINE = "#882255"
 METHODS: dict[str, Look] = {
     ENSEMBLE: {"color": INK, "linewidth": 2.2, "label": ENSEMBLE},
@@ -74,6 +75,7 @@ def write_evaluation_report(
         tables={name: table.to_dict("records") for name, table in evaluation.tables.items()},
         lists=evaluation.lists,
         examples=examples,
+        n_drawn=len(_drawn(evaluation)),
         purities=evaluation.plan.purity_columns,
     )
 
@@ -84,7 +86,7 @@ def _figures(evaluation: Evaluation) -> dict[str, Figure]:
     has_both = "networks_prob" in evaluation.predictions
     alone = {
         Fusion(name, ALONE): look | {"linewidth": 1.2}
-        for name, look in line_styles(facts["classifiers"]).items()
+        for name, look in line_styles(_drawn(evaluation)).items()
     }
     if facts["crowd"]:
         alone[Fusion(facts["crowd"], ALONE)] |= {"color": WINE, "linestyle": "-", "linewidth": 1.5}
@@ -118,6 +120,14 @@ def _figures(evaluation: Evaluation) -> dict[str, Figure]:
     if "scatter_error" in tables:
         figures["scatter_error"] = agreement_figures.scatter_figure(tables["scatter_error"])
     return figures
+
+
+def _drawn(evaluation: Evaluation) -> list[str]:
+    """The classifiers that get a line: the crowd, and as many of the best as can be told apart."""
+    metrics = evaluation.tables["metrics"]
+    best = metrics[metrics["method"] == ALONE].nlargest(MOST_LINES, "average_precision")["inputs"]
+    wanted = {*best, evaluation.facts["crowd"]}
+    return [name for name in evaluation.facts["classifiers"] if name in wanted]
 
 
 def _overview(evaluation: Evaluation, alone: Looks) -> Looks:
