@@ -37,7 +37,11 @@ def write_crowd_report(
         n_detected=int((tests["score"] > bar).sum()),
         n_retired=int(tests["retired_as"].notna().sum()),
         golds={
-            kind: {"count": len(rows), "detected": (rows["score"] > bar).mean()}
+            kind: {
+                "count": len(rows),
+                "votes": round(rows["n_votes"].median()),
+                "detected": (rows["score"] > bar).mean(),
+            }
             for kind, rows in kinds.items()
             if kind != TESTS
         },

@@ -39,12 +39,12 @@ def skills_figure(volunteers: pd.DataFrame) -> Figure:
         1, 20 / np.sqrt(len(shown))
     )
     flagged = shown["flag"].notna()
-    for rows, name, colour, marker in [
-        (~flagged, "volunteer", BLUE, "o"),
-        (flagged, "flagged", VERMILION, "X"),
+    for rows, name, colour, marker, alpha in [
+        (~flagged, "volunteer", BLUE, "o", 0.45),
+        (flagged, "flagged", VERMILION, "X", 0.9),
     ]:
         if rows.any():
-            look: Look = {"color": colour, "marker": marker, "alpha": 0.45, "linewidth": 0}
+            look: Look = {"color": colour, "marker": marker, "alpha": alpha, "linewidth": 0}
             axes.scatter(
                 shown["p_lens"][rows], shown["p_dud"][rows], area[rows], clip_on=False, **look
             )
