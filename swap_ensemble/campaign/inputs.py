@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from swap_ensemble.arrays import Bools
-from swap_ensemble.campaign.labels import as_ids
+from swap_ensemble.campaign.labels import Ids, as_ids
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 
@@ -24,8 +24,8 @@ class Inputs:
     priors: pd.Series
     """Highest first."""
     golds: pd.Series
-    hard: pd.Index
-    banned: pd.Index
+    hard: Ids
+    banned: Ids
     budget: int | None
 
     @classmethod
@@ -60,9 +60,6 @@ def checked_votes(votes: pd.DataFrame) -> Bools:
     """Which of ``votes`` are yes."""
     if missing := [column for column in VOTE_COLUMNS if column not in votes]:
         raise InputError(f"The votes lack {missing}. They need the columns {VOTE_COLUMNS}.")
-    for column in VOTE_COLUMNS[:2]:
-        if votes[column].hasnans or votes[column].dtype.kind == "f":
-            as_ids(votes[column], column)
     return _binary(votes["vote"], "vote")
 
 

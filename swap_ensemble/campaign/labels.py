@@ -5,87 +5,94 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from swap_ensemble.arrays import Ints, grown
 from swap_ensemble.errors import InputError
 
+Ids = NDArray[Any]  # int64, or objects
+
 _LARGEST_EXACT_FLOAT = 2**53
 
 
-def as_ids(ids: Iterable[Any], name: str) -> pd.Index:
-    """``ids`` as an index, refusing those that are missing or that a float has rounded."""
-    index = pd.Index(ids if hasattr(ids, "dtype") else list(ids))
-    if index.hasnans:
+def as_ids(ids: Iterable[Any], name: str) -> Ids:
+    """``ids`` as an array, refusing those that are missing or that a float has rounded."""
+    array = np.asarray(ids if hasattr(ids, "dtype") else pd.Index(list(ids)))
+    if array.dtype.kind == "i":
+        return array.astype(np.int64, copy=False)
+    if pd.isna(array).any():
         raise InputError(f"A {name} is missing. Fill it in, or drop that row.")
-    if index.dtype.kind != "f":
-        return index
-    if np.any((index % 1 != 0) | (abs(index) >= _LARGEST_EXACT_FLOAT)):
+    if array.dtype.kind != "f":
+        return array.astype(object, copy=False)
+    if np.any((array % 1 != 0) | (abs(array) >= _LARGEST_EXACT_FLOAT)):
         raise InputError(f"Each {name} is a float, which loses digits. Read them as int or str.")
-    return index.astype(np.int64)
+    return array.astype(np.int64)
 
 
-def _key(label: Any) -> Any:
-    """What makes 501 and "501" one id, and "0501" another."""
-    if isinstance(label, str) and len(label) <= 20 and label.removeprefix("-").isdecimal():
-        return int(label) if str(int(label)) == label else label
-    return label
+def factorized(column: pd.Series) -> tuple[Ints, Ids]:
+    """Codes for a column of ids, and its distinct ids in order of first appearance."""
+    codes, distinct = pd.factorize(column.values)
+    if codes.size and codes.min() < 0:
+        raise InputError(f"A {column.name} is missing. Fill it in, or drop that row.")
+    return codes, as_ids(distinct, str(column.name))
 
 
 class Labels:
     """A growing list of distinct ids. Finding one takes constant time."""
 
-    def __init__(self, ids: pd.Index | None = None) -> None:
+    def __init__(self, ids: Ids | None = None) -> None:
         # A long list of integers, as a survey's priors have, stays in pandas' compact hash table.
         compact = ids is not None and ids.dtype == np.int64
-        self._fixed = ids if compact else pd.Index([], dtype=np.int64)
+        self._fixed = pd.Index(ids if compact else [], dtype=np.int64)
         self._index: dict[Any, int] = {}
-        self._labels: Any = self._fixed.to_numpy()
-        self._size = len(self._labels)
+        self._labels: Ids = self._fixed.to_numpy()
         if ids is not None and not compact:
             self.add(ids)
 
     def __len__(self) -> int:
-        return self._size
+        return len(self._fixed) + len(self._index)
 
-    def __getitem__(self, indices: Any) -> Any:
-        return self._labels[: self._size][indices]
+    def __getitem__(self, indices: Ints | slice) -> Ids:
+        return self._labels[: len(self)][indices]
 
-    def find(self, ids: pd.Index) -> Ints:
+    def find(self, ids: Ids) -> Ints:
         """The index of each id, or -1."""
-        if ids.dtype == np.int64:
+        found = np.full(ids.size, -1)
+        if len(self._fixed) and ids.dtype == np.int64:
             found = self._fixed.get_indexer(ids)
+        elif len(self._fixed):
+            keys = np.array(_keys(ids), object)
+            whole = np.flatnonzero([_fits_int64(key) for key in keys])
+            found[whole] = self._fixed.get_indexer(keys[whole].astype(np.int64))
+        if self._index:
             rest = np.flatnonzero(found < 0)
-            keys = ids.to_numpy()[rest].tolist()
-        else:
-            keys = [_key(label) for label in ids.tolist()]
-            found = np.full(len(keys), -1)
-            if len(self._fixed):
-                whole = [i for i, key in enumerate(keys) if _fits_int64(key)]
-                found[whole] = self._fixed.get_indexer(np.array([keys[i] for i in whole], np.int64))
-            rest = np.flatnonzero(found < 0)
-            keys = [keys[i] for i in rest.tolist()]
-        found[rest] = [self._index.get(key, -1) for key in keys]
+            found[rest] = [self._index.get(key, -1) for key in _keys(ids[rest])]
         return found
 
-    def add(self, ids: pd.Index) -> Ints:
+    def add(self, ids: Ids) -> Ints:
         """The index of each id, giving new ones the next indices."""
         found = self.find(ids)
         new = np.flatnonzero(found < 0)
         if new.size:
-            labels = ids[new].tolist()
             fixed, index = len(self._fixed), self._index
-            found[new] = [index.setdefault(_key(label), fixed + len(index)) for label in labels]
-            if ids.dtype.kind != "i" and not all(map(_fits_int64, labels)):
+            found[new] = [index.setdefault(key, fixed + len(index)) for key in _keys(ids[new])]
+            if ids.dtype != np.int64 and not all(map(_fits_int64, ids[new])):
                 self._labels = self._labels.astype(object, copy=False)
-            self._size = fixed + len(index)
-            self._labels = grown(self._labels, self._size)
-            self._labels[found[new]] = labels
+            self._labels = grown(self._labels, len(self))
+            self._labels[found[new][::-1]] = ids[new][::-1]
         return found
 
-    def encode(self, column: pd.Series) -> Ints:
-        """``add`` for a long column with repeats."""
-        codes, distinct = pd.factorize(column, use_na_sentinel=False)
-        return self.add(as_ids(np.asarray(distinct), str(column.name)))[codes]
+
+def _keys(ids: Ids) -> list[Any]:
+    """What makes 501 and "501" one id, and "0501" another."""
+    if ids.dtype == np.int64:
+        return ids.tolist()
+    return [int(label) if _spells_integer(label) else label for label in ids]
+
+
+def _spells_integer(label: Any) -> bool:
+    short = isinstance(label, str) and len(label) <= 20
+    return short and label.removeprefix("-").isdecimal() and str(int(label)) == label
 
 
 def _fits_int64(key: Any) -> bool:

@@ -33,6 +33,9 @@ class Decisions(NamedTuple):
     status: Statuses
 
 
+NO_DECISIONS = Decisions(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.int8))
+
+
 class Steering:
     """Each subject's status. The first ``priors.size`` subjects are the waiting list, in order."""
 
@@ -42,10 +45,11 @@ class Steering:
         self.config, self.crowd, self.priors, self.budget = config, crowd, priors, budget
         self.spent = 0
         self.next_review = 0
+        self._n_worth_a_look = 0
         self.status: Statuses = np.zeros(0, np.int8)
         self.retired_at = np.zeros(0, np.int64)
         self._worth = np.zeros(0)
-        self._owed = random * config.queue.random_votes
+        self._owed = random * np.int32(config.queue.random_votes)
         self._random = np.flatnonzero(random)
         self._next_reweighing = FIRST_REWEIGHING if config.crowd.model == "appeal" else np.inf
         self.adaptive = config.retirement.rule == "worth"
@@ -71,30 +75,36 @@ class Steering:
     def verdicts(self, subject: Ints, standing: Records, worth: Floats) -> tuple[Statuses, ...]:
         return verdicts(standing, worth, self._owed[subject], self.bars, self.config.retirement)
 
-    def overturned(self, subjects: Records) -> Bools:
-        """Which of all ``subjects``, with refitted evidence, would come back."""
-        worth = log_worth(subjects)
-        return self.adaptive & (self.verdicts(np.arange(subjects.size), subjects, worth)[1] == OPEN)
+    def revised(self, subjects: Records) -> Statuses:
+        """Every subject's status, once refitted ``subjects`` have overturned what they can."""
+        status = self.status[: subjects.size].copy()
+        if self.adaptive:
+            retired = np.flatnonzero(status > OPEN)
+            standing = subjects.take(retired)
+            status[retired] = self.verdicts(retired, standing, log_worth(standing))[1]
+        return status
 
     def review(self) -> Decisions:
-        """Set the price of a vote and judge again. Due when ``spent`` reaches ``next_review``."""
+        """Set the price of a vote and judge again. Due at ``next_review`` counted votes."""
         voted = np.flatnonzero(self.status >= OPEN)
-        reweighing = self.spent >= self._next_reweighing
+        n_votes = self.crowd.votes.size
+        reweighing = n_votes >= self._next_reweighing
         if reweighing:
-            self._next_reweighing = self.spent * REWEIGHING_GROWTH
+            self._next_reweighing = n_votes * REWEIGHING_GROWTH
             self.crowd.reweigh()
-            self._worth[voted] = log_worth(self.crowd.subjects[voted])
+            self._worth[voted] = log_worth(self.crowd.subjects.take(voted))
         self.bars = self.bars._replace(log_worth=self._price(voted))
+        self._n_worth_a_look = self._count_worth_a_look()
         if not reweighing:
             hopeful = self._worth[voted] >= self.bars.log_worth + COMEBACK
             voted = voted[hopeful | (self.status[voted] == OPEN)]
 
-        step = self.spent // 20
+        step = n_votes // 20
         if self._budgeted and self._remaining:
             step = min(step, self._remaining // 8)
-        self.next_review = self.spent + max(step, 100)
-        position = np.full(voted.size, self.crowd.votes.size - 1)
-        return self.judge(voted, self.crowd.subjects[voted], position)
+        self.next_review = n_votes + max(step, 100)
+        position = np.full(voted.size, n_votes - 1)
+        return self.judge(voted, self.crowd.subjects.take(voted), position)
 
     def queue(self) -> Ints:
         """Open subjects, the random sample, and the best of the waiting list."""
@@ -104,17 +114,17 @@ class Steering:
         size = settings.size
         if self._budgeted:
             size = min(size, max(self._remaining // QUEUE_TURNS, settings.min_size))
-        held = self.status == OPEN
-        held[self._random] |= self.status[self._random] == WAITING
-        n_held = np.count_nonzero(held)
+        unseen_sample = self._random[self.status[self._random] == WAITING]
+        held = np.concatenate([np.flatnonzero(self.status == OPEN), unseen_sample])
         # Subjects with no votes are new to everyone, so with some of them nobody runs out.
         reserve = min(settings.min_size, size) // 3 if self.adaptive else 0
-        waiting = self._waiting(max(size - n_held, reserve))
+        waiting = self._waiting(max(size - held.size, reserve))
         if self.adaptive:
-            floor = max(reserve, settings.min_size - n_held)
-            waiting = waiting[: max(floor, self._count_worth_a_look(waiting))]
-        held[waiting] = True
-        return np.flatnonzero(held)
+            # With a tolerated loss the campaign ends. Otherwise spare votes go down the list.
+            ends = self.config.retirement.tolerated_loss is not None
+            floor = 0 if ends else max(reserve, settings.min_size - held.size)
+            waiting = waiting[: max(floor, int(waiting.searchsorted(self._n_worth_a_look)))]
+        return np.concatenate([held, waiting])
 
     @property
     def _remaining(self) -> int:
@@ -122,21 +132,20 @@ class Steering:
 
     def _waiting(self, count: int) -> Ints:
         """The first ``count`` on the waiting list, apart from the random sample."""
-        waiting = self.status[: self.priors.size] == WAITING
-        waiting[self._random] = False
-        reach = count + waiting.size - np.count_nonzero(waiting)
-        start = int(waiting.argmax()) if waiting.size else 0
-        return start + np.flatnonzero(waiting[start:reach])[:count]
+        reach = min(count + self._random.size + np.count_nonzero(self.status), self.priors.size)
+        waiting = self.status[:reach] == WAITING
+        waiting[self._random[self._random < reach]] = False
+        return np.flatnonzero(waiting)[:count]
 
     def _first_worth(self, prior: Floats) -> Floats:
         return log_worth(self.crowd.unseen(prior))
 
-    def _count_worth_a_look(self, waiting: Ints) -> int:
-        """How many of ``waiting`` clear the bars, to the nearest hundredth."""
-        stride = 1 + waiting.size // 100
-        prior = self.crowd.subjects["prior"][waiting[::stride]]
+    def _count_worth_a_look(self) -> int:
+        """How many at the head of the waiting list clear the bars, to the nearest percent."""
+        places = np.unique(np.geomspace(1, self.priors.size + 1, 2000).astype(int))[:-1] - 1
+        prior = self.priors[places]
         clear = (prior >= self.bars.log_odds) & (self._first_worth(prior) >= self.bars.log_worth)
-        return stride * (int(np.flatnonzero(clear)[-1]) + 1) if clear.any() else 0
+        return self.priors.size if clear[-1:].all() else int(places[clear].max(initial=-1)) + 1
 
     def _lowest_log_odds(self) -> float:
         rules = self.config.retirement

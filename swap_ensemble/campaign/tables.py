@@ -5,12 +5,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from swap_ensemble.arrays import Floats, expit
+from swap_ensemble.arrays import Floats, Ints, expit
+from swap_ensemble.campaign.labels import Ids
+from swap_ensemble.campaign.roster import Roster
+from swap_ensemble.strategy.retirement import OPEN, REASONS, REJECTED, WAITING, Statuses
+from swap_ensemble.strategy.worth import CANDIDATE
 from swap_ensemble.swap.crowd import margin
+from swap_ensemble.swap.flags import flags
 from swap_ensemble.swap.information import information
 from swap_ensemble.swap.state import DUD, EMPTY, LENSED, TEST, Records
 
-VOTES_TO_FLAG, SIMS_TO_FLAG = 20, 5
+_REASONS = pd.array(REASONS, dtype="str")
+_ACTIONS = pd.array(np.where(np.arange(REASONS.size) > OPEN, "retire", "unretire"), dtype="str")
+_DECISION_COLUMNS = pd.Index(["vote", "subject_id", "action", "reason"])
 
 
 class Results(NamedTuple):
@@ -22,47 +29,76 @@ class Results(NamedTuple):
     weights: Floats
 
 
-def subject_columns(subjects: Records) -> dict[str, Any]:
-    log_odds, doubt = subjects["prior"] + subjects["evidence"], margin(subjects)
-    is_sim = (subjects["kind"] != DUD).astype(np.int8)
-    return {
-        "score": expit(log_odds),
+def decisions(vote: Ints, subject_ids: Ids, status: Statuses) -> pd.DataFrame:
+    columns = [vote, subject_ids, _ACTIONS.take(status), _REASONS.take(status)]
+    return pd.DataFrame(dict(zip(_DECISION_COLUMNS, columns, strict=True)), copy=False)
+
+
+def votes(roster: Roster, log: Records) -> pd.DataFrame:
+    columns = {
+        "subject_id": roster.subjects[log["subject"]],
+        "volunteer_id": roster.volunteers[log["volunteer"]],
+        "vote": log["yes"].astype(np.int8),
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def subjects(
+    roster: Roster, records: Records, status: Statuses, retired_at: Ints, detect_above: float
+) -> pd.DataFrame:
+    """A row for each subject that has a prior or a counted vote."""
+    rows = np.flatnonzero((records["n_votes"] > 0) | (np.arange(records.size) < roster.n_listed))
+    records, status, unlisted = records.take(rows), status[rows], (0, rows.size - roster.n_listed)
+    log_odds, doubt = records["prior"] + records["evidence"], margin(records)
+    score, is_test = expit(log_odds), records["kind"] == TEST
+    columns = {
+        "subject_id": roster.subjects[rows],
+        "score": score,
         "log_odds": log_odds,
-        "evidence": subjects["evidence"],
-        "n_votes": subjects["n_votes"].astype(np.int64),
-        "n_yes": subjects["n_yes"].astype(np.int64),
-        "gold": np.where(subjects["kind"] == TEST, np.nan, is_sim),
-        "prior": expit(subjects["prior"]),
+        "evidence": records["evidence"].copy(),
+        "n_votes": records["n_votes"].astype(np.int64),
+        "n_yes": records["n_yes"].astype(np.int64),
+        "gold": np.where(is_test, np.nan, records["kind"] != DUD),
+        "retired_as": _REASONS.take(status),
+        "retired_at": pd.arrays.IntegerArray(retired_at[rows], status <= OPEN),
+        "prior": expit(records["prior"]),
         "score_low": expit(log_odds - doubt),
         "score_high": expit(log_odds + doubt),
+        "detected": score > detect_above,
+        "random": np.pad(roster.random, unlisted) & is_test,
+        "inclusion_prob": np.pad(roster.inclusion, unlisted),
     }
+    return pd.DataFrame(columns, copy=False)
 
 
-def volunteer_columns(volunteers: Records, skills: Floats) -> dict[str, Any]:
-    experience = volunteers["n_sims"] + volunteers["n_duds"]
-    return {
+def volunteers(roster: Roster, records: Records, skills: Floats) -> pd.DataFrame:
+    experience = records["n_sims"] + records["n_duds"]
+    columns = {
+        "volunteer_id": roster.volunteers[:],
         "p_lens": skills[:, LENSED],
         "p_dud": skills[:, EMPTY],
         "skill_bits": information(skills[:, LENSED], skills[:, EMPTY]),
-        "effort": volunteers["n_votes"] - experience,
+        "effort": records["n_votes"] - experience,
         "experience": experience,
-        "contribution": volunteers["contribution"],
-        **{count: volunteers[count] for count in ("n_votes", "n_yes", "n_sims", "n_duds")},
-        "flag": _flags(volunteers, skills),
+        **{
+            name: records[name] for name in ("contribution", "n_votes", "n_yes", "n_sims", "n_duds")
+        },
+        "flag": np.where(roster.banned(), "banned", flags(records, skills)),
     }
+    return pd.DataFrame(columns)
 
 
-def _flags(volunteers: Records, skills: Floats) -> Any:
-    """Name the ways of voting that a campaign lead may want to ban."""
-    yes_share = volunteers["n_yes"] / np.maximum(volunteers["n_votes"], 1)
-    busy = volunteers["n_votes"] >= VOTES_TO_FLAG
-    tested = busy & (volunteers["n_sims"] >= SIMS_TO_FLAG)
-    reach = skills.sum(axis=1) - 1
-    flags = {
-        "yes-to-all": busy & (yes_share >= 0.95),
-        "no-to-all": tested & (volunteers["n_yes"] <= 0.05 * volunteers["n_sims"]),
-        "turned": (volunteers["turned_at"] > 0) & (reach < 0.3),
-        "contrary": tested & (reach < -0.25),
-        "random": tested & (reach < 0.2),
+def yields(roster: Roster, records: Records, status: Statuses) -> dict[str, Any]:
+    """How many subjects, and how many expected lenses, are found, lost and yet unseen."""
+    prob = expit(records["prior"] + records["evidence"])
+    waiting = (status == WAITING) & (np.arange(status.size) < roster.n_listed)
+    found = (status >= OPEN) & (status != REJECTED) & (prob >= CANDIDATE)
+    return {
+        "subjects_voted": int(np.count_nonzero(records["n_votes"])),
+        "subjects_retired": int(np.count_nonzero(status > OPEN)),
+        "subjects_waiting": int(waiting.sum()),
+        "candidates": int(found.sum()),
+        "expected_lenses_found": float(prob[found].sum()),
+        "expected_lenses_lost": float(prob[(status > OPEN) & ~found].sum()),
+        "expected_lenses_unseen": float(prob[waiting].sum()),
     }
-    return np.select(list(flags.values()), np.array(list(flags), object), None)  # type: ignore[arg-type]

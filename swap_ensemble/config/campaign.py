@@ -27,6 +27,9 @@ class CrowdConfig(Section):
     """Our model: test subjects teach too."""
     correlated_votes: bool = True
     """Our model: subjects differ in appeal, so that mimics fool many and real lenses are hard."""
+    lens_appeal: Annotated[float, Field(ge=0.3, le=1)] = 0.8
+    """Our model: how striking real lenses are, from 0 (a dud) to 1 (a typical sim). `score` fits
+    it where it also fits the base rate."""
     memory: PositiveInt = 400
     """Our model: skill follows about this many recent votes on non-lenses, and a quarter as many
     on lenses."""
@@ -51,7 +54,7 @@ class RetirementConfig(Section):
     """Wait until the whole interval of a score has passed a threshold."""
     min_votes: PositiveInt = 1
     """No subject retires with fewer votes."""
-    max_votes: NonNegativeInt = 60
+    max_votes: NonNegativeInt = 100
     """Every subject retires with this many. 0 sets no limit."""
 
     @model_validator(mode="after")

@@ -9,8 +9,8 @@ from swap_ensemble.arrays import Floats, Ints, logit
 from swap_ensemble.config.campaign import RetirementConfig
 from swap_ensemble.strategy.worth import CANDIDATE
 from swap_ensemble.swap.crowd import margin
-from swap_ensemble.swap.vote import compiled
 from swap_ensemble.swap.state import TEST, Records
+from swap_ensemble.swap.vote import compiled
 
 Statuses = NDArray[np.int8]
 
@@ -38,8 +38,7 @@ def verdicts(
     log_odds = subjects["prior"] + evidence
     doubt = margin(subjects) if config.use_interval else 0.0
     free = (n_votes >= config.min_votes) & (n_votes >= np.where(evidence > 0, 3 * owed, owed))
-    if config.rule == "worth":
-        free &= subjects["vouched"]
+    free &= subjects["vouched"]
     spent = np.where(log_odds < logit(CANDIDATE), REJECTED, CANDIDATE_FOUND)
 
     def due(slack: float) -> Statuses:

@@ -2,30 +2,29 @@
 
 import numpy as np
 
-from swap_ensemble.arrays import Floats, expit, logit
+from swap_ensemble.arrays import Floats, expit
 from swap_ensemble.swap.information import information
 from swap_ensemble.swap.state import Records
 
-CANDIDATE = 0.05  # a subject this probable reaches the experts, so more votes matter less
-HIGHEST_TRUSTED_PRIOR = float(logit(0.2))  # the networks alone never settle a subject
+CANDIDATE = 0.05  # the score from which a subject counts as found
+_LOOKALIKE_PRIOR = -5.0  # log-odds
+_MOST_FROM_NETWORKS = -2.0
+_SAFE_ODDS = 0.3
 
 
 def log_worth(subjects: Records) -> Floats:
-    """The log of what a vote from a volunteer of ``skill`` (PD, PL) is worth on each subject.
+    """The log of what a typical volunteer's next vote is worth on each subject.
 
     It is the vote's expected information on lens against non-lens, which dwindles as the subject's
-    appeal becomes known, divided by ``1 + odds / CANDIDATE``.
+    appeal becomes known. It is divided by ``1 + odds / 0.3``, as a likely lens reaches the experts
+    with or without it. The non-lenses that networks favour fool people too, so a prior can make a
+    subject worth a look, but only votes can settle it as a lens.
     """
-    log_odds = np.minimum(subjects["prior"], HIGHEST_TRUSTED_PRIOR) + subjects["evidence"]
-    doubted = np.minimum(subjects["prior"], LOOKALIKE) + subjects["evidence"]
-    prob = expit(np.maximum(doubted, np.minimum(log_odds, PEAK)))
+    log_odds = subjects["prior"] + subjects["evidence"]
+    doubted = np.minimum(subjects["prior"], _LOOKALIKE_PRIOR) + subjects["evidence"]
+    prob = expit(np.maximum(doubted, np.minimum(log_odds, _MOST_FROM_NETWORKS)))
     bits = information(subjects["yes_if_lens"], 1 - subjects["yes_if_not"], prob)
-    return np.log(bits * (1 - prob) / (1 - prob + prob / DISC) + 1e-30)
-
-
-LOOKALIKE = -5.0
-PEAK = -2.0
-DISC = 0.3
+    return np.log(bits * (1 - prob) / (1 - prob + prob / _SAFE_ODDS) + 1e-30)
 
 
 def price_for_budget(worth: Floats, counts: Floats, *, votes: float, fall: float) -> float:

@@ -22,19 +22,23 @@ N_LEVELS, STEP = 12, 0.125
 LEVELS = STEP * np.arange(N_LEVELS)
 NON_LENS, LENS = DUD, TEST
 PUBLISHED_SHAPES = np.stack([LEVELS == 0, LEVELS == 1, LEVELS == 1]).astype(float)
-TYPICAL = np.zeros(6)
 
 _MOST_SUBJECTS = 3_000  # of each group, taken at even steps, are enough to fit the shapes
 _TRIAL_STEPS = (1.2, 0.4, 0.13)
 
 
-def shapes_of(deviations: Floats) -> Floats:
-    """The table of shapes whose five parameters lie these many prior widths from typical.
+def typical_deviations(lens_appeal: float) -> Floats:
+    """The starting point of a fit, with real lenses of this mean appeal."""
+    return np.array([(lens_appeal - 0.8) / 0.1, 0, 0, 0, 0, 0])
 
-    Non-lenses are ordinary, or mimics. Mimics, real lenses and sims have the same spread and
-    rising means, so that more appeal is always more evidence.
+
+def shapes_of(deviations: Floats) -> Floats:
+    """The table of shapes whose six parameters lie these many prior widths from typical.
+
+    Non-lenses are ordinary, or mimics. Neither kind has a higher mean or a wider spread than real
+    lenses, so that more appeal is more evidence.
     """
-    ordinary, spread, lens, mimic, mimic_spread, mimic_share = deviations
+    lens, spread, ordinary, mimic, mimic_spread, mimic_share = deviations
     spread = 0.2 * math.exp(0.4 * spread)
     lens = min(0.8 + 0.1 * lens, 1.0)
     mimics = _normal(lens * float(expit(0.5 * mimic)), spread * float(expit(1 + mimic_spread)))
@@ -49,8 +53,14 @@ def _normal(mean: float, spread: float) -> Floats:
     return -np.diff([1.0, *above, 0.0]) + 1e-12
 
 
-def fit_shapes(likelihood: Floats, subjects: Records, deviations: Floats) -> Floats:
-    """More probable ``deviations``, given each subject's likelihood of each level."""
+def fit_shapes(
+    likelihood: Floats, subjects: Records, deviations: Floats, *, lenses_too: bool
+) -> Floats:
+    """More probable ``deviations``, given each subject's likelihood of each level.
+
+    Networks favour the same mimics as people do. Where they set the priors, the mean appeal of
+    real lenses cannot be told from that, so it is fitted only with ``lenses_too``.
+    """
     kind, voted, liked = subjects["kind"], subjects["n_votes"] > 0, subjects["n_yes"] >= 2
     # The few subjects that many said yes to decide the tails, so they are sampled apart.
     masks = kind == DUD, kind == SIM, (kind == TEST) & liked, (kind == TEST) & ~liked
@@ -66,9 +76,9 @@ def fit_shapes(likelihood: Floats, subjects: Records, deviations: Floats) -> Flo
         marginal = (shares * (shapes_of(trial) @ likelihood)).sum(axis=0)
         return np.log(marginal) @ weight - trial @ trial / 2
 
-    best = log_posterior(deviations)
+    best, moves = log_posterior(deviations), np.eye(deviations.size)[int(not lenses_too) :]
     for step in _TRIAL_STEPS:
-        for move in np.concatenate([np.eye(deviations.size), -np.eye(deviations.size)]):
+        for move in (*moves, *-moves):
             trial = np.clip(deviations + step * move, -4, 4)
             if (value := log_posterior(trial)) > best:
                 best, deviations = value, trial

@@ -10,9 +10,9 @@ from swap_ensemble.swap.appeal import (
     LEVELS,
     NON_LENS,
     PUBLISHED_SHAPES,
-    TYPICAL,
     fit_shapes,
     shapes_of,
+    typical_deviations,
 )
 from swap_ensemble.swap.information import information
 from swap_ensemble.swap.state import (
@@ -38,8 +38,8 @@ class CrowdModel:
         self.learning = Learning.of(config)
         self.base_log_odds = float(logit(config.prior or USUAL_PRIOR))
         self.has_appeal = config.model == "appeal" and config.correlated_votes
-        self.deviations = TYPICAL
-        self.shapes = shapes_of(TYPICAL) if self.has_appeal else PUBLISHED_SHAPES
+        self.deviations = typical_deviations(config.lens_appeal)
+        self.shapes = shapes_of(self.deviations) if self.has_appeal else PUBLISHED_SHAPES
         self._newcomers = np.zeros((2, 2))  # (right, seen) by side
         self._subjects = self.subjects = np.zeros(0, SUBJECT)
         self._volunteers = self.volunteers = np.zeros(0, VOLUNTEER)
@@ -48,14 +48,13 @@ class CrowdModel:
         self._typical_curve = self._find_typical_curve()
 
     def make_room(self, n_subjects: int, n_volunteers: int) -> None:
-        """Add test subjects at the base rate, and newcomers, up to these counts."""
+        """Add subjects at the base rate, and newcomers, up to these counts."""
         known = self.subjects.size
         self._subjects = grown(self._subjects, n_subjects)
         self.likelihood = grown(self.likelihood, n_subjects)
         self._volunteers = grown(self._volunteers, n_volunteers)
         self.subjects = self._subjects[:n_subjects]
         self.volunteers = self._volunteers[:n_volunteers]
-        self.subjects["kind"][known:] = TEST
         self.subjects["prior"][known:] = self.base_log_odds
 
     def observe(self, votes: Records) -> Records:
@@ -82,11 +81,14 @@ class CrowdModel:
     def reweigh(self) -> None:
         """Refit the shapes, and weigh every vote again with what is now known of its volunteer."""
         if self.has_appeal:
-            self.deviations = fit_shapes(self.likelihood, self.subjects, self.deviations)
+            self.deviations = fit_shapes(
+                self.likelihood, self.subjects, self.deviations, lenses_too=False
+            )
             self.shapes = shapes_of(self.deviations)
         skills = self.voter_skills()
         supports = np.repeat(self.volunteers["seen"] + self.learning.strength, 2, axis=0)
-        forget_votes(self.subjects)
+        voted = np.flatnonzero(self.subjects["n_votes"])
+        forget_votes(self.subjects, voted)
         for start in range(0, self.votes.size, CHUNK):
             voters = self.voters(start, start + CHUNK)
             kernel.reweigh(
@@ -99,8 +101,7 @@ class CrowdModel:
                 self.shapes,
             )
         self._typical_curve = self._find_typical_curve()
-        voted = np.flatnonzero(self.subjects["n_votes"])
-        self._forecast(self.subjects, voted, self.likelihood[voted])
+        self.forecast(self.subjects, voted, self.likelihood[voted], self.shapes)
 
     def voters(self, start: int, stop: int) -> Ints:
         """For these votes, twice the volunteer's index, plus one if they had yet to turn."""
@@ -119,17 +120,16 @@ class CrowdModel:
         """Test subjects with these prior log-odds, before their first vote."""
         subjects = np.zeros(prior.size, SUBJECT)
         subjects["prior"], subjects["kind"] = prior, TEST
-        self._forecast(subjects, slice(None), np.ones(LEVELS.size))
+        self.forecast(subjects, slice(None), np.ones(LEVELS.size), self.shapes)
         return subjects
 
-    def _forecast(self, subjects: Records, rows: Ints | slice, likelihood: Floats) -> None:
-        for field, shape in (
-            ("yes_if_lens", self.shapes[LENS]),
-            ("yes_if_not", self.shapes[NON_LENS]),
-        ):
-            subjects[field][rows] = (
-                likelihood @ (shape * self._typical_curve) / (likelihood @ shape)
-            )
+    def forecast(
+        self, subjects: Records, rows: Ints | slice, likelihood: Floats, shapes: Floats
+    ) -> None:
+        """Set the chance that a typical volunteer says yes to these rows, if a lens and if not."""
+        for field, shape in (("yes_if_lens", shapes[LENS]), ("yes_if_not", shapes[NON_LENS])):
+            yes = likelihood @ (shape * self._typical_curve)
+            subjects[field][rows] = yes / (likelihood @ shape)
 
     def _find_typical_curve(self) -> Floats:
         """The curve of the skill behind the average vote. Liars count as no better than a coin."""
@@ -140,10 +140,10 @@ class CrowdModel:
         return expit(LEVELS * p_lens - (1 - LEVELS) * p_dud)
 
 
-def forget_votes(subjects: Records) -> None:
+def forget_votes(subjects: Records, rows: Ints) -> None:
     """Clear what the kernel adds up, ready to weigh the votes again."""
     for field in ("evidence", "variance", "n_votes", "n_yes"):
-        subjects[field] = 0
+        subjects[field][rows] = 0
 
 
 def margin(subjects: Records) -> Floats:

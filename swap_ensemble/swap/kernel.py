@@ -31,7 +31,6 @@ from swap_ensemble.swap.vote import (
     skill_from,
 )
 
-GOLDS_TO_BE_TESTED = 2
 NEWCOMER_VOTES = 20.0  # on each side, these first votes show what a newcomer can do
 FIRST_GUESS_VOTES = 10.0  # what Learning.start is worth against them
 TURN_ALARM = 12.0  # nats; a steady volunteer trips it less than once in e^12 votes
@@ -73,11 +72,13 @@ def _watch(volunteer: Record, side: int, chance: float, skill: Pair, position: i
 
     When the coin wins, their record is replaced by a short one of pure guessing.
     """
+    if volunteer.alarm[side] == 0:
+        volunteer.calm_until[side] = position
     volunteer.alarm[side] = max(0.0, volunteer.alarm[side] + math.log(0.5 / chance))
     if volunteer.alarm[side] < TURN_ALARM:
         return
     if volunteer.turned_at == 0 and volunteer.n_votes > NEWCOMER_VOTES:
-        volunteer.turned_at = position
+        volunteer.turned_at = volunteer.calm_until[side]
         volunteer.former_skill[EMPTY], volunteer.former_skill[LENSED] = skill
     for either in range(2):
         volunteer.alarm[either] = 0.0
@@ -129,7 +130,7 @@ def observe(
 
         subject.yes_if_lens = forecast(shapes[LENS], likelihood, typical_curve)[0]
         subject.yes_if_not = forecast(shapes[NON_LENS], likelihood, typical_curve)[0]
-        tested = volunteer.n_sims + volunteer.n_duds >= GOLDS_TO_BE_TESTED
+        tested = volunteer.n_sims + volunteer.n_duds >= learning.golds_to_be_tested
         subject.vouched = tested or subject.n_votes > 1
         after[i] = subject
         skills[i, EMPTY], skills[i, LENSED] = skill

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swap_ensemble.arrays import Floats, expit, logit
+from swap_ensemble.arrays import Bools, Floats, Ints, expit, logit
 from swap_ensemble.swap import kernel
 from swap_ensemble.swap.appeal import LENS, NON_LENS, fit_shapes, shapes_of
 from swap_ensemble.swap.crowd import CHUNK, CrowdModel, forget_votes
@@ -24,7 +24,7 @@ class Fit(NamedTuple):
     facts: dict[str, Any]
 
 
-def refit(crowd: CrowdModel, has_prior: Any) -> Fit:
+def refit(crowd: CrowdModel, has_prior: Bools) -> Fit:
     """The final fit of the configured model. Subjects without ``has_prior`` get the base rate."""
     model = crowd.config.model
     if model == "online" or not crowd.votes.size:
@@ -58,10 +58,10 @@ def _fit(subjects: Records, skills: Floats, votes: Records, how: str, base: floa
 class _State:
     """The votes grouped by subject, and the current estimate of everything."""
 
-    def __init__(self, crowd: CrowdModel, has_prior: Any) -> None:
+    def __init__(self, crowd: CrowdModel, has_prior: Bools) -> None:
         self._crowd, self._ours = crowd, crowd.config.model == "appeal"
         self._voted = np.flatnonzero(crowd.subjects["n_votes"])
-        self._subjects = crowd.subjects[self._voted]
+        self._subjects = crowd.subjects.take(self._voted)
         self._likelihood = crowd.likelihood[self._voted]
         self._free = ~has_prior & (crowd.config.prior is None)
         self._shapes, self._deviations = crowd.shapes, crowd.deviations
@@ -94,7 +94,12 @@ class _State:
             if self._ours:
                 self._fit_population()
             if self._crowd.has_appeal:
-                self._deviations = fit_shapes(self._likelihood, self._subjects, self._deviations)
+                self._deviations = fit_shapes(
+                    self._likelihood,
+                    self._subjects,
+                    self._deviations,
+                    lenses_too=bool(self._free.all()),
+                )
                 self._shapes = shapes_of(self._deviations)
             if count and np.abs(self._skills() - before).max() < tolerance:
                 break
@@ -110,7 +115,7 @@ class _State:
         crowd = self._crowd
         subjects, likelihood = crowd.subjects.copy(), np.zeros_like(crowd.likelihood)
         subjects["prior"][self._free] = self._base
-        forget_votes(subjects)
+        forget_votes(subjects, self._voted)
         votes, supports = crowd.votes.copy(), self._supports()
         for start in range(0, votes.size, CHUNK):
             ballots = self._ballots.take(self._places[start : start + CHUNK])
@@ -122,6 +127,7 @@ class _State:
             kernel.reweigh(
                 part, skills, support, self._rule.skill_limit, subjects, likelihood, self._shapes
             )
+        crowd.forecast(subjects, self._voted, likelihood[self._voted], self._shapes)
         return _fit(subjects, self._skills()[::2], votes, how, self._base)
 
     def _supports(self) -> Floats:
@@ -132,7 +138,7 @@ class _State:
         right = self._tallies[:, RIGHT] + np.multiply(rule.strength, rule.start)
         return np.clip(right / self._supports(), 1 - rule.skill_limit, rule.skill_limit)
 
-    def _evidence(self, rows: Any, lens: int) -> Floats:
+    def _evidence(self, rows: Ints, lens: int) -> Floats:
         if_not, if_lens = self._shapes[[NON_LENS, lens]] @ self._likelihood[rows].T
         return np.log(if_lens) - np.log(if_not)
 

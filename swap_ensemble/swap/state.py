@@ -35,9 +35,10 @@ SUBJECT = np.dtype(
 
 VOLUNTEER = np.dtype(
     [
-        ("right", "f8", 2),  # by side; fractional where a subject's look is uncertain
+        ("right", "f8", 2),  # by side; fractional where a subject's appeal is uncertain
         ("seen", "f8", 2),
         ("alarm", "f8", 2),  # how much better a coin has lately predicted their votes, in nats
+        ("calm_until", "i8", 2),  # the position at which that alarm was last zero
         ("former_skill", "f8", 2),  # before they turned
         ("turned_at", "i8"),  # position of the first vote since; 0 if they never did
         ("contribution", "f8"),
@@ -63,6 +64,7 @@ class Learning(NamedTuple):
     from_newcomers: bool
     from_tests: bool
     watch_for_turns: bool
+    golds_to_be_tested: int
 
     @classmethod
     def of(cls, config: CrowdConfig) -> "Learning":
@@ -77,6 +79,7 @@ class Learning(NamedTuple):
                 from_newcomers=False,
                 from_tests=False,
                 watch_for_turns=False,
+                golds_to_be_tested=0,
             )
         return cls(
             start=(0.9, 0.7) if config.learn_newcomers else (0.5, 0.5),
@@ -86,4 +89,5 @@ class Learning(NamedTuple):
             from_newcomers=config.learn_newcomers,
             from_tests=config.learn_from_tests,
             watch_for_turns=True,
+            golds_to_be_tested=2,
         )

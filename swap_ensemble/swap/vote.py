@@ -58,7 +58,7 @@ def multiply(likelihood: Floats, curve: Floats, yes: bool) -> None:
         total += likelihood[level]
     if total < 1e-6:
         for level in range(N_LEVELS):
-            likelihood[level] = max(likelihood[level] / total, 1e-200)
+            likelihood[level] = max(likelihood[level] / total, 1e-100)
 
 
 @inlined
