@@ -48,7 +48,7 @@ class Gaps:
         patterns = pattern_of(list(seen), bits)
         share = np.bincount(patterns, minlength=2 * bits.max()) / patterns.size
 
-        quick, kept = rows.thinned(QUICK_ROWS, terms.sum(axis=0))
+        quick, kept = rows.thinned(terms.sum(axis=0), QUICK_ROWS)
         weights = np.zeros((1 + 2 * bits.size, share.size))
         for pattern in range(share.size):
             some, at = (rows, slice(None)) if share[pattern] > 0.05 else (quick, kept)

@@ -37,8 +37,8 @@ def regress(
         gradient = design.T @ (weight * (expit(log_odds) - truth)) + precision @ coefficients
         hessian = information(design, log_odds, weight) + precision
         step = _newton_step(gradient, hessian, None if bounds is None else bounds - coefficients)
-        if -step @ gradient < 1e-4:
-            break
+        if -step @ gradient < 0.02:  # Within a seventh of an error, one more step settles it.
+            return coefficients + step
         while (proposed := cost(coefficients + step))[0] > current:
             step /= 2
         coefficients, (current, log_odds) = coefficients + step, proposed

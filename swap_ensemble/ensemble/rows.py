@@ -1,11 +1,14 @@
 """Labelled rows, and a small weighted subset of them that fits like the whole."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from swap_ensemble.arrays import Bools, Floats, Ints
+
+MAX_ROWS, ROWS_PER_LENS = 20_000, 40
 
 
 @dataclass(frozen=True)
@@ -24,20 +27,20 @@ class Rows:
     def rate(self) -> float:
         return float(np.average(self.truth, weights=self.weight))
 
-    def thinned(self, size: int, guide: Floats | None = None) -> tuple[Self, Ints]:
-        """About ``size`` rows with a truth of 0 or 1, and their positions here.
+    def thinned(self, guide: Floats | None = None, limit: int = MAX_ROWS) -> tuple[Self, Ints]:
+        """At most about ``limit`` rows with a truth of 0 or 1, and their positions here.
 
         A non-lens matters where it looks like a lens, to any classifier or to the log-odds in
         ``guide``. Those are all kept, and the rest stand for each other.
         """
         lens_mass, other_mass = self.weight * self.truth, self.weight * (1 - self.truth)
-        order = np.argsort(np.nansum(self.z, axis=0) if guide is None else guide, kind="stable")
-        interest = prominence(self.z, self.weight)
+        size = int(min(limit, ROWS_PER_LENS * (self.truth.sum() + 50)))
+        order = np.argsort(np.nansum(self.z, axis=0) if guide is None else guide)
         above = np.empty(order.size)
         above[order] = np.cumsum(self.weight[order][::-1])[::-1]
-        interest += len(self.z) / above
-        lenses, lens_chance = systematic_sample(lens_mass, order, size // 4)
-        others, other_chance = systematic_sample(other_mass * interest, order, size - size // 4)
+        interest = self._prominence + len(self.z) / above
+        lenses, lens_chance = _systematic_sample(lens_mass, order, size // 4)
+        others, other_chance = _systematic_sample(other_mass * interest, order, size - size // 4)
         kept = np.concatenate([lenses, others])
         return replace(
             self[kept],
@@ -45,18 +48,18 @@ class Rows:
             weight=np.append(lens_mass[lenses] / lens_chance, other_mass[others] / other_chance),
         ), kept
 
+    @cached_property
+    def _prominence(self) -> Floats:
+        """About the sum over classifiers of 1 / rank, as ``1 - Phi(z) ~ exp(-z^2 / 2) / 2.5 z``."""
+        total = np.zeros(self.weight.size)
+        for column in self.z:
+            height = np.fmax(column, 0, dtype=np.float32)
+            n_seen = max(self.weight @ ~np.isnan(column), self.weight.sum() / 100)
+            total += (1 + 2.5 * height) * np.exp(height**2 / 2) / np.float32(n_seen)
+        return total
 
-def prominence(z: Floats, weight: Floats) -> Floats:
-    """Roughly the sum over classifiers of 1 / rank, as ``1 - Phi(z) ~ exp(-z^2 / 2) / 2.5 z``."""
-    total = np.zeros(weight.size)
-    for column in z:
-        height = np.fmax(column, 0)
-        n_seen = max(weight @ ~np.isnan(column), 1)
-        total += (1 + 2.5 * height) * np.exp(height**2 / 2) / max(n_seen, weight.sum() / 100)
-    return total
 
-
-def systematic_sample(importance: Floats, order: Ints, size: int) -> tuple[Ints, Floats]:
+def _systematic_sample(importance: Floats, order: Ints, size: int) -> tuple[Ints, Floats]:
     """About ``size`` positions, evenly spread along ``order``, and the chance that each had.
 
     Chances are in proportion to ``importance``, up to 1. Nothing here is random.

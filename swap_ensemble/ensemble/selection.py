@@ -12,11 +12,11 @@ import numpy as np
 
 from swap_ensemble.arrays import Bools, Floats, expit, logit
 from swap_ensemble.ensemble.additive import INTERCEPT_SD, linear_design, linear_log_odds, ramps
+from swap_ensemble.ensemble.cuts import chance_of_grading
 from swap_ensemble.ensemble.logistic import information, regress, shift_to_rate
 from swap_ensemble.ensemble.ranks import normal_scores
-from swap_ensemble.ensemble.rows import Rows, prominence, systematic_sample
+from swap_ensemble.ensemble.rows import Rows
 
-N_ROWS = 16_000
 NEGLECT_BREAKS = np.array([0.3, 2, 4, 50])
 TRUSTED_LENSES = 5
 """All the estimated grades together count as this many real lenses, in the intervals."""
@@ -30,7 +30,7 @@ def complete(rows: Rows, base_rate: float | None) -> Rows:
     graded = ~np.isnan(rows.truth)
     if graded.all():
         return rows
-    chance = _chance_of_grading(rows, graded)
+    chance = chance_of_grading(rows.z, graded, rows.weight)
     prob, weight = _estimate(rows, chance), rows.weight * _balance(graded, chance)
     if base_rate is not None:
         weight = rows.weight
@@ -48,30 +48,6 @@ def _balance(graded: Bools, chance: Floats) -> Floats:
     return np.where(graded, 1, (chance.max() - chance) / np.maximum(1 - chance, 1e-12))
 
 
-def _chance_of_grading(rows: Rows, graded: Bools) -> Floats:
-    """The share graded among subjects with like scores. A small tree finds the experts' cuts."""
-    from sklearn.tree import DecisionTreeClassifier
-
-    total = np.nansum(rows.z, axis=0)
-    features = np.empty((graded.size, len(rows.z) + 1), dtype=np.float32)
-    features[:, :-1], features[:, -1] = np.nan_to_num(rows.z, nan=-10).T, total
-    importance, order = rows.weight * prominence(rows.z, rows.weight), np.argsort(total)
-    samples = [systematic_sample(importance * side, order, N_ROWS) for side in (graded, ~graded)]
-    kept, chance = map(np.concatenate, zip(*samples, strict=True))
-
-    share = np.average(graded, weights=rows.weight)
-    entropy = -share * np.log2(share) - (1 - share) * np.log2(1 - share)
-    tree = DecisionTreeClassifier(
-        criterion="log_loss",
-        max_leaf_nodes=32,
-        min_samples_leaf=20,
-        min_impurity_decrease=max(0.005 * entropy, 16 / rows.weight.sum()),
-        random_state=0,
-    )
-    leaf = tree.fit(features[kept], graded[kept], rows.weight[kept] / chance).apply(features)
-    return np.bincount(leaf, rows.weight * graded)[leaf] / np.bincount(leaf, rows.weight)[leaf]
-
-
 def _estimate(rows: Rows, chance: Floats) -> Floats:
     """Each subject's probability of being a lens, were it ungraded.
 
@@ -84,7 +60,7 @@ def _estimate(rows: Rows, chance: Floats) -> Floats:
     if partial.all() or not 0 < np.nansum(rows.truth[inspected]) < graded[inspected].sum():
         return _extend(rows, chance)
     others = replace(rows, z=rows.z[~partial])
-    prob = _extend(others, _chance_of_grading(others, graded))
+    prob = _extend(others, chance_of_grading(others.z, graded, rows.weight))
     prob[inspected] = _extend(rows[inspected], chance[inspected])
     return prob
 
@@ -104,7 +80,7 @@ def _extend(rows: Rows, chance: Floats) -> Floats:
     trend = _Trend.fit(rows, rows.truth, neglect)
     found = relative * expit(trend.log_odds + trend.step)
     lens_steps = trend.step[(rows.truth > 0) & (relative < 0.5)]
-    if lens_steps.size and lens_steps.mean() > 0.3:
+    if lens_steps.size >= 5 and lens_steps.mean() > 0.3:
         is_found = np.where(chance > 0, np.nan_to_num(rows.truth), np.nan)
         trend = _Trend.fit(replace(rows, weight=balanced.weight + 1e-12), is_found, -neglect[:, :1])
         found = (chance > 0) * expit(trend.log_odds + trend.step)
@@ -137,7 +113,7 @@ class _Trend:
     @classmethod
     def fit(cls, rows: Rows, truth: Floats, neglect: Floats) -> Self:
         used = np.flatnonzero(~np.isnan(truth))
-        known, kept = replace(rows, truth=truth)[used].thinned(N_ROWS)
+        known, kept = replace(rows, truth=truth)[used].thinned()
         kept = used[kept]
         line, _, _ = _regress_with_step(known, *linear_design(known.z), neglect[kept])
         u, _ = normal_scores(linear_log_odds(rows.z, line), rows.weight)

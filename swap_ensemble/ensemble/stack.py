@@ -16,8 +16,6 @@ from swap_ensemble.ensemble.rows import Rows
 from swap_ensemble.ensemble.sample import Sample
 from swap_ensemble.ensemble.selection import complete
 
-N_ROWS = 20_000
-
 
 @dataclass(frozen=True)
 class Stack:
@@ -34,10 +32,10 @@ class Stack:
     def fit(cls, sample: Sample, base_rate: float | None = None) -> Self:
         z, ranks = zip(*(normal_scores(s, sample.weight) for s in sample.scores), strict=True)
         population = _population(np.stack(z), sample, base_rate)
-        pilot, _ = population.thinned(N_ROWS)
+        pilot, _ = population.thinned()
         design, precision = linear_design(pilot.z)
         line = regress(design, pilot.truth, pilot.weight, np.diag(precision))
-        rows, _ = population.thinned(N_ROWS, linear_log_odds(population.z, line))
+        rows, _ = population.thinned(linear_log_odds(population.z, line))
 
         additive = Additive.fit(rows, [rank.values[[0, -1]] for rank in ranks], line)
         terms = np.stack([additive.curve(*pair) for pair in enumerate(rows.z)])

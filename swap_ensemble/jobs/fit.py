@@ -29,7 +29,7 @@ class Training:
     weight: pd.Series
     inclusion: pd.Series | None
     config: Config
-    """With the crowd's column filled in, where one table is a ``score`` folder."""
+    """With the crowd's column filled in, if there is a ``score`` folder or a ``crowd`` column."""
     counts: dict[str, int]
     """Subjects of the truth table: ``listed``, ``matched``, ``omitted`` and ``lenses``."""
 
@@ -74,8 +74,9 @@ def load_training(
     omitted = listed.index[listed["truth"].isna()]
     scores = read.table[~read.table.index.isin(omitted)] if omitted.size else read.table
     labels = listed.reindex(scores.index)
-    if config.ensemble.crowd is None and read.crowd:
-        config = config.updated(ensemble={"crowd": read.crowd[0]})
+    crowds = read.crowd or [name for name in scores if name.lower() == "crowd"]
+    if config.ensemble.crowd is None and crowds:
+        config = config.updated(ensemble={"crowd": crowds[0]})
     counts = {"listed": n_listed, "matched": len(listed), "omitted": omitted.size}
     return Training(
         read,
