@@ -1,13 +1,14 @@
 """The live service on simulated votes: storing and scoring, the webhook, and a restart.
 
-The campaign has 1.09 million uploaded subjects with priors, and default settings. They get their
-votes 10,000 subjects at a time, best first, as from a queue. The log is filled in bulk; every vote
+The campaign has 1.09 million uploaded subjects with priors, and default settings. Subjects get ten
+votes each, 10,000 at a time and best first, as from a queue. The log is filled in bulk; every vote
 that is timed then goes the whole way, from 1.2 KB of JSON to a flush to disk.
 """
 
 import argparse
 import asyncio
 import json
+import logging
 import os
 import re
 import shutil
@@ -35,33 +36,40 @@ from swap_ensemble.simulate.sky import simulate_sky
 from swap_ensemble.zooniverse.messages import Description
 
 SIZES = (100_000, 1_000_000, 10_000_000)
-BATCH, TIMED, QUEUE = 200, 100_000, 10_000
+BATCH, TIMED, QUEUE, VOTES_EACH = 200, 100_000, 10_000, 10
 RATE, SECONDS, CONNECTIONS = 1000, 20, 64
 TOKEN = "only-for-this-benchmark"
 
 
-def prepare(folder, sizes):
-    """A state file of each size, and the messages that come next."""
+def simulate(n_votes):
+    """A sky, its priors by object id, and ten votes on each of its best subjects."""
     earlier, sky = (simulate_sky(SkySettings(), seed=seed) for seed in (1000, 1001))
-    prob = Ensemble().fit(earlier.scores, earlier.truth).predict(sky.scores)
-    priors = pd.DataFrame({"prob": np.asarray(prob)}, sky.galaxies["object_id"].to_numpy())
-    each = max(sizes) // len(priors) + 1
-    crowd = simulate_crowd(CrowdSettings(votes=2 * each * len(priors)), seed=1001)
-    votes = deal_votes(sky, crowd, sky.galaxies.index, votes_each=each, seed=1001)
-    rank = pd.Series(np.asarray(prob), sky.galaxies.index).rank(method="first", ascending=False)
-    anywhere = np.random.default_rng(1001).integers(len(rank), size=len(votes))  # For the golds.
-    place = rank.reindex(votes["subject_id"]).to_numpy()
-    wave = np.where(np.isnan(place), anywhere, place) // QUEUE
+    prob = np.asarray(Ensemble().fit(earlier.scores, earlier.truth).predict(sky.scores))
+    best = sky.galaxies.index[np.argsort(-prob)[: n_votes // VOTES_EACH + QUEUE]]
+    crowd = simulate_crowd(CrowdSettings(votes=(VOTES_EACH + 2) * len(best)), seed=1001)
+    votes = deal_votes(sky, crowd, best, votes_each=VOTES_EACH, seed=1001)
+    rank = best.get_indexer(votes["subject_id"])
+    anywhere = np.random.default_rng(1001).integers(len(best), size=len(votes))  # For the golds.
+    wave = np.where(rank < 0, anywhere, rank) // QUEUE
     votes["subject_id"] = votes["subject_id"].to_numpy()[np.argsort(wave, kind="stable")]
     votes["vote"] = crowd.vote(votes.index, sky.appearance[votes["subject_id"]].to_numpy()) * 1
-    (growing := folder / "growing.db").unlink(missing_ok=True)
-    with Store(growing, "write") as store:
-        intake = Intake(store, open_campaign(store, records.WORKFLOW_ID, Setup(priors=priors)))
-        for table, pooled in ((sky.golds, False), (sky.galaxies, True)):
-            metadata = records.subject_metadata(sky, table.index)
-            intake.describe([Description(*item) for item in metadata.items()], pooled=pooled)
-        for start, size in zip((0, *sizes), sizes, strict=False):
-            fill(store, votes.iloc[start:size])
+    return sky, pd.DataFrame({"prob": prob}, sky.galaxies["object_id"].to_numpy()), votes
+
+
+def prepare(folder, sizes):
+    """A state file of each size, and the messages that come next. It resumes if interrupted."""
+    sky, priors, votes = simulate(max(sizes))
+    with Store(growing := folder / "growing.db", "write") as store:
+        with store.transaction():
+            if store.note("workflow") is None:
+                config = open_campaign(store, records.WORKFLOW_ID, Setup(priors=priors))
+                for table, pooled in ((sky.golds, False), (sky.galaxies, True)):
+                    metadata = records.subject_metadata(sky, table.index).items()
+                    described = [Description(*item) for item in metadata]
+                    Intake(store, config).describe(described, pooled=pooled)
+        for size in (size for size in sizes if not (folder / f"{size}.db").exists()):
+            for start in range(count_votes(store), size, SIZES[0]):
+                fill(store, votes.iloc[start : start + SIZES[0]])
             Service(store, store, recall_config(store), None)  # Stores the decisions so far.
             coming = records.classifications(sky, votes.iloc[size : size + TIMED])
             (folder / f"{size}.jsonl").write_text("\n".join(map(json.dumps, coming)))
@@ -151,10 +159,9 @@ def served(folder, size):
     state = fresh_copy(folder, size)
     os.sync()
     arguments = ("--state", state, "--workflow", records.WORKFLOW_ID)
-    began = time.perf_counter()
     with ServiceProcess(arguments, {"SWAP_ENSEMBLE_TOKEN": TOKEN}, folder / "serve.log") as service:
         service.wait_until_up()
-        print(f"{size:>10,} stored: up in {time.perf_counter() - began:.1f} s")
+        print(f"{size:>10,} stored: up in {service.start_seconds:.1f} s")
         paced = RATE * SECONDS
         print("    paced:    ", asyncio.run(post(service.port, bodies[:paced], RATE)))
         print("    flat out: ", asyncio.run(post(service.port, bodies[paced : 2 * paced], None)))
@@ -167,22 +174,24 @@ def served(folder, size):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--dir", type=Path, required=True, help="needs 6 GB")
+    parser.add_argument("--dir", type=Path, required=True, help="needs 8 GB")
     parser.add_argument("--largest", type=int, default=SIZES[-1], choices=SIZES)
-    parser.add_argument("--only", choices=("batches", "served"))
+    parser.add_argument("--only", choices=("prepare", "batches", "served"))
     options = parser.parse_args()
     sizes = [size for size in SIZES if size <= options.largest]
-    options.dir.mkdir(parents=True, exist_ok=True)
-    if not (options.dir / f"{sizes[-1]}.db").exists():
-        prepare(options.dir, sizes)
-    if options.only != "served":
+    folder = options.dir / f"live-{options.largest}"
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / f"{sizes[-1]}.db").exists():
+        prepare(folder, sizes)
+    logging.disable(logging.INFO)
+    if options.only in (None, "batches"):
         print(f"Batches of {BATCH} (target: 20,000 votes/s, flat; kSWAP: 1.2 s at 800,000 stored)")
         for size in sizes:
-            batches(options.dir, size)
-    if options.only != "batches":
+            batches(folder, size)
+    if options.only in (None, "served"):
         print("The service (targets: up in 15 s and 2 GiB; 1,000 posts/s with p99 under 50 ms)")
         for size in (0, sizes[-1]):
-            served(options.dir, size)
+            served(folder, size)
 
 
 if __name__ == "__main__":

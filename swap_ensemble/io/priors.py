@@ -4,11 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from swap_ensemble.arrays import Ints
 from swap_ensemble.errors import InputError
-from swap_ensemble.io.cells import ids_like, integers_or_text
+from swap_ensemble.io.cells import ids_like
 from swap_ensemble.io.tables import locate, numbers, read_table
 
 
@@ -42,6 +41,4 @@ def through_objects(priors: pd.Series, object_ids: pd.Series, known: pd.Index) -
 
 
 def _rows(ids: pd.Index, table: pd.Index) -> Ints:
-    if ids.dtype.kind != "i":
-        ids = pd.Index(integers_or_text(pa.array(ids.astype(str), pa.string())).to_pandas())
     return table.get_indexer(ids_like(ids, table))

@@ -19,6 +19,7 @@ from swap_ensemble.live.metrics import Metrics
 from swap_ensemble.zooniverse.messages import Description, Message, Unreadable, parse
 
 MOST_REPORTED = 100
+RECENT_SUBJECTS = 30_000
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ class Intake:
     def __init__(self, store: Store, config: Config, metrics: Metrics | None = None) -> None:
         self._store, self._config, self._metrics = store, config, metrics or Metrics()
         self._judge = Judge(store, config)
+        self._recent: dict[int, Description] = {}
         self._reported: set[str] = set()
 
     def receive(self, bodies: Sequence[bytes], route: str) -> None:
@@ -50,17 +52,20 @@ class Intake:
     def add(self, messages: Sequence[Message], route: str) -> None:
         if not messages:
             return
-        ours = [each for each in messages if self._judge.is_ours(each.classification)]
+        news = [each for each in messages if self._tells_of_subject(each)]
         with self._metrics.commit_seconds.time(), self._store.transaction():
             known = self._learn(
-                {each.classification.subject_id for each in ours},
-                [each.subject for each in ours if each.subject],
+                {each.classification.subject_id for each in news},
+                [each.subject for each in news if each.subject],
             )
             entries = [
                 (sent, self._judge.verdict(sent, known.get(sent.subject_id)))
                 for sent, _ in messages
             ]
             verdicts = votes.append(self._store, entries, route=route, now=time.time())
+        if len(self._recent) > RECENT_SUBJECTS:
+            self._recent.clear()
+        self._recent.update((each.subject.id, each.subject) for each in news if each.subject)
         reasons = Counter(verdict.reason for verdict in verdicts)
         n_votes = reasons.pop(None, 0)
         counts = n_votes, reasons.total(), len(messages) - len(verdicts)
@@ -81,6 +86,12 @@ class Intake:
             if self._judge.learn(workflow):
                 self._judge.amend("reason NOTNULL")
 
+    def _tells_of_subject(self, message: Message) -> bool:
+        """Whether its subject must be looked up. Most messages repeat what is already on disk."""
+        classification, subject = message
+        repeated = subject is not None and self._recent.get(subject.id) == subject
+        return self._judge.is_ours(classification) and (self._config.golds.must_hit or not repeated)
+
     def _learn(
         self, ids: set[int], descriptions: Iterable[Description], *, pooled: bool = False
     ) -> dict[int, Subject]:
@@ -91,9 +102,11 @@ class Intake:
             known[subject.id] = subject._replace(pooled=True) if pooled else subject
         subjects.save(self._store, [each for each in known.values() if each != before.get(each.id)])
         if self._config.golds.must_hit:  # A vote then depends on where the metadata puts the sim.
-            moved = [key for key in before if before[key].metadata != known[key].metadata]
-            if moved:
-                self._judge.amend(f"subject_id {IN_LIST}", json.dumps(moved))
+            edited = [old for key, old in before.items() if old.metadata != known[key].metadata]
+            if edited:
+                late = all(old.metadata is None for old in edited)  # Their votes are all aside.
+                where = f"subject_id {IN_LIST}{' AND reason NOTNULL' * late}"
+                self._judge.amend(where, json.dumps([old.id for old in edited]))
         return known
 
     def _updated(self, subject: Subject, description: Description) -> Subject:

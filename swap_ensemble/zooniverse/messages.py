@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import AliasPath, BaseModel, Field, ValidationError
 from pydantic_core import from_json, to_json
 
 from swap_ensemble.io.store.log import Classification
 
 Id = Annotated[int, Field(gt=0, lt=2**63)]
 Text = Annotated[str, Field(max_length=200)]
-Annotation = dict[str, Any]
 
 
 class Unreadable(ValueError):
@@ -31,24 +30,16 @@ class Message(NamedTuple):
     subject: Description | None
 
 
-def _or_empty(value: object) -> object:
-    return value or {}
-
-
-class _Metadata(BaseModel, coerce_numbers_to_str=True):
-    session: Text | None = None
-    workflow_version: Text | None = None
-
-
-class _Subject(BaseModel):
-    metadata: dict[str, Any] | None = None
-    updated_at: Text | None = None
+def _at(*path: str) -> Any:
+    """An optional field inside another. One flat model validates much faster than nested ones."""
+    return Field(None, validation_alias=AliasPath(*path))
 
 
 class _Common(BaseModel, coerce_numbers_to_str=True):
     id: Id
     created_at: Text | None = None
-    metadata: Annotated[_Metadata, BeforeValidator(_or_empty)] = _Metadata()
+    session: Text | None = _at("metadata", "session")
+    version: Text | None = _at("metadata", "workflow_version")
 
 
 class _FromCaesar(_Common):
@@ -56,8 +47,9 @@ class _FromCaesar(_Common):
     workflow_version: Text | None = None
     subject_id: Id
     user_id: Id | None = None
-    annotations: dict[str, list[Annotation]]
-    subject: _Subject | None = None
+    annotations: dict[str, list[Any]]
+    subject_metadata: dict[str, Any] | None = _at("subject", "metadata")
+    subject_updated_at: Text | None = _at("subject", "updated_at")
 
 
 class _Links(BaseModel):
@@ -67,7 +59,7 @@ class _Links(BaseModel):
 
 
 class _FromApi(_Common):
-    annotations: list[Annotation]
+    annotations: list[Any]
     links: _Links
 
 
@@ -83,7 +75,8 @@ class _Extract(BaseModel, coerce_numbers_to_str=True):
 def parse(body: bytes, route: str, *, task: str | None = None) -> Message:
     """Read a message from ``route``. An answer that names no task is taken to be for ``task``."""
     try:
-        content = from_json(body, allow_inf_nan=False)  # It refuses nesting past 200 levels.
+        # This parser refuses nesting past 200 levels.
+        content = from_json(body, allow_inf_nan=False, cache_strings="keys")
     except ValueError as error:
         raise Unreadable(f"not JSON: {str(error).partition(' at line')[0]}") from None
     if not isinstance(content, dict):
@@ -111,16 +104,16 @@ def _from_caesar(sent: _FromCaesar) -> Message:
     classification = Classification(
         sent.id,
         sent.workflow_id,
-        sent.workflow_version or sent.metadata.workflow_version,
+        sent.workflow_version or sent.version,
         sent.subject_id,
         sent.user_id,
-        sent.metadata.session,
+        sent.session,
         sent.created_at,
         to_json([entry for entries in sent.annotations.values() for entry in entries]).decode(),
     )
-    if sent.subject is None or sent.subject.metadata is None:
+    if sent.subject_metadata is None:
         return Message(classification, None)
-    subject = Description(sent.subject_id, sent.subject.metadata, sent.subject.updated_at or "")
+    subject = Description(sent.subject_id, sent.subject_metadata, sent.subject_updated_at or "")
     return Message(classification, subject)
 
 
@@ -130,10 +123,10 @@ def _from_api(sent: _FromApi) -> Message:
     classification = Classification(
         sent.id,
         sent.links.workflow,
-        sent.metadata.workflow_version,
+        sent.version,
         sent.links.subjects[0],
         sent.links.user,
-        sent.metadata.session,
+        sent.session,
         sent.created_at,
         to_json(sent.annotations).decode(),
     )

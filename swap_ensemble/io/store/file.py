@@ -43,7 +43,9 @@ class Store:
             )
             self._prepare(mode)
         except sqlite3.Error as error:
-            raise InputError(f"{path} cannot be opened as a state file: {error}.") from None
+            wrong = error.sqlite_errorcode in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CANTOPEN)
+            kind = InputError if wrong else StoreError
+            raise kind(f"{path} cannot be opened as a state file: {error}.") from None
 
     def _prepare(self, mode: str) -> None:
         db = self._db

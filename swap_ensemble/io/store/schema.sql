@@ -14,7 +14,7 @@ CREATE TABLE classifications (
     route TEXT NOT NULL,
     received_at REAL NOT NULL
 );
-CREATE INDEX set_aside ON classifications (reason) WHERE reason IS NOT NULL;
+CREATE INDEX set_aside ON classifications (position, reason) WHERE reason IS NOT NULL;
 
 -- A cache of the log's votes as Parquet, which loads many times faster than rows do.
 CREATE TABLE blocks (last_position INTEGER PRIMARY KEY, n_votes INTEGER NOT NULL, data BLOB NOT NULL);

@@ -25,6 +25,7 @@ class ServiceProcess:
         words = (sys.executable, "-m", "swap_ensemble", "serve", *arguments, "--port", self.port)
         self._command = [str(word) for word in words]
         self._environ = {**os.environ, **environ}
+        self.start_seconds = 0.0
         self.start()
 
     def __enter__(self) -> Self:
@@ -34,6 +35,7 @@ class ServiceProcess:
         self.kill()
 
     def start(self) -> None:
+        self._started = time.monotonic()
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
                 self._command, env=self._environ, stdout=log, stderr=log
@@ -44,6 +46,7 @@ class ServiceProcess:
         while self.process.poll() is None and time.monotonic() < deadline:
             with socket.socket() as probe:
                 if probe.connect_ex(("127.0.0.1", self.port)) == 0:
+                    self.start_seconds = time.monotonic() - self._started
                     return
             time.sleep(0.02)
         raise SwapEnsembleError(f"The service did not start:\n{self.log.read_text()[-2000:]}")

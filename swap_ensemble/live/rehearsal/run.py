@@ -52,7 +52,7 @@ class Rehearsal:
                 progress(f"{len(self._stage.cast):,} classifications, served at {service.address}")
                 self._classify(self._budget * tenth // 10, service, caesar, moments, rate)
             while self._n_kills < kills:
-                self._kill_during(caesar.deliver, service, caesar)
+                self._kill(service, caesar, again=False)
             progress("Waiting for the last decisions")
             weather.calm = True
             self._settle(caesar)
@@ -95,7 +95,8 @@ class Rehearsal:
             start = time.monotonic()
             caesar.add(fresh := stage.classify(min(STEP, until - len(stage.cast))))
             if self._n_kills < len(kills) and kills[self._n_kills] <= len(stage.cast):
-                self._kill_during(caesar.deliver, service, caesar)
+                again = self._n_kills + 1 < len(kills) and self._rng.random() < 0.25
+                self._kill(service, caesar, again=again)
             caesar.deliver()
             if fresh:
                 last_vote = time.monotonic()
@@ -103,17 +104,19 @@ class Rehearsal:
                 return
             time.sleep(max(start + STEP / rate - time.monotonic(), 0))
 
-    def _kill_during(
-        self, work: Callable[[], None], service: ServiceProcess, caesar: Caesar
-    ) -> None:
-        """SIGKILL at a random moment, and check the log before polling can mend it."""
+    def _kill(self, service: ServiceProcess, caesar: Caesar, *, again: bool) -> None:
+        """SIGKILL amid posts, and check the log before polling can mend it."""
         killer = threading.Timer(self._rng.uniform(0, 0.08), service.kill)
         killer.start()
-        work()
+        caesar.deliver()
         killer.join()
-        self._n_kills += 1
         with Store(self._state) as store:
             self._n_lost += missing(store, caesar.acknowledged)
+        if again:  # Late in the start, while it replays the log.
+            service.start()
+            time.sleep(self._rng.uniform(0.6, 1) * service.start_seconds)
+            service.kill()
+        self._n_kills += 1 + again
         service.start()
         service.wait_until_up()
 
