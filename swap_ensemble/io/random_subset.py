@@ -8,8 +8,8 @@ import pandas as pd
 from swap_ensemble.errors import InputError
 from swap_ensemble.io.cells import ids_like
 from swap_ensemble.io.golds import BINARY_WORDS, decode
-from swap_ensemble.io.tables import locate, numbers
-from swap_ensemble.io.truth import read_labelled
+from swap_ensemble.io.tables import numbers
+from swap_ensemble.io.truth import read_labelled, refuse
 
 
 def read_random_subset(path: Path, subjects: pd.Index, id_column: str | None) -> pd.Series:
@@ -20,12 +20,10 @@ def read_random_subset(path: Path, subjects: pd.Index, id_column: str | None) ->
             f"No row of {path} has the reason 'random'. Give a list with a random share."
         )
     if "inclusion_prob" in table:
-        chance = table["inclusion_prob"] = numbers(table, "inclusion_prob", path)
-        if (faulty := np.flatnonzero(~((chance >= 0) & (chance <= 1)))).size:
-            raise InputError(
-                f"{locate(path, int(faulty[0]))}: inclusion_prob is not from 0 to 1. "
-                "Give one for every row, or drop the column."
-            )
+        table["inclusion_prob"] = numbers(table, "inclusion_prob", path)
+        chance = table["inclusion_prob"]
+        remedy = "is not from 0 to 1. Give one for every row, or drop the column"
+        refuse(~chance.between(0, 1), chance, path, remedy)
     table = table.set_axis(ids_like(pd.Index(table["subject_id"]), subjects))
     weights = random_weights(table[~table.index.duplicated()], subjects)
     if weights is None:
