@@ -86,7 +86,7 @@ def _write(
         write_forecast_report(result, folder, simulated=evaluation is None)
         write_summary(
             folder,
-            config=config,
+            config=None if evaluation else config,
             inputs=[evaluation] if evaluation else [],
             simulated=evaluation is None,
             scenario=result.scenario.model_dump(),

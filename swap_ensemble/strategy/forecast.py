@@ -85,7 +85,10 @@ def forecast(pilot: Pilot, scenario: Scenario, adaptive: Adaptive | None = None)
     rows = {"stages": stages, "purity": purity, "budgets": budgets}
     tables = {name: pd.DataFrame(table) for name, table in rows.items() if table}
     if scenario.lenses:
-        needs = [_needs(name, each, budgets, scenario) for name, each in graded.items()]
+        no_votes = _budget(NETWORKS, 0, graded[NETWORKS], scenario)
+        needs = [
+            _needs(name, each, [no_votes, *budgets], scenario) for name, each in graded.items()
+        ]
         tables["needs"] = pd.DataFrame(needs)
     total = _interval("n_lenses", graded[NETWORKS].lenses.sum(axis=1), scenario)
     return Forecast(scenario, total | _facts(pilot, scenario, inspected), tables)
@@ -142,7 +145,8 @@ def _needs(
     """The grades needed with the given votes, and the votes needed with the given grades."""
     wanted = scenario.lenses or 0
     row = {"strategy": strategy} | _interval("grades", graded.grades_for(wanted), scenario)
-    if ladder := [rung for rung in budgets if rung["strategy"] == strategy]:
+    if strategy not in (ONE_NETWORK, NETWORKS):
+        ladder = [rung for rung in budgets if rung["strategy"] in (NETWORKS, strategy)]
         votes = np.array([rung["votes"] for rung in ladder])
         for end, opposite in {"": "", "_low": "_high", "_high": "_low"}.items():
             lenses = np.array([rung[f"lenses_delivered{opposite}"] for rung in ladder])
@@ -151,16 +155,18 @@ def _needs(
 
 
 def votes_for(wanted: float, votes: Floats, lenses: Floats) -> float:
-    """Where ``lenses`` first reaches ``wanted``, in log votes; infinite if it never does.
+    """Where ``lenses`` first reaches ``wanted``; infinite if it never does.
 
-    >>> round(votes_for(15, np.array([10, 1000]), np.array([10, 20])))
-    100
+    Returns diminish, so between two budgets the lenses are taken to rise as the root of the votes.
+
+    >>> votes_for(15, np.array([0, 400]), np.array([10, 20]))
+    100.0
     """
     if lenses.max() < wanted:
         return np.inf
     rung = int(np.argmax(lenses >= wanted))
     pair = slice(max(rung - 1, 0), rung + 1)
-    return float(np.exp(np.interp(wanted, lenses[pair], np.log(votes[pair]))))
+    return float(np.interp(wanted, lenses[pair], np.sqrt(votes[pair])) ** 2)
 
 
 def _facts(pilot: Pilot, scenario: Scenario, inspected: float) -> dict[str, Any]:

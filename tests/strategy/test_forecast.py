@@ -88,6 +88,13 @@ def test_the_budget_needed_delivers_what_was_wanted(table):
         assert low < needed < high
 
 
+def test_no_vote_is_needed_where_the_networks_alone_are_enough(table):
+    pilot = Pilot.of(table, np.random.default_rng(0))
+    needs = forecast(pilot, Scenario(scale=1.0, lenses=10)).tables["needs"].set_index("strategy")
+
+    assert needs["votes"][FULL] == 0
+
+
 def test_more_lenses_than_the_survey_holds_are_out_of_reach(table):
     pilot = Pilot.of(table, np.random.default_rng(0))
     needs = forecast(pilot, Scenario(scale=1.0, lenses=1000)).tables["needs"].set_index("strategy")
