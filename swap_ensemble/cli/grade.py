@@ -39,7 +39,7 @@ def grade(
     ] = False,
     confidence: Annotated[
         float | None,
-        typer.Option(min=0.5, max=1, help="Below this, ask for another look. [default: 0.9]"),
+        typer.Option(min=0.5, max=1, help="Below this, ask for another look. [default: 0.8]"),
     ] = None,
     max_votes: Annotated[
         int | None, typer.Option(min=1, help="Ask for no more looks than this. [default: 10]")

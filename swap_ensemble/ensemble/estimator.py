@@ -15,6 +15,7 @@ from swap_ensemble.ensemble.product import Product
 from swap_ensemble.ensemble.sample import Sample, as_table, columns_of
 from swap_ensemble.ensemble.stack import Stack
 from swap_ensemble.errors import InputError
+from swap_ensemble.metrics import Curve
 
 FORMAT = 1
 METHODS: dict[str, type[Product] | type[Stack]] = {"product": Product, "stack": Stack}
@@ -66,6 +67,10 @@ class Ensemble:
         """Shape (n_subjects, 2): the probabilities of a non-lens and of a lens."""
         log_odds = self.decision_function(scores)
         return np.column_stack([expit(-log_odds), expit(log_odds)])
+
+    def score(self, scores: Any, truth: Any) -> float:
+        """The average precision, with a truth for each row, in order."""
+        return Curve.of(truth, self.decision_function(scores)).average_precision
 
     def interval(self, scores: Any, level: float = 0.9) -> pd.DataFrame:
         """``prob_low`` and ``prob_high``: how well the grades pin down each probability."""

@@ -41,6 +41,11 @@ class Sample:
         cls, scores: Any, truth: Any, weight: Any, inclusion: Any, config: EnsembleConfig
     ) -> Self:
         table = as_table(scores)
+        if not isinstance(scores, pd.DataFrame):  # An array has no ids to match.
+            truth, weight, inclusion = (
+                each.to_numpy() if isinstance(each, pd.Series) else each
+                for each in (truth, weight, inclusion)
+            )
         names = [name for name in table.columns if name != "subject_id"]
         if not names or table.empty:
             raise InputError("No scores. Give a row per subject and a column per classifier.")

@@ -66,14 +66,23 @@ def solve(ballots: Ballots, learn: Learner, start: Floats, reference: Floats) ->
     Both have shape (n_subjects, n_states). A row of ones in ``reference`` says nothing.
     """
     posterior = normalised(start * reference)
+    prior = normalised(posterior.sum(axis=0) + 1)
     for _ in range(MAX_ROUNDS):
-        prior = normalised(posterior.sum(axis=0) + 4 / posterior.shape[1])
         confusion = learn(ballots.counts(posterior))
-        unaided = softmax(np.log(prior) + ballots.log_likelihood(confusion))
+        likelihood = softmax(ballots.log_likelihood(confusion)) + 1e-200
+        prior = _refined(prior, likelihood * reference)
+        unaided = normalised(prior * likelihood)
         earlier, posterior = posterior, normalised(unaided * reference)
         if np.abs(posterior - earlier).sum(axis=1).mean() < 5e-4:
             break
     return Solution(unaided, prior, confusion)
+
+
+def _refined(prior: Floats, likelihood: Floats) -> Floats:
+    """The states' shares converge slowly but cost little, so they take several steps a round."""
+    for _ in range(5):
+        prior = normalised(prior * (likelihood.T @ (1 / (likelihood @ prior))) + 4 / prior.size)
+    return prior
 
 
 def information_bits(confusion: Floats, prior: Floats) -> Floats:

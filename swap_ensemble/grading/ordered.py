@@ -17,8 +17,8 @@ QUALITY = np.arange(-2, 12) / 3
 CUTS = np.array([0.5, 1.5, 2.5])
 BIASES, BIAS_SD = np.arange(-12, 13) / 6, 0.5
 NOISES = np.geomspace(0.15, 3, 11)
-SLOPES = {1.0: 0.85, 0.6: 0.05, 1.6: 0.05, 0.0: 0.04, -1.0: 0.01}
-"""With their prior shares: ordinary, shy of the extremes, bold, blind and contrary."""
+SLOPES = {1.0: 0.9, 0.6: 0.05, 0.0: 0.04, -1.0: 0.01}
+"""With their prior shares: ordinary, shy of the extremes, blind and contrary."""
 SLIPS = 0.01
 """The share of anyone's answers that are slips of the hand."""
 REFERENCE_NOISE = 0.25

@@ -5,17 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from swap_ensemble.arrays import Floats
+from swap_ensemble.arrays import Floats, Ints
 from swap_ensemble.errors import InputError
 from swap_ensemble.grading.em import Ballots, Solution, information_bits, normalised
 from swap_ensemble.grading.ordered import solve_ordered
 from swap_ensemble.grading.scale import GRADES
 from swap_ensemble.grading.unordered import solve_unordered
 
-CONFIDENCE = 0.9
+CONFIDENCE = 0.8
 MIN_VOTES, MAX_VOTES = 2, 10
 """No subject is settled by one person, and none is asked about for ever."""
 MAX_ANSWERS = 40
+LENS = GRADES.index("B")
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def consensus(
     ``votes`` has ``subject_id``, ``volunteer_id``, and either ``grade`` (A, B, C or X) or
     ``answer`` (any labels, in no order). Only a person's first vote on a subject counts.
     ``reference`` holds trusted grades or answers by subject id: they teach, set the scale, and
-    stand. A subject needs ``another_look`` until more votes are this unlikely to change its result.
+    stand. A subject needs ``another_look`` until its result would stand with this ``confidence``.
 
     >>> votes = pd.DataFrame(
     ...     {"subject_id": [1, 1, 1, 2, 2], "volunteer_id": [7, 8, 9, 7, 8], "grade": list("AABXX")}
@@ -60,10 +61,8 @@ def consensus(
     )
     tallies, result = ballots.tallies(), _result(prob, ordered)
     n_votes = tallies.sum(axis=1).astype(np.int64)
-    settled = (solution.posterior * (_result(scale.T, ordered) == result[:, np.newaxis])).sum(
-        axis=1
-    )
-    in_doubt = (n_votes < MIN_VOTES) | (settled < confidence)
+    doubt = _doubt(solution.posterior, _result(scale.T, ordered), result, ordered)
+    in_doubt = (n_votes < MIN_VOTES) | (doubt > 1 - confidence)
 
     table = {
         "subject_id": subjects,
@@ -100,9 +99,20 @@ def _labels(answers: pd.Series, ordered: bool) -> pd.Index:
     return pd.Index(GRADES) if ordered else found
 
 
-def _result(prob: Floats, ordered: bool) -> np.ndarray:
+def _result(prob: Floats, ordered: bool) -> Ints:
     """The likeliest answer, or the median grade, which is A or B if a lens is likelier than not."""
     return (prob.cumsum(axis=1) > 0.5 if ordered else prob).argmax(axis=1)
+
+
+def _doubt(posterior: Floats, by_state: Ints, result: Ints, ordered: bool) -> Floats:
+    """The chance that endless votes would give another result.
+
+    A change from lens to non-lens, or back, counts three times.
+    """
+    cost = (by_state != result[:, np.newaxis]).astype(np.float64)
+    if ordered:
+        cost += 2 * ((by_state >= LENS) != (result >= LENS)[:, np.newaxis])
+    return (posterior * cost).sum(axis=1)
 
 
 def _grade_columns(prob: Floats, tallies: Floats) -> dict[str, Floats]:
@@ -110,7 +120,7 @@ def _grade_columns(prob: Floats, tallies: Floats) -> dict[str, Floats]:
     return {
         "weighted_grade": prob @ worth,
         "mean_grade": normalised(tallies) @ worth,
-        "p_lens": prob[:, GRADES.index("B") :].sum(axis=1),
+        "p_lens": prob[:, LENS:].sum(axis=1),
     }
 
 

@@ -1,0 +1,115 @@
+"""The default fusion against Equation 1, on held-out rows: simulated, real, and for speed."""
+
+import argparse
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from measure import SWAP_ENSEMBLE, measure
+from realism import PRIMARY, Q1, search
+
+from swap_ensemble import Config, Ensemble
+from swap_ensemble.arrays import expit
+from swap_ensemble.metrics import Curve, log_loss
+from swap_ensemble.simulate.judge import cross_fit, crowd_evidence
+from swap_ensemble.simulate.settings import SkySettings
+from swap_ensemble.simulate.sky import simulate_sky
+
+
+def summed(scores: pd.DataFrame, truth: pd.Series, graded: pd.Index) -> float:
+    """Held-out probabilities over the true count, where each half learns from its graded only."""
+    first = np.arange(len(scores)) % 2 == 0
+    total = sum(
+        Ensemble().fit(scores[half], truth[graded]).predict(scores[~half]).sum()
+        for half in (first, ~first)
+    )
+    return total / truth.sum()
+
+
+def simulated(seed: int) -> dict[str, float]:
+    sky = simulate_sky(seed=seed)
+    stack, product = (cross_fit(sky.scores, sky.truth, config) for config in (Config(), Q1))
+    ours, theirs = (Curve.of(sky.truth, each).false_positives_at(0.5) for each in (stack, product))
+    campaign, _ = search(sky, pd.Series(expit(product), product.index), seed)
+    subjects = campaign.subjects().query("gold.isna()")
+    tops = pd.Index(np.unique([sky.scores[name].nlargest(1000).index for name in PRIMARY]))
+    graded = tops.union(subjects.query("n_votes > 0 and score > 1e-5")["subject_id"])
+    with_crowd = sky.scores.assign(crowd=crowd_evidence(subjects))
+    return {
+        "False positives at 50% completeness, Equation 1's best subset": theirs,
+        "The same, stack": ours,
+        "Their ratio": theirs / ours,
+        "Probabilities over lenses, all graded": expit(stack).sum() / sky.truth.sum(),
+        "Subjects graded as in Q1": len(graded),
+        "Probabilities over lenses, graded as in Q1": summed(sky.scores, sky.truth, graded),
+        "The same, with the crowd's column": summed(with_crowd, sky.truth, graded),
+        "The same, only five networks' top 1,000 graded": summed(sky.scores, sky.truth, tops),
+    }
+
+
+def real(path: Path, seeds: range) -> pd.Series:
+    """The mean losses of each method, fitted on one random half and judged on the other."""
+    scores = pd.read_csv(path, index_col="subject_id")
+    truth = scores.pop("truth")
+    trials = []
+    for seed in seeds:
+        held = np.random.default_rng(seed).permutation(len(scores)) % 2 == 0
+        losses = {}
+        for name, config in (("Equation 1", Q1), ("stack", Config())):
+            log_odds = Ensemble(config).fit(scores[~held], truth).decision_function(scores[held])
+            losses["1 - AP", name] = 1 - Curve.of(truth[held], log_odds).average_precision
+            losses["log loss", name] = log_loss(truth[held], expit(log_odds))
+        trials.append(losses)
+    return pd.DataFrame(trials).mean().sort_index().rename(path.stem)
+
+
+def write_survey(folder: Path) -> None:
+    """543,000 rows by 9 classifiers, with the truth of all and of the 7,700 likeliest."""
+    sky = simulate_sky(SkySettings(galaxies=543_000), seed=1000)
+    crowd = sky.galaxies["appearance"][sky.scores["model_4"].nlargest(57_000).index]
+    folder.mkdir(parents=True, exist_ok=True)
+    sky.scores.assign(crowd=crowd).to_csv(folder / "scores.csv")
+    sky.truth.to_csv(folder / "all.csv")
+    sky.truth[crowd.nlargest(7700).index].to_csv(folder / "few.csv")
+
+
+def speed(folder: Path) -> None:
+    if not (folder / "few.csv").exists():
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(write_survey, folder).result()
+    fit = (*SWAP_ENSEMBLE, "ensemble", "fit", folder / "scores.csv", "--out", folder / "model.json")
+    for name, options in {
+        "all graded": ("--truth", folder / "all.csv"),
+        "7,700 graded": ("--truth", folder / "few.csv"),
+        "euclid-q1": ("--truth", folder / "all.csv", "--config", "euclid-q1"),
+    }.items():
+        print(f"fit on 543,000 by 9, {name}: {measure(*fit, *options)} (target: 10 s)")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--dir", type=Path, help="time `fit`, on inputs made in this folder")
+    parser.add_argument("--real", type=Path, help="compare on the CIFAR-10H tables in this folder")
+    parser.add_argument("--seeds", type=int, nargs="+", help="compare on these simulated skies")
+    parser.add_argument("--jobs", type=int, default=2, help="processes")
+    options = parser.parse_args()
+    if not (options.dir or options.real or options.seeds):
+        parser.error("give --dir, --real or --seeds")
+    if options.dir:
+        speed(options.dir)
+    if options.real:
+        tables = sorted(options.real.glob("*.csv"))
+        losses = pd.DataFrame([real(path, range(1000, 1020)) for path in tables])
+        losses.loc["mean"] = losses.mean()
+        for loss in ("1 - AP", "log loss"):
+            losses[loss, "ratio"] = losses[loss, "Equation 1"] / losses[loss, "stack"]
+        print(losses.sort_index(axis="columns").round(5).to_string())
+    if options.seeds:
+        with ProcessPoolExecutor(options.jobs) as pool:
+            skies = pd.DataFrame(pool.map(simulated, options.seeds), index=options.seeds)
+        print(skies.T.assign(mean=skies.mean()).round(2).to_string())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,86 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from swap_ensemble import Config, Ensemble
+from swap_ensemble.io.catalogue import scores as joined
+from swap_ensemble.io.models import read_model
+
+rng = np.random.default_rng(0)
+IDS = pd.Index(-(10**18) - 7 * np.arange(6000)[::-1], name="subject_id")
+WORTH = rng.choice(4, IDS.size, p=[0.94, 0.02, 0.02, 0.02])
+GRADES = pd.Series(np.array(list("XCBA"))[WORTH], IDS, name="grade")
+SCORES = pd.DataFrame(rng.normal(WORTH, size=(2, IDS.size)).T, IDS, ["net", "crowd"])
+
+
+@pytest.fixture
+def fit(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    SCORES.assign(ra=1.5).to_parquet("scores.parquet")
+    GRADES.to_csv("grades.csv")
+
+    def run(*options, code=0):
+        files = ["scores.parquet", "--truth", "grades.csv", "--out", "model.json"]
+        return cli("ensemble", "fit", *files, *options, code=code)
+
+    return run
+
+
+def predicted():
+    return read_model(Path("model.json")).predict(SCORES)
+
+
+@pytest.mark.parametrize("preset", ["euclid-q1", None])
+def test_the_command_gives_the_model_that_python_does(fit, preset):
+    said = fit(*(["--config", preset] if preset else [])).stdout
+    assert "classifiers net, crowd\n" in said
+    assert f"6,000 matched, {(WORTH >= 2).sum()} lenses" in said
+    expected = Ensemble(Config.load(preset)).fit(SCORES, WORTH >= 2).predict(SCORES)
+    assert_array_equal(predicted(), expected)
+
+
+def test_grade_c_can_be_left_out_even_where_the_unlisted_are_non_lenses(fit):
+    GRADES[WORTH > 0].to_csv("grades.csv")
+    fit("--config", "euclid-q1", "--grade-c", "omit")
+    model = Ensemble(Config.load("euclid-q1")).fit(SCORES[WORTH != 1], WORTH[WORTH != 1] >= 2)
+    assert_array_equal(predicted(), model.predict(SCORES))
+
+
+def test_a_cut_on_the_crowd_can_be_the_truth(fit):
+    assert "stack of net." in fit("--ground-truth=crowd-threshold", "--crowd-threshold=2").stdout
+    assert predicted().sum() == pytest.approx((SCORES["crowd"] >= 2).sum(), rel=0.02)
+
+
+def test_forward_selection_drops_a_copy(fit):
+    SCORES.assign(again=SCORES["crowd"], thrice=SCORES["crowd"]).to_parquet("scores.parquet")
+    fit("--config", "euclid-q1", "--select")
+    assert "thrice" not in read_model(Path("model.json")).feature_names_in_
+
+
+def test_a_sample_of_a_long_table_gives_nearly_the_same_model(fit, monkeypatch):
+    GRADES[SCORES["net"].nlargest(400).index].to_csv("grades.csv")
+    fit()
+    whole = predicted()
+    monkeypatch.setattr(joined, "MAX_ROWS", 2000)
+    fit()
+    assert 0 < np.abs(predicted() - whole).sum() < 0.1 * whole.sum()
+
+
+def test_truth_that_matches_nothing_fails_and_writes_nothing(fit):
+    GRADES.reset_index(drop=True).rename_axis("subject_id").to_csv("grades.csv")
+    assert "No row of grades.csv (ids such as 0) matched" in fit(code=2).stderr
+    assert not Path("model.json").exists()
+
+
+def test_real_space_warps_runs_fit_real_grades(cli, shared, tmp_path):
+    folder = shared / "cfhtls"
+    files = [*sorted(folder.glob("stage*")), "--truth", folder / "expert-grades.txt"]
+    options = ["--id=zooid", "--columns=P", "--threshold=1.3", "--out", tmp_path / "model.json"]
+    assert "--repeats highest" in cli("ensemble", "fit", *files, *options, code=2).stderr
+    said = cli("ensemble", "fit", *files, *options, "--repeats=highest").stdout
+    rows = [line.split() for line in files[-1].read_text().splitlines()[1:]]
+    lenses = {row[7] for row in rows if float(row[5]) >= 1.3}
+    assert f"399 matched, {len(lenses)} lenses" in said
