@@ -18,7 +18,7 @@ class CrowdConfig(Section):
     pseudo_count: PositiveFloat = 1.0
     """Published SWAP's g: a skill is (right + g) / (seen + 2g)."""
     skill_limit: Annotated[float, Field(gt=0.5, le=1)] = 0.99
-    """No skill is taken to be higher, which bounds a vote's weight."""
+    """No volunteer is taken to be right more surely than this, which bounds a vote's weight."""
     forgive_hard_sims: bool = True
     """Finding a hard sim raises skill, and missing one does not lower it."""
     learn_newcomers: bool = True

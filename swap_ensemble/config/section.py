@@ -1,7 +1,7 @@
 """What every group of settings has in common."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -23,13 +23,15 @@ class Section(BaseModel):
         defer_build=True,
     )
 
+    where_listed: ClassVar[str] = "`swap-ensemble init` lists them all"
+
     @classmethod
     def parse(cls, settings: Mapping[str, Any], *, source: str = "settings") -> Self:
         """Validate nested ``settings``, naming ``source`` and each key at fault."""
         try:
             return cls.model_validate(settings)
         except ValidationError as error:
-            faults = "; ".join(_describe(fault) for fault in error.errors())
+            faults = "; ".join(_describe(fault, cls.where_listed) for fault in error.errors())
             raise InputError(f"{source}: {faults}.") from None
 
     def updated(self, **changes: Any) -> Self:
@@ -46,8 +48,8 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
     return merged
 
 
-def _describe(fault: Mapping[str, Any]) -> str:
+def _describe(fault: Mapping[str, Any], where_listed: str) -> str:
     key = ".".join(map(str, fault["loc"]))
     if fault["type"] == "extra_forbidden":
-        return f"{key} is not a setting (`swap-ensemble init` lists them all)"
+        return f"{key} is not a setting ({where_listed})"
     return f"{key}: {fault['msg']}"

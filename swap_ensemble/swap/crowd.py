@@ -95,7 +95,7 @@ class CrowdModel:
                 self.votes[start : start + CHUNK],
                 skills.take(voters, axis=0),
                 supports.take(voters, axis=0),
-                self.learning.skill_limit,
+                self.learning.curve_limit,
                 self.subjects,
                 self.likelihood,
                 self.shapes,

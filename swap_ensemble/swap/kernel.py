@@ -116,7 +116,7 @@ def observe(
             volunteer.seen[EMPTY] + learning.strength[EMPTY],
             volunteer.seen[LENSED] + learning.strength[LENSED],
         )
-        draw_curve(skill, learning.skill_limit, curve)
+        draw_curve(skill, learning.curve_limit, curve)
         if subject.n_votes == 0:
             likelihood[:] = 1.0
         prob = 1 / (1 + math.exp(-subject.prior - subject.evidence)) if kind == TEST else 0.0

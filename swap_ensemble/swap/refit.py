@@ -80,7 +80,14 @@ class _State:
             self._ballots.put(self._places[start : start + CHUNK], part)
         self._tallies = np.zeros((len(skills), 2, 2))  # by voter, RIGHT or SEEN, and side
         learning = crowd.learning
-        self._rule = Rule(learning.start, learning.strength, learning.skill_limit, 0.0, self._ours)
+        self._rule = Rule(
+            learning.start,
+            learning.strength,
+            learning.skill_limit,
+            learning.curve_limit,
+            0.0,
+            self._ours,
+        )
         self._fit_base_rate()
 
     def converge(self, *, trust: float, most_sweeps: int, tolerance: float = 1e-3) -> None:
@@ -125,7 +132,7 @@ class _State:
             )
             part = votes[start : start + CHUNK]
             kernel.reweigh(
-                part, skills, support, self._rule.skill_limit, subjects, likelihood, self._shapes
+                part, skills, support, self._rule.curve_limit, subjects, likelihood, self._shapes
             )
         crowd.forecast(subjects, self._voted, likelihood[self._voted], self._shapes)
         return _fit(subjects, self._skills()[::2], votes, how, self._base)

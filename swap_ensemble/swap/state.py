@@ -61,6 +61,8 @@ class Learning(NamedTuple):
     memory: tuple[float, float]
     """The most votes that a skill rests on. Older ones fade."""
     skill_limit: float
+    curve_limit: float
+    """The surest that a vote is taken to be. A skill may pass it, and so set the curve's slope."""
     from_newcomers: bool
     from_tests: bool
     watch_for_turns: bool
@@ -76,6 +78,7 @@ class Learning(NamedTuple):
                 strength=(strength, strength),
                 memory=(np.inf, np.inf),
                 skill_limit=limit,
+                curve_limit=limit,
                 from_newcomers=False,
                 from_tests=False,
                 watch_for_turns=False,
@@ -85,7 +88,8 @@ class Learning(NamedTuple):
             start=(0.9, 0.7) if config.learn_newcomers else (0.5, 0.5),
             strength=(6.0, 4.0),
             memory=(float(config.memory), config.memory / 4),
-            skill_limit=limit,
+            skill_limit=1 - (1 - limit) / 10,
+            curve_limit=limit,
             from_newcomers=config.learn_newcomers,
             from_tests=config.learn_from_tests,
             watch_for_turns=True,

@@ -34,6 +34,7 @@ class Rule(NamedTuple):
     start: Pair
     strength: Pair
     skill_limit: float
+    curve_limit: float
     trust: float
     """What a vote on a test subject teaches, against 1 for a vote on a gold."""
     leave_out: bool
@@ -84,7 +85,7 @@ def sweep(
             ballot = ballots[first + i]
             if not keep_skills:
                 _weigh(ballot, tallies, rule)
-            draw_curve(_skill(ballot), rule.skill_limit, curves[i])
+            draw_curve(_skill(ballot), rule.curve_limit, curves[i])
             multiply(likelihood, curves[i], ballot.yes)
 
         prob = 1 / (1 + math.exp(-subjects[s].prior)) if kind == TEST else 1.0 * (kind != DUD)

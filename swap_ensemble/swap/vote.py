@@ -54,11 +54,12 @@ def multiply(likelihood: Floats, curve: Floats, yes: bool) -> None:
     """Add a vote to a subject's likelihood, which is kept clear of underflow."""
     total = 0.0
     for level in range(N_LEVELS):
-        likelihood[level] *= curve[level] if yes else 1 - curve[level]
+        chance = curve[level] if yes else 1 - curve[level]
+        likelihood[level] = max(likelihood[level] * chance, 1e-100)
         total += likelihood[level]
     if total < 1e-6:
         for level in range(N_LEVELS):
-            likelihood[level] = max(likelihood[level] / total, 1e-100)
+            likelihood[level] /= total
 
 
 @inlined

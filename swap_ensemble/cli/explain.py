@@ -1,0 +1,42 @@
+"""``swap-ensemble explain``."""
+
+from typing import Annotated
+
+import typer
+
+from swap_ensemble.cli import reading
+from swap_ensemble.cli.common import ConfigOption, print_table, progress
+
+
+def explain(
+    subject: Annotated[str, typer.Argument(help="A subject id, or a catalogue object id.")],
+    files: reading.FilesArgument,
+    config: ConfigOption = None,
+    golds: reading.GoldsOption = None,
+    hard_sims: reading.HardSimsOption = None,
+    subjects: reading.SubjectsOption = None,
+    workflow: reading.WorkflowOption = None,
+    task: reading.TaskOption = None,
+    yes: reading.YesOption = None,
+    no: reading.NoOption = None,
+    priors: reading.PriorsOption = None,
+    budget: reading.BudgetOption = None,
+    ban: reading.BanOption = None,
+) -> None:
+    """Show a subject's prior, each vote's weight, and what retired it."""
+    from swap_ensemble.jobs import explain as job
+
+    settings = reading.reading_config(config, workflow=workflow, task=task, yes=yes, no=no)
+    sources = {"golds": golds, "hard_sims": hard_sims, "subjects": subjects, "priors": priors}
+    with progress() as step:
+        found = job.explain(
+            subject, files, settings, budget=budget, banned=ban or (), progress=step, **sources
+        )
+    typer.echo(
+        "Subject {subject_id}: prior {prior:.3g}, evidence {evidence:+.2f}, score {score:.3g} "
+        "(90% interval {score_low:.3g} to {score_high:.3g})".format(**found.subject)
+    )
+    shown = found.votes.assign(vote=found.votes["vote"].map({0: "no", 1: "yes"}))
+    columns = ["position", "volunteer_id", "p_lens", "p_dud", "flag", "vote", "weight", "log_odds"]
+    print_table(columns, shown[columns].round(3).fillna("").itertuples(index=False))
+    typer.echo(f"Weighing: {found.weighing}\n{found.retirement}")

@@ -1,0 +1,152 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy.special import expit, logit
+from sklearn.metrics import average_precision_score
+
+from swap_ensemble import Campaign, Config
+from swap_ensemble.swap.appeal import LENS, LEVELS, NON_LENS, shapes_of, typical_deviations
+from tests.crowds import GOLDS, by_id, random_votes, table, trained
+
+
+def weight_of(campaign, who, vote, subject):
+    campaign.observe(table([(subject, who, vote)]))
+    return campaign.history([subject]).weight.iloc[-1]
+
+
+def test_evidence_is_the_likelihood_ratio_summed_over_appeal():
+    config = Config().updated(crowd={"learn_from_tests": False})
+    campaign = Campaign(config)
+    campaign.observe(table([(1, 1, 1), (1, 2, 1), (1, 3, 0)]))
+
+    yes = expit((1 - LEVELS) * logit(1 - 0.9) + LEVELS * logit(0.7))
+    marginal = shapes_of(typical_deviations(0.8)) @ (yes**2 * (1 - yes))
+    assert_allclose(by_id(campaign).evidence[1], math.log(marginal[LENS] / marginal[NON_LENS]))
+
+
+@given(st.lists(st.floats(-2, 2), min_size=6, max_size=6))
+def test_lenses_have_more_appeal_than_non_lenses_at_every_level(deviations):
+    shapes = shapes_of(np.array(deviations))
+
+    assert_allclose(shapes.sum(axis=1), 1, atol=1e-9)
+    assert np.all(shapes[LENS].cumsum() <= shapes[NON_LENS].cumsum() + 1e-9)
+
+
+def test_agreeing_votes_add_less_and_less():
+    campaign = trained(volunteers=12, golds_each=10)
+    campaign.observe(table((1, who, 1) for who in range(12)))
+
+    weights = campaign.history([1]).weight
+    assert (weights > 0).all()
+    assert weights.iloc[-1] < weights.iloc[0] / 4
+
+
+def test_a_newcomer_starts_from_what_the_crowd_has_shown():
+    after_good_crowd = weight_of(trained(volunteers=20, golds_each=10), 99, 1, subject=1)
+
+    assert after_good_crowd > weight_of(Campaign(), 99, 1, subject=1) > 0
+
+
+def test_false_alarms_on_test_subjects_lower_a_skill():
+    campaign = Campaign()
+    campaign.observe(table((s, who, who == 1 and s % 2) for s in range(200) for who in (1, 2, 3)))
+
+    assert_allclose(campaign.volunteers().p_dud, [0.5, 0.99, 0.99], atol=0.06)
+
+
+def test_no_record_makes_a_vote_weigh_more_than_the_limit():
+    campaign = trained(
+        Config().updated(crowd={"correlated_votes": False}), volunteers=1, golds_each=1000
+    )
+
+    assert_allclose(weight_of(campaign, 0, 1, subject=1), math.log(99))
+
+
+def test_a_volunteer_who_turns_after_200_golds_is_neutral_within_ten():
+    campaign = trained(volunteers=1, golds_each=100)
+    campaign.observe(table((s, 0, 1 - gold) for s, gold in GOLDS.iloc[200:210].items()))
+
+    assert weight_of(campaign, 0, 1, subject=1) < 0.3
+    assert campaign.volunteers().flag[0] == "turned"
+
+
+def test_votes_from_before_a_turn_keep_their_weight():
+    campaign = trained(volunteers=3, golds_each=100)
+    campaign.observe(table([(1, 0, 1)]))
+    campaign.observe(table((s, 0, gold) for s, gold in GOLDS.iloc[200:230].items()))
+    campaign.observe(table((s, 0, 1 - gold) for s, gold in GOLDS.iloc[230:700].items()))
+
+    assert by_id(campaign).evidence[1] > 1
+    assert campaign.history([1], campaign.results()).weight.item() > 1
+
+
+def test_hostile_volunteers_are_flagged_and_honest_ones_are_not():
+    votes, truth = random_votes(1)
+    shown = pd.concat([GOLDS.iloc[:80], truth.iloc[:80]]).sample(frac=1, random_state=0)
+    coin = np.random.default_rng(0).integers(2, size=shown.size)
+    ways = {"yes-to-all": 1, "no-to-all": 0, "random": coin, "contrary": 1 - shown.to_numpy()}
+    campaign = Campaign(golds=GOLDS)
+    campaign.observe(votes)
+    for name, vote in ways.items():
+        campaign.observe(
+            pd.DataFrame({"subject_id": shown.index, "volunteer_id": name, "vote": vote})
+        )
+
+    for volunteers in (campaign.volunteers(), campaign.results().volunteers):
+        flagged = volunteers.set_index("volunteer_id").flag.dropna()
+        assert flagged.to_dict() == {name: name for name in ways}
+
+
+@pytest.mark.parametrize("n_golds", [0, 4, 2000])
+def test_the_refit_finds_the_base_rate_and_the_lenses_with_any_number_of_golds(n_golds):
+    votes, truth = random_votes(2, gold_share=0.15 if n_golds > 4 else 0.0)
+    golds = GOLDS if n_golds > 4 else truth.iloc[:n_golds]
+    campaign = Campaign(golds=golds)
+    campaign.observe(votes)
+    results = campaign.results()
+
+    scores = results.subjects.set_index("subject_id").score.reindex(truth.index).dropna()
+    share = votes.groupby("subject_id").vote.mean()[scores.index]
+    assert results.summary["base_rate"] == pytest.approx(truth.mean(), rel=0.35)
+    precision = [average_precision_score(truth[scores.index], each) for each in (scores, share)]
+    assert precision[0] > precision[1]
+
+
+def test_a_stated_base_rate_is_kept():
+    campaign = Campaign(Config().updated(crowd={"prior": 0.2}), golds=GOLDS)
+    campaign.observe(random_votes(3)[0])
+
+    assert_allclose(campaign.results().subjects.prior, 0.2)
+
+
+def test_the_interval_narrows_as_a_skill_is_better_known():
+    def width(golds_each):
+        campaign = Campaign(Config.load("euclid-q1"), golds=GOLDS)
+        golds = GOLDS.iloc[: 2 * golds_each]
+        campaign.observe(table((s, 0, g if s % 10 < 8 else 1 - g) for s, g in golds.items()))
+        campaign.observe(table([(1, 0, 1)]))
+        row = by_id(campaign).loc[1]
+        return logit(row.score_high) - logit(row.score_low)
+
+    # At PL = PD = 0.8, the variance of ln PL - ln(1 - PD) is (0.2 / 0.8 + 0.8 / 0.2) / n.
+    assert width(1000) == pytest.approx(2 * 1.645 * math.sqrt(4.25 / 1000), rel=0.01)
+    assert width(10) > 5 * width(1000)
+
+
+BEST_PEER = {"proton_beam": 0.703, "product": 0.716, "rte": 0.968, "sp_amt": 0.980}
+
+
+@pytest.mark.parametrize("name", BEST_PEER)
+def test_real_crowds_are_ranked_as_well_as_by_the_best_peer(shared, name):
+    folder = shared / "votes" / name
+    campaign = Campaign(golds=pd.read_csv(folder / "golds.csv", index_col=0).gold)
+    campaign.observe(pd.read_csv(folder / "votes.csv"))
+
+    truth = pd.read_csv(folder / "truth.csv", index_col=0).truth
+    scores = campaign.results().subjects.set_index("subject_id").log_odds[truth.index]
+    assert average_precision_score(truth, scores) > BEST_PEER[name] - 0.01
