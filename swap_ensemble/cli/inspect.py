@@ -20,7 +20,7 @@ def inspect(
 ) -> None:
     """Show the workflows, tasks, answers and golds in an export."""
     from swap_ensemble.config import Config
-    from swap_ensemble.io.answers import version_key
+    from swap_ensemble.io.answers import plain_label, version_key
     from swap_ensemble.jobs import inspect as job
 
     settings = Config.load(config)
@@ -32,13 +32,13 @@ def inspect(
         file, line, _ = rows.iloc[0]
         typer.echo(f"Broken rows: {len(rows):,} x {reason} (first at {file}, line {line})")
     for workflow in found.workflows.values():
-        versions = ", ".join(sorted(workflow.versions, key=version_key))
-        typer.echo(f"\nWorkflow {workflow.id}: {workflow}, versions {versions}")
-        prefix = f"--workflow {workflow.id} " if len(found.workflows) > 1 else ""
+        versions = plain_label(", ".join(sorted(workflow.versions, key=version_key)))
+        typer.echo(f"\nWorkflow {plain_label(workflow.id)}: {workflow}, versions {versions}")
+        prefix = f"--workflow {workflow.number} " if len(found.workflows) > 1 else ""
         print_table(
             ("Task", "Kind", "Answers", "To score it"),
             (
-                (key, task.kind, "\n".join(task.tally()), prefix + task.flags())
+                (plain_label(key), task.kind, "\n".join(task.tally()), prefix + task.flags())
                 for key, task in workflow.tasks.items()
             ),
         )
@@ -56,5 +56,5 @@ def _print_subjects(found: "Contents", key: str) -> None:
     )
     if found.metadata_keys and not (gold.count() and subjects["object_id"].count()):
         typer.echo("If other metadata holds them, set its key under [golds] in a config:")
-        rows = ((key, ", ".join(values)) for key, values in found.metadata_keys.items())
+        rows = ((repr(key), ", ".join(values)) for key, values in found.metadata_keys.items())
         print_table(("Key", "Some values"), rows)

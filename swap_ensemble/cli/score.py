@@ -1,5 +1,6 @@
 """``swap-ensemble score``."""
 
+import gc
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -35,6 +36,7 @@ def score(
     """Score subjects and volunteers from their votes."""
     from swap_ensemble.jobs import score as job
 
+    gc.freeze()  # Or each collection while reading would go through every imported module.
     versions = {"min_version": min_version, "max_version": max_version}
     with progress() as step:
         summary = job.score(

@@ -58,6 +58,8 @@ def read_golds(path: Path, settings: GoldsConfig) -> pd.DataFrame:
     hard = _decoded(table, "hard", BINARY_WORDS, path) if "hard" in table else 0
     golds = pd.DataFrame({"subject_id": table["subject_id"], "gold": gold, "hard": hard == 1})
     golds = golds[gold >= 0]
+    if golds.empty:
+        raise InputError(f"{path} lists no gold. Write 1 for a sim and 0 for a dud under gold.")
     if (nameless := golds.index[golds["subject_id"].isna()]).size:
         raise InputError(f"{locate(path, nameless[0])}: a gold has no subject_id. Fill it in.")
     distinct = golds.drop_duplicates(["subject_id", "gold"])

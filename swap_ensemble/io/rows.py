@@ -114,33 +114,45 @@ class Rows:
 
 
 def _parse_regular(block: bytearray, layout: Layout, columns: list[str]) -> pa.Table | None:
-    # Arrow closes a quote that is left open at the end. Elsewhere, one changes the count of rows.
-    left_open = block.count(b'"', block.rfind(b"\n", 0, -1) + 1) % 2
-    if layout.separator == WHITESPACE or left_open or (layout.padded and b'"' in block):
-        return None
-    names = [name or f"unnamed {at}" for at, name in enumerate(layout.names)]
+    """The cells of a block in which every line is one whole row of UTF-8; else None."""
+    parse = _parse_words if layout.separator == WHITESPACE else _parse_fields
     try:
         if not block.isascii():
             block.decode()
-        cells = pyarrow.csv.read_csv(
-            pa.py_buffer(block),
-            pyarrow.csv.ReadOptions(
-                use_threads=False, block_size=len(block) + 1, column_names=names
-            ),
-            pyarrow.csv.ParseOptions(delimiter=layout.separator),
-            pyarrow.csv.ConvertOptions(
-                check_utf8=False,
-                column_types=dict.fromkeys(columns, pa.string()),
-                include_columns=columns,
-            ),
-        )
+        cells = parse(block, layout, columns)
     except (pa.ArrowInvalid, UnicodeDecodeError):
+        return None
+    if cells is None or len(cells) != count_byte(block, "\n") + (not block.endswith(b"\n")):
         return None
     spellings = [name.replace("_", space) for name in layout.columns for space in "_ "]
     first = pc.ascii_lower(pc.utf8_trim(cells[0], f'{BOM}#! "'))
     has_header = pc.any(pc.is_in(first, pa.array(spellings))).as_py()
-    n_lines = count_byte(block, "\n") + (not block.endswith(b"\n"))
-    return None if has_header or len(cells) != n_lines else cells
+    return None if has_header else cells
+
+
+def _parse_fields(block: bytearray, layout: Layout, columns: list[str]) -> pa.Table | None:
+    # Arrow closes a quote that is left open at the end. Elsewhere, one changes the count of rows.
+    left_open = block.count(b'"', block.rfind(b"\n", 0, -1) + 1) % 2
+    if left_open or (layout.padded and b'"' in block):
+        return None
+    names = [name or f"unnamed {at}" for at, name in enumerate(layout.names)]
+    types = dict.fromkeys(columns, pa.string())
+    return pyarrow.csv.read_csv(
+        pa.py_buffer(block),
+        pyarrow.csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=names),
+        pyarrow.csv.ParseOptions(delimiter=layout.separator),
+        pyarrow.csv.ConvertOptions(check_utf8=False, column_types=types, include_columns=columns),
+    )
+
+
+def _parse_words(block: bytearray, layout: Layout, columns: list[str]) -> pa.Table | None:
+    if any(sign in block for sign in b'"(#'):
+        return None
+    lines = pc.split_pattern(pa.array([block.decode().removesuffix("\n")]), "\n").flatten()
+    words = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
+    if pc.unique(pc.list_value_length(words)).to_pylist() != [len(layout.names)]:
+        return None
+    return pa.table({name: pc.list_element(words, layout.names.index(name)) for name in columns})
 
 
 def _records(lines: list[str], first: int, layout: Layout) -> Iterator[Record]:
@@ -151,6 +163,9 @@ def _records(lines: list[str], first: int, layout: Layout) -> Iterator[Record]:
         return
     start = 0
     while start < len(lines):
+        if lines[start].isspace():
+            start += 1
+            continue
         fields, span = _parse_record((lines[at] for at in range(start, len(lines))), layout)
         if fields is not None and (span == 1 or len(fields) == len(layout.headers)):
             yield _checked(first + start, fields, lines[start + span - 1], layout)

@@ -14,7 +14,7 @@ from swap_ensemble.errors import InputError
 
 MAX_ROW_BYTES = 8 * 2**20
 HALF_A_CHARACTER = "\N{REPLACEMENT CHARACTER}"
-BLOCK_BYTES = 4 * 2**20
+BLOCK_BYTES = MAX_ROW_BYTES
 _LINES_IN_A_ROW = 200
 """How far back from a block's end to look for the start of a row that spans lines."""
 _LINE = re.compile(rb"[^\r\n]*(\r\n?|\n|$)")

@@ -17,8 +17,7 @@ from swap_ensemble.io.cells import look_up
 from swap_ensemble.io.exports.order import holes_since
 from swap_ensemble.io.output import output_folder, read_summary, write_summary
 from swap_ensemble.io.priors import read_priors, through_objects
-from swap_ensemble.io.store.file import is_state
-from swap_ensemble.io.tables import write_table
+from swap_ensemble.io.tables import file_format, write_table
 from swap_ensemble.io.votes import Reading, read_votes
 
 
@@ -37,7 +36,7 @@ def load_campaign(
     """A campaign that has observed the votes in ``files``, and what was read from them."""
     chances = read_priors(priors) if priors else None
     sources = {"subjects": subjects, "golds": golds, "hard_sims": hard_sims}
-    if any(map(is_state, files)):
+    if any(not file.is_dir() and file_format(file) == "sqlite" for file in files):
         from swap_ensemble.io.store.state import read_state
 
         reading, inputs = read_state(files, config, **sources)

@@ -45,6 +45,7 @@ AS_PEOPLE_SAVE_IT = {
     "ids as floats": CLEAN.replace("\n2,", "\n2.0,"),
     "pasted": HEADER + FIRST + "\ufeff" + HEADER + "".join(REST),
     "pasted in another order": HEADER + FIRST + "grade,score,subject_id\nB,1.25,2\nC,,3\n",
+    "aligned": "subject_id  score grade\r\n-512345678901234567 0.5 A\r\n  2 1.25 B \r\n3 -- C\r\n",
     "totals": CLEAN + "Total,1.75,\n",
     "whitespace": "# a note\n # subject_id  score grade\n-512345678901234567  0.5 A\n"
     "2 1.25\tB\n# more\n3 nan C\n",

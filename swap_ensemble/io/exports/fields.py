@@ -50,21 +50,28 @@ def without_coordinates(annotations: pa.DictionaryArray) -> pa.DictionaryArray:
 
 
 class Distinct:
-    """Numbers texts in order of first sight, and hands only the new ones to ``read``."""
+    """Numbers texts from 0, and hands each to ``read`` once, in the order of their numbers."""
 
     def __init__(self, read: Callable[[list[str]], None]) -> None:
         self._read = read
-        self._codes: dict[int, int] = {}  # By 64-bit hash, since the texts may fill gigabytes.
+        # Texts are known by a 64-bit hash, since together they may fill gigabytes.
+        self._hashes = np.array([np.iinfo(np.int64).max])  # Sorted, and closed by a sentinel.
+        self._codes = np.array([-1], np.int32)
 
     def encode(self, texts: pa.Array) -> Codes:
-        known, before = self._codes, len(self._codes)
         strings = texts.to_numpy(zero_copy_only=False)
-        numbers = [known.setdefault(key, len(known)) for key in map(hash, strings)]
-        codes = np.array(numbers, np.int32)
-        new = np.flatnonzero(codes >= before)
-        if new.size:
-            self._read(strings[new[np.unique(codes[new], return_index=True)[1]]].tolist())
-        return codes
+        hashes, inverse = np.unique(np.fromiter(map(hash, strings), np.int64), return_inverse=True)
+        places = np.searchsorted(self._hashes, hashes)
+        codes = self._codes[places]
+        if (new := np.flatnonzero(self._hashes[places] != hashes)).size:
+            example = np.empty(hashes.size, np.intp)
+            example[inverse] = np.arange(inverse.size)
+            in_order = new[np.argsort(example[new])]
+            codes[in_order] = self._codes.size - 1 + np.arange(new.size)
+            self._hashes = np.insert(self._hashes, places[new], hashes[new])
+            self._codes = np.insert(self._codes, places[new], codes[new])
+            self._read(strings[example[in_order]].tolist())
+        return codes[inverse]
 
 
 def _session_in(texts: pa.Array) -> pa.Array:

@@ -20,14 +20,6 @@ class StoreError(SwapEnsembleError):
     """The state file could not be read or written, and is as it was before the attempt."""
 
 
-def is_state(path: Path) -> bool:
-    """Whether ``path`` is a SQLite file, whatever its name."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(16) == b"SQLite format 3\0"
-
-
 class Store:
     """One connection, shared by threads in turn. A commit returns once it is on disk."""
 
