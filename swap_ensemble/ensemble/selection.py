@@ -20,7 +20,7 @@ from swap_ensemble.ensemble.rows import Rows
 NEGLECT_BREAKS = np.array([0.3, 2, 4, 50])
 TRUSTED_LENSES = 5
 """All the estimated grades together count as this many real lenses, in the intervals."""
-TREND_SD = np.array([INTERCEPT_SD, 10, 1])
+TREND_SD = np.array([INTERCEPT_SD, 10, 0.5])
 MISSED_PER_FOUND, MISSED_SD = 0.54, 0.7
 """A log-normal prior on the lenses missed. The Q1 search found an estimated 65% (Sect. 3.1)."""
 
@@ -52,16 +52,19 @@ def _estimate(rows: Rows, chance: Floats) -> Floats:
     """Each subject's probability of being a lens, were it ungraded.
 
     A crowd that saw nearly all of the graded says nothing about the subjects that it did not see.
-    Those are estimated from the other classifiers alone.
+    So we first estimate those that it saw, and from them the rest, by the other classifiers.
     """
     graded, seen = ~np.isnan(rows.truth), ~np.isnan(rows.z)
     partial = seen[:, graded].mean(axis=1) > seen @ rows.weight / rows.weight.sum() + 0.25
     inspected = seen[partial].any(axis=0)
     if partial.all() or not 0 < np.nansum(rows.truth[inspected]) < graded[inspected].sum():
         return _extend(rows, chance)
-    others = replace(rows, z=rows.z[~partial])
-    prob = _extend(others, chance_of_grading(others.z, graded, rows.weight))
-    prob[inspected] = _extend(rows[inspected], chance[inspected])
+    inner = _extend(rows[inspected], chance[inspected])
+    truth = rows.truth.copy()
+    truth[inspected] = np.where(graded[inspected], truth[inspected], inner)
+    others = replace(rows, z=rows.z[~partial], truth=truth)
+    prob = _extend(others, chance_of_grading(others.z, ~np.isnan(truth), rows.weight))
+    prob[inspected] = inner
     return prob
 
 
@@ -79,12 +82,13 @@ def _extend(rows: Rows, chance: Floats) -> Floats:
     neglect = ramps(-np.log(np.maximum(relative, 1e-300)), NEGLECT_BREAKS)
     trend = _Trend.fit(rows, rows.truth, neglect)
     found = relative * expit(trend.log_odds + trend.step)
-    lens_steps = trend.step[(rows.truth > 0) & (relative < 0.5)]
-    if lens_steps.size >= 5 and lens_steps.mean() > 0.3:
+    outside = np.nan_to_num(rows.truth) * (relative < 0.5)
+    if outside.sum() >= 5 and np.average(trend.step, weights=outside) > 0.3:
         is_found = np.where(chance > 0, np.nan_to_num(rows.truth), np.nan)
         trend = _Trend.fit(replace(rows, weight=balanced.weight + 1e-12), is_found, -neglect[:, :1])
         found = (chance > 0) * expit(trend.log_odds + trend.step)
-    prob = ((expit(trend.log_odds) - found) / np.maximum(1 - relative, 0.1)).clip(0, 1)
+    prob = expit(trend.log_odds)
+    prob = (prob - (found - relative * prob) / np.maximum(1 - relative, 0.1)).clip(0, 1)
 
     # The number missed is the less certain the farther we reach. Weigh it against a prior.
     missed = np.where(graded, 0, balanced.weight * prob)

@@ -101,9 +101,21 @@ class Stack:
 
 
 def _population(z: Floats, sample: Sample, base_rate: float | None) -> Rows:
-    """Rows that stand for all subjects: the graded alone, if their inclusion accounts for all."""
+    """Rows that stand for all subjects: the graded reweighted, or else the ungraded filled in."""
     rows = Rows(z, sample.truth, sample.weight, np.ones(sample.weight.size))
-    if sample.inclusion is None or sample.graded_weight.sum() < 0.8 * sample.weight.sum():
+    if sample.inclusion is None:
         return complete(rows, base_rate)
     graded = rows[sample.graded]
-    return replace(graded, weight=sample.graded_weight, trust=sample.inclusion[sample.graded])
+    graded = replace(graded, weight=sample.graded_weight, trust=sample.inclusion[sample.graded])
+    return graded if _can_stand_alone(graded, sample.weight.sum()) else complete(rows, base_rate)
+
+
+def _can_stand_alone(graded: Rows, n_subjects: float) -> bool:
+    """Whether inverse-probability weights account for the survey, and not by one grade's luck.
+
+    Weights that are heavy only for non-lenses, as in a case-control sample, leave nothing to luck.
+    """
+    is_lens = graded.truth > 0
+    case_control = graded.weight[is_lens].max() < graded.weight[~is_lens].min(initial=np.inf)
+    steady = graded.weight.max() < 0.1 * graded.weight @ graded.truth
+    return bool(graded.weight.sum() > 0.8 * n_subjects and (case_control or steady))

@@ -93,6 +93,7 @@ def _numeric(
     if config.threshold is None and not is_grade:
         refuse(binary.isna(), table[column], path, "is not 0 or 1. Correct it, or leave it empty")
     worth = pd.Series(numbers(table, column, path), table.index)
+    refuse(np.isinf(worth), table[column], path, "is not a grade. Correct it, or leave it empty")
     if config.threshold is None:
         raise InputError(
             f"{path} has grades from {worth.min():g} to {worth.max():g}. "

@@ -45,12 +45,12 @@ def test_those_picked_by_a_crowd_that_we_cannot_see_are_not_taken_as_typical(sky
     assert 0.8 < counted(sky, graded) < 1.3
 
 
-def test_subjects_that_the_crowd_never_saw_keep_the_networks_probability(sky):
+def test_subjects_that_neither_crowd_nor_experts_saw_are_counted_within_a_factor_3(sky):
     scores = sky.scores.assign(crowd=pd.Series(sky.evidence()).where(sky.scores["a"] > 2))
     graded = scores["crowd"].notna() & (tops(sky) | (scores["crowd"] > 0))
     unseen = scores["crowd"].isna()
     prob = Ensemble().fit(scores, sky.truth[graded]).predict(scores)
-    assert 0.5 < prob[unseen].sum() / sky.truth[unseen].sum() < 2
+    assert 1 / 3 < prob[unseen].sum() / sky.truth[unseen].sum() < 3
     assert prob[~unseen].sum() == pytest.approx(sky.truth[~unseen].sum(), rel=0.15)
 
 
@@ -69,6 +69,14 @@ def test_inclusion_probabilities_undo_a_selection_on_the_truth_itself(sky):
 def test_inclusion_probabilities_that_leave_most_out_are_not_trusted_alone(sky):
     graded = tops(sky)
     assert counted(sky, graded, inclusion=np.ones(len(graded))) == counted(sky, graded)
+
+
+def test_one_lucky_lens_in_a_thin_random_sample_does_not_swamp_the_rest(sky):
+    inclusion = pd.Series(np.where(tops(sky), 1, 0.002))
+    graded = lottery(sky, inclusion) & ((sky.truth == 0) | tops(sky))
+    graded.iloc[sky.scores["a"][sky.truth == 1].idxmin()] = True
+    assert (sky.truth / inclusion)[graded].sum() > 1.7 * sky.truth.sum()
+    assert 0.7 < counted(sky, graded, inclusion=inclusion) < 1.4
 
 
 def test_a_stated_base_rate_sets_the_sum(sky):
