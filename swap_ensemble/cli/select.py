@@ -19,8 +19,8 @@ Exclude = Annotated[
     list[Path] | None,
     typer.Option(
         metavar="TABLE",
-        help="Leave out what is in this earlier list, manifest, table of grades or `score` "
-        "folder. May be repeated.",
+        help="Leave out what is in this earlier list, manifest, table of grades, subject "
+        "export or `score` folder. May be repeated.",
     ),
 ]
 Images = Annotated[

@@ -5,7 +5,7 @@ an object id can give away a position, and a prior would sway the vote.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ import pandas as pd
 
 from swap_ensemble.errors import InputError
 from swap_ensemble.io.layout import tidy_name
-from swap_ensemble.io.tables import locate, read_table
+from swap_ensemble.io.tables import column_names, locate, read_table, write_table
 from swap_ensemble.strategy.ranking import lottery
 
 IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif")
@@ -30,12 +30,16 @@ class Upload(NamedTuple):
     metadata: dict[str, str]
 
 
-def manifest_of(listed: pd.DataFrame, images: Sequence[str] = ()) -> pd.DataFrame:
-    """A list as a manifest, shuffled so that the platform's ids do not follow the ranks.
+def write_manifest(
+    listed: pd.DataFrame, images: Sequence[str], path: Path, *, inputs: Iterable[Path] = ()
+) -> None:
+    """Write a list as a manifest, shuffled so that the platform's ids do not follow the ranks.
 
     ``images`` are patterns such as ``cutouts/{subject_id}.png``. By default they are the list's
     own columns called ``image``, ``image_url``, ``image_1`` and so on.
     """
+    if path.is_file() and not {"object_id", "reason"} <= set(column_names(path)):
+        raise InputError(f"{path} is in the way of this list's manifest. Choose another --out.")
     listed = listed.iloc[lottery(listed["subject_id"], _ORDER_SEED).argsort()]
     own = [name for name in listed if _IMAGE_COLUMN.fullmatch(tidy_name(name))]
     patterns = images or [f"{{{name}}}" for name in own]
@@ -45,7 +49,7 @@ def manifest_of(listed: pd.DataFrame, images: Sequence[str] = ()) -> pd.DataFram
         columns["image_url"] = columns["image_1"]
     for name, values in listed.drop(columns=["subject_id", *own]).items():
         columns.setdefault(tidy_name(name), values)
-    return pd.DataFrame(columns).add_prefix("#")
+    write_table(pd.DataFrame(columns).add_prefix("#"), path, inputs=inputs)
 
 
 def read_manifest(path: Path) -> list[Upload]:

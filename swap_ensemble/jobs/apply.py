@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from swap_ensemble.arrays import expit
 from swap_ensemble.ensemble import Ensemble
-from swap_ensemble.ensemble.logistic import expit
 from swap_ensemble.errors import InputError
 from swap_ensemble.io.catalogue import Catalogue, JoinReport
 from swap_ensemble.io.catalogue.align import Rows

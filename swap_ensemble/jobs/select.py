@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from swap_ensemble.ensemble.logistic import logit
+from swap_ensemble.arrays import logit
 from swap_ensemble.errors import InputError
 from swap_ensemble.io import cells
 from swap_ensemble.io.catalogue import Catalogue
@@ -17,7 +17,7 @@ from swap_ensemble.io.catalogue.feeds import Feed, chosen_feeds, keeping
 from swap_ensemble.io.catalogue.inspected import read_inspected
 from swap_ensemble.io.catalogue.sources import Source, stem_of
 from swap_ensemble.io.catalogue.workers import Progress, start_workers
-from swap_ensemble.io.manifest import manifest_of
+from swap_ensemble.io.manifest import write_manifest
 from swap_ensemble.io.output import output_file
 from swap_ensemble.io.tables import output_format, write_table
 from swap_ensemble.strategy import selection
@@ -156,7 +156,7 @@ def _ranked(source: Source) -> Feed:
             f"{source.path} has no column prob. Give a table that `ensemble apply` wrote or, "
             "before there is a model, use `select pilot`."
         )
-    scores = {name: name for name in ("prob", "log_odds") if name in source.headers}
+    scores: dict[str, str] = {name: name for name in ("prob", "log_odds") if name in source.headers}
     spare = {source.id, "log_odds", *FIRST_COLUMNS}
     return Feed(
         source, scores, {h: name for name, h in source.headers.items() if name not in spare}
@@ -201,10 +201,9 @@ def _with_log_odds(rows: pd.DataFrame) -> pd.DataFrame:
             "Give a table that `ensemble apply` wrote."
         )
     if "log_odds" not in rows or rows["log_odds"].hasnans:
+        given = rows.get("log_odds", np.nan)
         with np.errstate(divide="ignore"):
-            rows["log_odds"] = rows.get("log_odds", pd.Series(np.nan, rows.index)).fillna(
-                pd.Series(logit(prob))
-            )
+            rows["log_odds"] = np.where(np.isnan(given), logit(prob), given)
     return rows.dropna(subset="prob") if np.isnan(prob).any() else rows
 
 
@@ -227,5 +226,5 @@ def _write(
     with output_file(request.out, inputs=inputs) as partial_out:
         write_table(listed, partial_out)
         if manifest:
-            write_table(manifest_of(listed, request.images or ()), manifest, inputs=inputs)
+            write_manifest(listed, request.images or (), manifest, inputs=inputs)
     return manifest

@@ -18,9 +18,15 @@ def best_first(merit: Floats, ids: Any) -> Ints:
     array([2, 1, 0])
     """
     by_id = id_order(ids)
+    return by_id[falling_order(merit[by_id])]
+
+
+def falling_order(merit: Floats) -> Ints:
+    """Row positions by falling ``merit``, with ties in the order given."""
     # A float's bits sort as the float does, once those of negative numbers are reversed.
-    bits = (0.0 - merit[by_id]).view(np.int64)
-    return by_id[_stable_order(bits ^ ((bits >> 63) & np.iinfo(np.int64).max))]
+    bits = (0.0 - merit).view(np.int64)
+    bits ^= (bits >> 63) & np.iinfo(np.int64).max
+    return _stable_order(bits)
 
 
 def nth_best(values: Floats, n: int) -> float:

@@ -63,11 +63,11 @@ def pilot(count: int, networks: Sequence[str]) -> list[Stratum]:
 
 
 def training(count: int, *, against_networks: bool) -> list[Stratum]:
-    """A third each of likely lenses, the most informative subjects and typical ones."""
+    """A third each of the most informative subjects, likely lenses and typical ones."""
     informative = {"networks wrong": _surprise} if against_networks else {"uncertain": _doubt}
     return [
-        Stratum(-(-count // 3), {"top": _LOG_ODDS}),
-        Stratum(-(-2 * count // 3), informative),
+        Stratum(-(-count // 3), informative),
+        Stratum(-(-2 * count // 3), {"top": _LOG_ODDS}),
         Stratum(count),
     ]
 

@@ -30,7 +30,7 @@ def survey():
 @pytest.fixture
 def table(survey, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(pieces, "PART_ROWS", 300)
+    monkeypatch.setattr(pieces, "PART_ROWS", 250)
     table, models = survey
     write_model(models[None], Path("stack.json"))
     write_model(models["euclid-q1"], Path("product.json"))
@@ -131,7 +131,7 @@ def test_a_refused_run_leaves_the_folder_as_it_was(apply, table, monkeypatch):
 
 def test_a_job_stopped_while_writing_keeps_the_earlier_catalogue(table):
     def stop(step):
-        if step.startswith("Ranking, part 4"):
+        if step.startswith("Ranking, part 5"):
             signal.raise_signal(signal.SIGTERM)
 
     Path("out.csv").write_text("earlier")
@@ -168,7 +168,7 @@ def test_dask_gives_identical_files_though_a_worker_is_killed_mid_run(table, clu
     write_one_file_per_network(table)
 
     def kill_one(step):
-        if step.startswith("Scoring, part 2"):
+        if step.startswith("Scoring, part 5"):
             workers[0].kill()
 
     for name, options in [("local", {}), ("dask", {"scheduler": address, "progress": kill_one})]:

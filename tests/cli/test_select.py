@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -72,6 +74,13 @@ def test_earlier_lists_manifests_and_score_folders_are_left_out(select, ranked, 
     assert listed["subject_id"].tolist() == ids[9:13].tolist()
 
 
+def test_a_subject_export_leaves_out_the_objects_in_its_metadata(select, ranked):
+    metadata = [json.dumps({"#object_id": str(id_)}) for id_ in ranked["subject_id"][:2]]
+    pd.DataFrame({"subject_id": [501, 502], "metadata": metadata}).to_csv("subjects.csv")
+
+    assert select("experts ranked.csv --count 1 --exclude subjects.csv")["rank"].tolist() == [3]
+
+
 def test_a_shuffled_folder_of_parts_gives_the_same_list(select, ranked, tmp_path, monkeypatch):
     whole = select("volunteers ranked.csv --count 60")
     monkeypatch.setattr(pieces, "PART_ROWS", 50)
@@ -113,8 +122,8 @@ def test_training_labels_are_soft_and_find_the_networks_mistakes(select, ranked,
 
     listed = select("training ranked.csv --count 3 --networks nets.csv")
 
-    assert listed["reason"].tolist() == ["top", "networks wrong", "random"]
-    assert listed["subject_id"][1] == ranked["subject_id"][400]
+    assert listed["reason"].tolist() == ["networks wrong", "top", "random"]
+    assert listed["subject_id"][0] == ranked["subject_id"][400]
     assert listed["soft_label"].tolist() == listed["prob"].tolist()
     assert not (tmp_path / "list-manifest.csv").exists()
 

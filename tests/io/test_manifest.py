@@ -4,8 +4,7 @@ import pytest
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 from swap_ensemble.io.golds import subject_facts
-from swap_ensemble.io.manifest import manifest_of, read_manifest
-from swap_ensemble.io.tables import write_table
+from swap_ensemble.io.manifest import read_manifest, write_manifest
 
 OBJECT = -512345678901234567
 
@@ -13,7 +12,7 @@ OBJECT = -512345678901234567
 def test_a_manifest_names_each_image_and_keeps_the_exact_id(tmp_path):
     listed = pd.DataFrame({"subject_id": [OBJECT], "prob": [0.25], "Tile": [102], "note": "=1+1"})
     images = ["https://example.org/{tile}/{object_id}.png", "{subject_id}.png"]
-    write_table(manifest_of(listed, images), tmp_path / "manifest.csv")
+    write_manifest(listed, images, tmp_path / "manifest.csv")
     (tmp_path / f"{OBJECT}.png").touch()
 
     [upload] = read_manifest(tmp_path / "manifest.csv")
@@ -26,10 +25,20 @@ def test_a_manifest_names_each_image_and_keeps_the_exact_id(tmp_path):
     assert ",'=1+1" in (tmp_path / "manifest.csv").read_text()
 
 
-def test_a_lists_own_image_column_is_used():
-    manifest = manifest_of(pd.DataFrame({"subject_id": ["a"], "Image": ["a.png"]}))
+def test_a_lists_own_image_column_is_used(tmp_path):
+    write_manifest(pd.DataFrame({"subject_id": ["a"], "Image": ["a.png"]}), [], tmp_path / "m.csv")
 
-    assert manifest.to_dict("records") == [{"#object_id": "a", "#image_1": "a.png"}]
+    assert pd.read_csv(tmp_path / "m.csv").to_dict("list") == {
+        "#object_id": ["a"],
+        "#image_1": ["a.png"],
+    }
+
+
+def test_a_users_own_manifest_is_not_replaced(tmp_path):
+    (tmp_path / "m.csv").write_text("id,image\n1,a.png\n")
+
+    with pytest.raises(InputError, match="is in the way"):
+        write_manifest(pd.DataFrame({"subject_id": [1]}), [], tmp_path / "m.csv")
 
 
 @pytest.mark.parametrize(

@@ -92,9 +92,8 @@ def test_the_most_informative_subjects_are_those_nearest_even_odds():
 
 def test_the_networks_are_most_wrong_where_the_divergence_is_greatest():
     rows = catalogue().rename(columns={"score_a": selection.NETWORKS})
-    rest = rows.drop(rows.nlargest(10, "prob").index)
-    p, q = rest["prob"], expit(rest[selection.NETWORKS])
-    worst = rest["subject_id"][(rel_entr(p, q) + rel_entr(1 - p, 1 - q)).nlargest(10).index]
+    p, q = rows["prob"], expit(rows[selection.NETWORKS])
+    worst = rows["subject_id"][(rel_entr(p, q) + rel_entr(1 - p, 1 - q)).nlargest(10).index]
 
     listed = draw(rows, selection.training(30, against_networks=True))
 

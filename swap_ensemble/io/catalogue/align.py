@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from swap_ensemble.arrays import Ints
+from swap_ensemble.arrays import Bools, Floats, Ints
 from swap_ensemble.io.catalogue.crowd import is_among
 from swap_ensemble.io.catalogue.pieces import common_schema
 from swap_ensemble.strategy.ranking import id_order
@@ -89,12 +89,13 @@ def align(
     return _rows(ids, tables, shapes), Tally(len(ids), counts, shared, dropped)
 
 
-def _count(flags: Iterable[np.ndarray]) -> list[int]:  # type: ignore[type-arg]
+def _count(flags: Bools) -> list[int]:
     return [int(np.count_nonzero(row)) for row in flags]
 
 
 def _rows(ids: pa.ChunkedArray, tables: Sequence[pa.Table], shapes: Sequence[Shape]) -> Rows:
-    scores, kept = {}, {}
+    scores: dict[str, Floats] = {}
+    kept: dict[str, pa.ChunkedArray] = {}
     for table, shape in zip(tables, shapes, strict=True):
         scores |= {name: table[column].to_numpy() for name, column in shape.scores.items()}
         for name, column in shape.kept.items():

@@ -27,7 +27,7 @@ class BinaryPiece(Piece):
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
         headers = [header for header in self.headers if tidy_name(header) in wanted.names]
         first = self.start + 1
-        for batch in self._read(headers, pieces.PART_ROWS):
+        for batch in self._read(headers, 2 * pieces.PART_ROWS):
             yield batch, range(first, first + len(batch))
             first += len(batch)
 
@@ -58,7 +58,7 @@ class FitsPiece(BinaryPiece):
 
 
 def parquet_pieces(path: Path) -> list[Piece]:
-    """Whole row groups, as many to a piece as fill a part."""
+    """Whole row groups, as many to a piece as roughly fill a part."""
     with _intact(path):
         file = parquet.ParquetFile(path)
     headers, found = file.schema_arrow.names, []
@@ -66,7 +66,7 @@ def parquet_pieces(path: Path) -> list[Piece]:
     sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
     for group, n_rows in enumerate(sizes, 1):
         size += n_rows
-        if size and (group == len(sizes) or size + sizes[group] > pieces.PART_ROWS):
+        if size and (group == len(sizes) or size + sizes[group] > 1.25 * pieces.PART_ROWS):
             found.append(ParquetPiece(path, headers, size, start, list(range(first, group))))
             start, size, first = start + size, 0, group
     return list(found)

@@ -21,7 +21,7 @@ from swap_ensemble.io.catalogue.align import Conflict, Rows, Shape, Tally, align
 from swap_ensemble.io.catalogue.binary import BinaryPiece
 from swap_ensemble.io.catalogue.feeds import Feed
 from swap_ensemble.io.catalogue.pieces import Piece, Wanted, common_schema, grouped, stacked
-from swap_ensemble.io.catalogue.spill import Spill, copied
+from swap_ensemble.io.catalogue.spill import Spill
 from swap_ensemble.io.catalogue.workers import Workers
 from swap_ensemble.strategy.ranking import hash_ids
 
@@ -70,20 +70,22 @@ class Join:
             raise self._explained(*conflict.args) from None
 
     def _in_place(self) -> list[list[Loader]]:
+        """The parts of a lone table that is quick to read twice, if no id in it repeats."""
         feed, *others = self.feeds
         own = feed.source.pieces
         quick = (isinstance(p, BinaryPiece) and p.n_rows <= 2 * pieces.PART_ROWS for p in own)
         if others or not all(quick):
             return []
-        [deals] = self._deal([replace(feed, scores={}, kept={})], "Checking ids")
-        [loaders] = zip(*self._split([deals]), strict=True)
+        [deals] = self._deal([replace(feed, scores={}, kept={})], "Reading ids")
+        loaders = [load for [load] in self._split([deals])]
         tasks = (partial(_has_repeats, load) for load in loaders)
-        repeats = list(self._workers.run("Checking ids", tasks, len(loaders)))
+        repeats = list(self._workers.run("Checking for repeats", tasks, len(loaders)))
         for deal in deals:
             deal.spill.path.unlink()
         as_text = pa.types.is_string(deals[0].schema[0].type)
-        parts = [[partial(_read, group, feed.wanted, as_text)] for group in grouped(own)]
-        return [] if any(repeats) else list(map(list, parts))
+        if any(repeats):
+            return []
+        return [[partial(_read, group, feed.wanted, as_text)] for group in grouped(own)]
 
     def _deal(self, feeds: Sequence[Feed], step: str, as_text: bool = False) -> list[list[Deal]]:
         jobs = [(n, group) for n, f in enumerate(feeds) for group in grouped(f.source.pieces)]
@@ -161,7 +163,7 @@ def _deal(group: Sequence[Piece], wanted: Wanted, as_text: bool, scratch: Path) 
 
 
 def _gather(slices: Sequence[tuple[Spill, int, int]], schema: pa.Schema) -> pa.Table:
-    tables = (copied(spill.view()[start:stop]).cast(schema) for spill, start, stop in slices)
+    tables = (spill.read(start, stop).cast(schema) for spill, start, stop in slices)
     return pa.concat_tables(tables).combine_chunks()
 
 

@@ -1,28 +1,31 @@
 """Sort a catalogue that does not fit in memory, best first.
 
-Each part is sorted and spilled as a *run*. Marks sampled from the runs cut the final order into
-stretches of about one part each, and every stretch is merged on its own.
+Each part is sorted by log-odds and spilled as a *run*. Marks sampled from the runs cut the final
+order into stretches of about one part each, and every stretch is merged on its own.
 """
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
+from operator import neg
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from swap_ensemble.arrays import Bools
 from swap_ensemble.io.catalogue.pieces import common_schema
-from swap_ensemble.io.catalogue.spill import Spill, copied
+from swap_ensemble.io.catalogue.spill import Spill
 from swap_ensemble.io.catalogue.workers import Workers
-from swap_ensemble.strategy.ranking import best_first
+from swap_ensemble.strategy.ranking import best_first, falling_order, hash_ids
 
 T = TypeVar("T")
 Mark = tuple[float, int | str]
-"""A place in the order: minus the log-odds, and the id."""
+"""A place in the order: the log-odds, and the id."""
 
 MARKS_PER_RUN = 512
 
@@ -36,10 +39,10 @@ class Run:
 
 def spill_run(rows: pa.Table, folder: Path) -> Run:
     """Set aside one or more ``rows``, which start with ``subject_id`` and ``log_odds``."""
-    rows = _sorted(rows)
+    rows = rows.take(falling_order(rows["log_odds"].to_numpy()))
     # A start of its own keeps the marks of similar runs from bunching at the same ranks.
     step = -(-len(rows) // MARKS_PER_RUN)
-    start = np.random.default_rng().integers(step)
+    start = hash_ids(rows["subject_id"][:1]).item() % step
     marks = rows.select(["log_odds", "subject_id"]).take(np.arange(start, len(rows), step))
     return Run(Spill.write(rows, folder), rows.schema, marks)
 
@@ -68,22 +71,34 @@ def _stretch(
     slices, n_above = [], 0
     for spill in spills:
         rows = spill.view()
-        start = _position(rows, first) if first else 0
-        stop = _position(rows, last) if last else len(rows)
-        slices.append(copied(rows[start:stop]).cast(schema))
-        n_above += start
+        start, stop = _span(rows, first, last)
+        rows = rows[start:stop]
+        above = _is_above(rows, first) if first else np.zeros(len(rows), dtype=bool)
+        inside = ~above & _is_above(rows, last) if last else ~above
+        slices.append(pa.table(rows.take(np.flatnonzero(inside))).cast(schema))
+        n_above += start + int(above.sum())
     stretch = _sorted(pa.concat_tables(slices))
     rank = np.arange(n_above + 1, n_above + len(stretch) + 1)
     return finish(stretch.add_column(2, "rank", pa.array(rank)))
 
 
-def _position(rows: pa.RecordBatch, mark: Mark) -> int:
-    log_odds, ids = rows["log_odds"].to_numpy(), rows["subject_id"]
-    return bisect_left(range(len(rows)), mark, key=lambda i: (-log_odds[i], ids[i].as_py()))
+def _span(rows: pa.RecordBatch, first: Mark | None, last: Mark | None) -> tuple[int, int]:
+    """The rows of a run between two marks, with all that tie with either."""
+    log_odds = rows["log_odds"].to_numpy()
+    return (
+        bisect_left(log_odds, -first[0], key=neg) if first else 0,
+        bisect_right(log_odds, -last[0], key=neg) if last else len(rows),
+    )
+
+
+def _is_above(rows: pa.RecordBatch, mark: Mark) -> Bools:
+    log_odds = rows["log_odds"].to_numpy()
+    has_lower_id = np.asarray(pc.less(rows["subject_id"], mark[1]))
+    return (log_odds > mark[0]) | ((log_odds == mark[0]) & has_lower_id)
 
 
 def _mark(rows: pa.Table, row: int) -> Mark:
-    return -rows["log_odds"][row].as_py(), rows["subject_id"][row].as_py()
+    return rows["log_odds"][row].as_py(), rows["subject_id"][row].as_py()
 
 
 def _sorted(rows: pa.Table) -> pa.Table:

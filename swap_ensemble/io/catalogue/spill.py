@@ -26,7 +26,7 @@ class Spill:
         with pa.memory_map(str(self.path)) as file:
             return pa.ipc.open_file(file).get_batch(0)
 
-
-def copied(rows: pa.RecordBatch) -> pa.Table:
-    """A slice of a view in memory of its own, so that the file's pages can be let go."""
-    return pa.table([pa.concat_arrays([column]) for column in rows.columns], schema=rows.schema)
+    def read(self, start: int, stop: int) -> pa.Table:
+        """A copy of some rows, so that the file's pages can be let go."""
+        rows = self.view()[start:stop]
+        return pa.table([pa.concat_arrays([column]) for column in rows.columns], schema=rows.schema)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from swap_ensemble.arrays import Bools
 from swap_ensemble.errors import InputError
 from swap_ensemble.io import cells
 from swap_ensemble.io.catalogue.pieces import HEAD_ROWS, ID_NAME, Batch, Piece, Wanted
@@ -30,9 +31,11 @@ class TextPiece(Piece):
 
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
         for table, lines in self._blocks(wanted.names, partial(self._typed, wanted)):
-            filled = np.any([column.is_valid().to_numpy() for column in table.columns], axis=0)
+            filled: Bools = np.any(
+                [column.is_valid().to_numpy() for column in table.columns], axis=0
+            )
             filled[-1] &= str(table[wanted.id][-1]).lower() != "total"
-            yield (table, lines) if filled.all() else (table.filter(filled), lines[filled])
+            yield table if filled.all() else table.filter(filled), np.asarray(lines)[filled]
 
     def _blocks(
         self, names: Sequence[str], typed: Callable[[pa.Table], pa.Table]

@@ -39,8 +39,8 @@ class Workers:
         for done in range(n_tasks):
             while len(pending) <= self.width and (task := next(tasks, None)):
                 pending.append(self.executor.submit(task))
-            if self.progress and n_tasks > 1 and done % -(-n_tasks // 10) == 0:
-                self.progress(f"{step}, part {done + 1} of {n_tasks}")
+            if self.progress and done % max(n_tasks // 10, 4) == 0:
+                self.progress(f"{step}, part {done + 1} of {n_tasks}" if done else step)
             yield pending.popleft().result()
 
 
