@@ -21,6 +21,7 @@ _SEPARATORS = (",", ";", "\t", "|", WHITESPACE)
 _KNOWN_COLUMNS = {"subject_id", "subject_ids", "object_id", "annotations", "zooid", "id"}
 _ROW_INDEX = re.compile(r"(unnamed:_\d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__)?")
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?")
+_BRACKETS, _DELIMITED = re.compile(r"\([^()]*\)"), re.compile("[,;|]")
 _WORD = re.compile(r'(?:"[^"]*"|\([^()]*\)|\S)+')
 
 csv.field_size_limit(max(MAX_ROW_BYTES, csv.field_size_limit()))
@@ -109,6 +110,8 @@ def _guesses(
     rows = [split_line(line[: 2**18].lstrip("# "), separator) for line in lines]
     is_data = [bool(line.strip()) and not line.lstrip().startswith("#") for line in lines]
     for place, headers in enumerate(rows[: MAX_TITLE_LINES + 1]):
+        if separator == WHITESPACE and _DELIMITED.search(_BRACKETS.sub("", lines[place][: 2**18])):
+            continue
         if _is_header_like(headers) or _KNOWN_COLUMNS & set(map(tidy_name, headers[:50])):
             widths = [len(rows[n]) for n in range(place + 1, len(rows)) if is_data[n]]
             names = set(map(tidy_name, headers)) - {""}

@@ -1,20 +1,18 @@
 """The one way in and out for tables: CSV and its relatives, Parquet, FITS, or a folder of them."""
 
 import re
-import warnings
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from swap_ensemble.arrays import Floats, Ints
-from swap_ensemble.errors import InputError, require_extra
+from swap_ensemble.errors import InputError
 from swap_ensemble.io import cells
-from swap_ensemble.io.database import connect
+from swap_ensemble.io.formats import read_binary, write_file
 from swap_ensemble.io.layout import Layout, find_layout, require_distinct, tidy_name
 from swap_ensemble.io.output import output_file
 from swap_ensemble.io.rows import Record, Rows
@@ -137,7 +135,7 @@ def column_names(path: Path) -> list[str]:
     """The tidy names of one file's columns."""
     kind = file_format(path)
     if kind in ("parquet", "fits"):
-        return list(filter(None, map(tidy_name, _read_binary(path, kind, head=True).column_names)))
+        return list(filter(None, map(tidy_name, read_binary(path, kind, head=True).column_names)))
     return find_layout(path).columns if kind == "text" else read_part(path).table.column_names
 
 
@@ -158,7 +156,7 @@ def read_part(path: Path, *, require: Collection[str] = ()) -> Part:
         layout = find_layout(path)
         require_columns(path, layout.columns, require)
         return _read_text(layout)
-    table = _read_binary(path, kind)
+    table = read_binary(path, kind)
     names = [tidy_name(header) for header in table.column_names]
     require_distinct(names, path)
     require_columns(path, names, require)
@@ -172,7 +170,7 @@ def write_table(frame: pd.DataFrame, path: Path, *, inputs: Iterable[Path] = ())
     table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
     table = pa.table([_plain(column) for column in table.columns], names=table.column_names)
     with output_file(path, inputs=inputs) as partial:
-        {"text": _write_text, "parquet": _write_parquet, "fits": _write_fits}[kind](table, partial)
+        write_file(table, partial, kind)
 
 
 def output_format(path: Path) -> str:
@@ -197,32 +195,6 @@ def _read_text(layout: Layout) -> Part:
 
 def _tidied(table: pa.Table) -> pa.Table:
     return pa.table([cells.tidy_text(column) for column in table.columns], table.column_names)
-
-
-def _read_binary(path: Path, kind: str, *, head: bool = False) -> pa.Table:
-    try:
-        return (_read_fits if kind == "fits" else _read_parquet)(path, head)
-    except (OSError, ValueError, TypeError, KeyError, pa.ArrowException) as error:
-        raise InputError(f"{path} is cut short or damaged ({error}). Copy it again.") from None
-
-
-def _read_parquet(path: Path, head: bool) -> pa.Table:
-    from pyarrow import parquet
-
-    file = parquet.ParquetFile(path)
-    return file.schema_arrow.empty_table() if head else file.read()
-
-
-def _read_fits(path: Path, head: bool) -> pa.Table:
-    require_extra("fits", "astropy")
-    from astropy.table import Table
-
-    with warnings.catch_warnings(action="ignore"):  # About units and header cards.
-        table = Table.read(path, format="fits", memmap=head)[: 1 if head else None]
-    flat = [name for name in table.colnames if table[name].ndim == 1]
-    read = pa.Table.from_pandas(table[flat].to_pandas(), preserve_index=False)
-    columns = [c.cast(pa.string()) if pa.types.is_binary(c.type) else c for c in read.columns]
-    return pa.table(columns, names=flat)
 
 
 def _column(parts: list[Part], name: str, is_id: bool) -> pd.Series:
@@ -256,42 +228,3 @@ def _place(parts: list[Part], position: int) -> str:
             return part.place(position)
         position -= len(part.table)
     return parts[-1].place(position)
-
-
-def _write_text(table: pa.Table, path: Path) -> None:
-    columns = [cells.defuse(c) if pa.types.is_string(c.type) else c for c in table.columns]
-    names = cells.defuse(pa.array(table.column_names, pa.string())).to_pylist()
-    ending = path.name.lower()
-    with connect() as database:
-        try:
-            database.from_arrow(pa.table(columns, names=names)).write_csv(
-                str(path.absolute()),
-                sep="\t" if ending.endswith((".tsv", ".tsv.gz")) else ",",
-                compression="gzip" if ending.endswith(".gz") else "none",
-            )
-        except duckdb.IOException as error:
-            raise OSError(str(error)) from None
-
-
-def _write_parquet(table: pa.Table, path: Path) -> None:
-    from pyarrow import parquet
-
-    parquet.write_table(table, path)
-
-
-def _write_fits(table: pa.Table, path: Path) -> None:
-    require_extra("fits", "astropy")
-    from astropy.table import Table
-
-    fits = Table()
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        if pa.types.is_string(column.type) or pa.types.is_null(column.type):
-            text = column.cast(pa.string()).fill_null("").cast(pa.binary())
-            fits[name] = np.array(text.to_pylist(), dtype=bytes)
-        elif pa.types.is_integer(column.type) and column.null_count:
-            blank = np.iinfo(np.int64).min
-            values = column.cast(pa.int64()).fill_null(blank).to_numpy()
-            fits[name] = np.ma.masked_equal(values, blank)
-        else:
-            fits[name] = (column.cast(pa.float64()) if column.null_count else column).to_numpy()
-    fits.write(path, format="fits")

@@ -131,6 +131,10 @@ def test_ids_are_integers_only_where_nothing_is_lost(save):
     assert table["volunteer_id"].tolist() == ["12e3", "0x1"]
 
 
+def test_a_word_in_a_cell_is_not_taken_for_a_header(save):
+    assert list(read_table(save("name,note\na,bad id here\nb,so is this\n"))) == ["name", "note"]
+
+
 def test_ids_of_two_types_meet():
     assert ids_like(pd.Index(["7", "007", "x"]), pd.Index([1])).tolist() == [7, pd.NA, pd.NA]
     assert ids_like(pd.Index([-7]), pd.Index(["a"])).tolist() == ["-7"]

@@ -111,6 +111,7 @@ class Classifications:
             ids = self.ids[rows]
             again = np.append(False, (ids[1:] == ids[:-1]) & (ids[1:] != NO_ID))
             note_holes(ids, self.sieve.files[rows], again, self.sieve)
+            self._note_clashes(rows[again], rows[np.roll(again, -1)])
             repeated = np.zeros(self.ids.size, bool)
             repeated[rows[again]] = True
             self.sieve.leave_out(repeated, "repeated classification id")
@@ -147,6 +148,14 @@ class Classifications:
         rows = rows[self.account.codes[rows] >= 0]
         ids = pd.Index(np.asarray(self.account.ids(rows)), name="volunteer_id")
         return pd.Series(self.name.text(rows).to_pylist(), ids, name="user_name")
+
+    def _note_clashes(self, repeats: Ints, originals: Ints) -> None:
+        clashes = repeats[self.subject.codes[repeats] != self.subject.codes[originals]]
+        if clashes.size:
+            self.sieve.ledger.notes.append(
+                f"{clashes.size:,} rows repeat an id, such as {self.ids[clashes[0]]}, "
+                "with another subject. Only the first counts: check that no id was edited."
+            )
 
     def _drop_empty_rows(self) -> None:
         unreadable = np.array([isinstance(answers, str) for answers in self.answers])

@@ -110,6 +110,12 @@ def test_overlapping_exports_in_any_order_give_one_stream(tmp_path_factory, orde
     assert reading.ledger.n_rows - reading.ledger.left_out.total() == len(ROWS)
 
 
+def test_one_id_on_two_subjects_is_reported(read):
+    reading = read([row(5, 7, 501, []), row(5, 7, 502, [])])
+    assert votes(reading) == [(501, 7, 0)]
+    assert "such as 5, with another subject" in reading.ledger.notes[0]
+
+
 def test_an_export_with_a_hole_is_named_and_filled(read):
     reading = read(ROWS[:9], ROWS[:3] + ROWS[6:])
     assert votes(reading) == VOTES
