@@ -176,10 +176,10 @@ class Campaign:
         crowd = CrowdModel(config.crowd)
         roster = Roster(inputs, crowd.base_log_odds)
         self._inputs, self._crowd, self._roster = inputs, crowd, roster
-        self._steering = Steering(config, crowd, roster.priors, roster.random, inputs.budget)
+        self._steering = Steering(config, crowd, roster, inputs.budget)
         self._views = Views()
         self._set_aside: list[tuple[Ints, Records]] = []  # banned votes, and their places
-        self._n_rows = 0
+        self._n_rows: int = 0
         self._make_room()
         # A published method with a prior of its own uses the networks only to order the queue.
         if config.crowd.model == "appeal" or config.crowd.prior is None:
@@ -205,7 +205,8 @@ class Campaign:
             count = min(CHUNK, steering.next_review - crowd.votes.size)
             rows, counted = counted[:count], counted[count:]
             part, position = votes.take(rows), crowd.votes.size + np.arange(rows.size)
-            new = steering.judge(part["subject"].astype(np.int64), crowd.observe(part), position)
+            after = crowd.observe(part, steering.shift)
+            new = steering.judge(part["subject"].astype(np.int64), after, position)
             made.append(new._replace(vote=rows[new.vote]))
             if crowd.votes.size == steering.next_review:
                 steering.spent = spent + int(rows[-1]) + 1
@@ -234,5 +235,5 @@ class Campaign:
             "repeat_views": self._n_rows - self._steering.spent,
             "budget": self._inputs.budget,
             "volunteers": self._crowd.volunteers.size,
-            **tables.yields(self._roster, subjects, status),
+            **tables.yields(self._roster, subjects, status, self._steering.shift),
         }

@@ -96,4 +96,4 @@ def _spells_integer(label: Any) -> bool:
 
 
 def _fits_int64(key: Any) -> bool:
-    return isinstance(key, int | np.integer) and -(2**63) <= key < 2**63
+    return isinstance(key, int | np.integer) and -(2**63) <= int(key) < 2**63

@@ -88,12 +88,13 @@ def volunteers(roster: Roster, records: Records, skills: Floats) -> pd.DataFrame
     return pd.DataFrame(columns)
 
 
-def yields(roster: Roster, records: Records, status: Statuses) -> dict[str, Any]:
+def yields(roster: Roster, records: Records, status: Statuses, shift: float) -> dict[str, Any]:
     """How many subjects, and how many expected lenses, are found, lost and yet unseen."""
-    prob = expit(records["prior"] + records["evidence"])
+    prob = expit(records["prior"] + shift + records["evidence"])
     waiting = (status == WAITING) & (np.arange(status.size) < roster.n_listed)
     found = (status >= OPEN) & (status != REJECTED) & (prob >= CANDIDATE)
     return {
+        "prior_shift": shift,
         "subjects_voted": int(np.count_nonzero(records["n_votes"])),
         "subjects_retired": int(np.count_nonzero(status > OPEN)),
         "subjects_waiting": int(waiting.sum()),

@@ -84,5 +84,5 @@ class Trial:
 
 def lost_subjects(subjects: pd.DataFrame) -> pd.Series:
     """The ids that a campaign's ``expected_lenses_lost`` counts: retired, and not candidates."""
-    dropped = (subjects["retired_as"] == "rejected") | (subjects["score"] < CANDIDATE)
-    return subjects["subject_id"][subjects["retired_as"].notna() & dropped]
+    timed_out = (subjects["retired_as"] == "vote_limit") & (subjects["score"] < CANDIDATE)
+    return subjects["subject_id"][(subjects["retired_as"] == "rejected") | timed_out]

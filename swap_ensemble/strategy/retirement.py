@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from swap_ensemble.arrays import Floats, Ints, logit
 from swap_ensemble.config.campaign import RetirementConfig
-from swap_ensemble.strategy.worth import CANDIDATE
 from swap_ensemble.swap.crowd import margin
 from swap_ensemble.swap.state import TEST, Records
 from swap_ensemble.swap.vote import compiled
@@ -24,10 +23,12 @@ class Bars(NamedTuple):
 
     log_odds: float
     log_worth: float
+    candidate: float
+    """The log-odds from which a subject that leaves is a candidate, and not rejected."""
 
 
 def verdicts(
-    subjects: Records, worth: Floats, owed: Ints, bars: Bars, config: RetirementConfig
+    subjects: Records, worth: Floats, owed: NDArray[np.int32], bars: Bars, config: RetirementConfig
 ) -> tuple[Statuses, Statuses]:
     """Each subject's due status if it is open now, and if it is retired now.
 
@@ -39,7 +40,7 @@ def verdicts(
     doubt = margin(subjects) if config.use_interval else 0.0
     free = (n_votes >= config.min_votes) & (n_votes >= np.where(evidence > 0, 3 * owed, owed))
     free &= subjects["vouched"]
-    spent = np.where(log_odds < logit(CANDIDATE), REJECTED, CANDIDATE_FOUND)
+    spent = np.where(log_odds < bars.candidate, REJECTED, CANDIDATE_FOUND)
 
     def due(slack: float) -> Statuses:
         status = np.where(worth + doubt < bars.log_worth + slack, spent, OPEN).astype(np.int8)

@@ -12,17 +12,17 @@ _MOST_FROM_NETWORKS = -2.0
 _SAFE_ODDS = 0.3
 
 
-def log_worth(subjects: Records) -> Floats:
+def log_worth(subjects: Records, shift: float) -> Floats:
     """The log of what a typical volunteer's next vote is worth on each subject.
 
     It is the vote's expected information on lens against non-lens, which dwindles as the subject's
     appeal becomes known. It is divided by ``1 + odds / 0.3``, as a likely lens reaches the experts
     with or without it. The non-lenses that networks favour fool people too, so a prior can make a
-    subject worth a look, but only votes can settle it as a lens.
+    subject worth a look, but only votes can settle it as a lens. ``shift`` corrects the priors.
     """
-    log_odds = subjects["prior"] + subjects["evidence"]
-    doubted = np.minimum(subjects["prior"], _LOOKALIKE_PRIOR) + subjects["evidence"]
-    prob = expit(np.maximum(doubted, np.minimum(log_odds, _MOST_FROM_NETWORKS)))
+    prior, evidence = subjects["prior"] + shift, subjects["evidence"]
+    doubted = np.minimum(prior, _LOOKALIKE_PRIOR) + evidence
+    prob = expit(np.maximum(doubted, np.minimum(prior + evidence, _MOST_FROM_NETWORKS)))
     bits = information(subjects["yes_if_lens"], 1 - subjects["yes_if_not"], prob)
     return np.log(bits * (1 - prob) / (1 - prob + prob / _SAFE_ODDS) + 1e-30)
 

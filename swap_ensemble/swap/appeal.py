@@ -54,11 +54,16 @@ def _normal(mean: float, spread: float) -> Floats:
 
 
 def fit_shapes(
-    likelihood: Floats, subjects: Records, deviations: Floats, *, lenses_too: bool
+    likelihood: Floats,
+    subjects: Records,
+    deviations: Floats,
+    *,
+    shift: float = 0.0,
+    lenses_too: bool = False,
 ) -> Floats:
     """More probable ``deviations``, given each subject's likelihood of each level.
 
-    Networks favour the same mimics as people do. Where they set the priors, the mean appeal of
+    ``shift`` is added to every prior. Networks favour the same mimics as people do. Where they set the priors, the mean appeal of
     real lenses cannot be told from that, so it is fitted only with ``lenses_too``.
     """
     kind, voted, liked = subjects["kind"], subjects["n_votes"] > 0, subjects["n_yes"] >= 2
@@ -68,7 +73,7 @@ def fit_shapes(
     strides = [1 + group.size // _MOST_SUBJECTS for group in groups]
     groups = [group[::stride] for group, stride in zip(groups, strides, strict=True)]
     rows, weight = np.concatenate(groups), np.repeat(strides, [group.size for group in groups])
-    prob = expit(subjects["prior"][rows]) * (kind[rows] == TEST)
+    prob = expit(subjects["prior"][rows] + shift) * (kind[rows] == TEST)
     is_sim = kind[rows] == SIM
     shares, likelihood = np.stack([1 - prob - is_sim, is_sim, prob]), likelihood[rows].T.copy()
 

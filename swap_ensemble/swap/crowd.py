@@ -57,8 +57,11 @@ class CrowdModel:
         self.volunteers = self._volunteers[:n_volunteers]
         self.subjects["prior"][known:] = self.base_log_odds
 
-    def observe(self, votes: Records) -> Records:
-        """Count ``votes``, and return each one's subject as it stood after it."""
+    def observe(self, votes: Records, shift: float) -> Records:
+        """Count ``votes``, and return each one's subject as it stood after it.
+
+        ``shift`` corrects the log-odds of every prior, here and in ``reweigh``.
+        """
         start, stop = self.votes.size, self.votes.size + votes.size
         self._votes = grown(self._votes, stop)
         self._votes[start:stop] = votes
@@ -70,6 +73,7 @@ class CrowdModel:
             self.likelihood,
             self.shapes,
             self._typical_curve,
+            shift,
             self.volunteers,
             self._newcomers,
             self.learning,
@@ -78,11 +82,11 @@ class CrowdModel:
         np.add.at(self.volunteers["contribution"], votes["volunteer"], bits)
         return after
 
-    def reweigh(self) -> None:
+    def reweigh(self, shift: float) -> None:
         """Refit the shapes, and weigh every vote again with what is now known of its volunteer."""
         if self.has_appeal:
             self.deviations = fit_shapes(
-                self.likelihood, self.subjects, self.deviations, lenses_too=False
+                self.likelihood, self.subjects, self.deviations, shift=shift
             )
             self.shapes = shapes_of(self.deviations)
         skills = self.voter_skills()

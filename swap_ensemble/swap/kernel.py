@@ -94,6 +94,7 @@ def observe(
     likelihoods: Floats,
     shapes: Floats,
     typical_curve: Floats,
+    shift: float,
     volunteers: Records,
     newcomers: Floats,
     learning: Learning,
@@ -119,7 +120,8 @@ def observe(
         draw_curve(skill, learning.curve_limit, curve)
         if subject.n_votes == 0:
             likelihood[:] = 1.0
-        prob = 1 / (1 + math.exp(-subject.prior - subject.evidence)) if kind == TEST else 0.0
+        log_odds = subject.prior + shift + subject.evidence
+        prob = 1 / (1 + math.exp(-log_odds)) if kind == TEST else 0.0
         is_sim = kind in (SIM, HARD_SIM)
         expected = forecast(shapes[SIM], likelihood, curve) if is_sim else (0.0, (0.0, 0.0))
         vote.weight, if_lens, if_not = absorb(

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -29,9 +31,7 @@ def test_one_batch_equals_any_split(preset, cuts):
     edges = [0, *sorted(cuts), len(VOTES)]
 
     decisions = whole.observe(VOTES)
-    parts = [
-        split.observe(VOTES[start:stop]) for start, stop in zip(edges, edges[1:], strict=False)
-    ]
+    parts = [split.observe(VOTES[start:stop]) for start, stop in itertools.pairwise(edges)]
 
     assert_same_state(whole, split)
     assert_frame_equal(decisions, pd.concat(parts, ignore_index=True))

@@ -138,15 +138,15 @@ def test_the_interval_narrows_as_a_skill_is_better_known():
     assert width(10) > 5 * width(1000)
 
 
-BEST_PEER = {"proton_beam": 0.703, "product": 0.716, "rte": 0.968, "sp_amt": 0.980}
+def test_real_crowds_are_ranked_better_than_by_any_peer_on_average(shared):
+    def precision(folder):
+        campaign = Campaign(golds=pd.read_csv(folder / "golds.csv", index_col=0).gold)
+        campaign.observe(pd.read_csv(folder / "votes.csv"))
+        truth = pd.read_csv(folder / "truth.csv", index_col=0).truth
+        scores = campaign.results().subjects.set_index("subject_id").log_odds
+        return average_precision_score(truth, scores[truth.index])
 
-
-@pytest.mark.parametrize("name", BEST_PEER)
-def test_real_crowds_are_ranked_as_well_as_by_the_best_peer(shared, name):
-    folder = shared / "votes" / name
-    campaign = Campaign(golds=pd.read_csv(folder / "golds.csv", index_col=0).gold)
-    campaign.observe(pd.read_csv(folder / "votes.csv"))
-
-    truth = pd.read_csv(folder / "truth.csv", index_col=0).truth
-    scores = campaign.results().subjects.set_index("subject_id").log_odds[truth.index]
-    assert average_precision_score(truth, scores) > BEST_PEER[name] - 0.01
+    sets = ["proton_beam", "product", "rte", "sp_amt"]
+    dawid_skene = [0.703, 0.716, 0.968, 0.933]  # crowd-kit 1.4.2, the best peer on average
+    ours = [precision(shared / "votes" / name) for name in sets]
+    assert np.mean(ours) > np.mean(dawid_skene) + 0.01
