@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from swap_ensemble.arrays import Ints
 from swap_ensemble.errors import InputError
 from swap_ensemble.io import cells
+from swap_ensemble.io.layout import tidy_name
 
 PART_ROWS = 2**20
 """About how many rows a worker holds at a time."""
@@ -56,7 +57,10 @@ class Piece(ABC):
 
     def read(self, wanted: Wanted) -> Iterator[pa.Table]:
         """The wanted columns, with an exact id in every row and the numbers as floats."""
-        return (self._checked(*batch, wanted) for batch in self.batches(wanted) if len(batch[0]))
+        own = set(map(tidy_name, self.headers))
+        numbers, others = ([n for n in ns if n in own] for ns in (wanted.numbers, wanted.others))
+        batches = self.batches(Wanted(wanted.id, numbers, others))
+        return (self._checked(*batch, wanted) for batch in batches if len(batch[0]))
 
     def places(self, id_column: str, subject: int | str) -> Iterator[str]:
         """Where to find each of a subject's rows, for a message."""
@@ -70,7 +74,8 @@ class Piece(ABC):
 
     def _checked(self, batch: pa.Table, numbers: Sequence[int] | Ints, wanted: Wanted) -> pa.Table:
         place = partial(self._place, numbers)
-        columns = {name: _plain(batch[name]) for name in wanted.names}
+        gaps = pa.chunked_array([pa.nulls(len(batch))])
+        columns = {n: _plain(batch[n]) if n in batch.column_names else gaps for n in wanted.names}
         for name in wanted.numbers:
             columns[name] = _floats(columns[name], name, place)
         if pa.types.is_nested(batch[wanted.id].type):

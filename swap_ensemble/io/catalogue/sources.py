@@ -29,7 +29,7 @@ _NOT_A_SCORE = re.compile(
 
 @dataclass(frozen=True)
 class Source:
-    """One table, in any number of files with the same columns."""
+    """One table, in any number of files."""
 
     path: Path
     stem: str
@@ -59,23 +59,26 @@ class Source:
 
 def open_sources(paths: Sequence[Path], id_names: Sequence[str]) -> list[Source]:
     """A file is a table. A folder is one for each set of columns in it, or for each network."""
-    groups = [group for path in paths for group in _entries_by_columns(path).values()]
-    shared = [name for name in USUAL_IDS if all(name in own[0].headers for _, own in groups)]
+    groups = {path: _entries_by_columns(path) for path in paths}
+    firsts = [entries[0] for own in groups.values() for entries in own]
+    shared = [name for name in USUAL_IDS if all(name in first.headers for first in firsts)]
     sources = []
-    for path, entries in groups:
-        id_ = find_id(entries[0].path, entries[0].headers, [*id_names, *shared])
-        entries = [replace(entry, id=id_) for entry in entries]
-        if len(entries) > 1 and _are_rivals(entries[0], entries[1]):
-            sources += entries
-        elif sum(other == path for other, _ in groups) == 1:
-            sources.append(replace(merged(entries), path=path, stem=stem_of(path)))
-        else:
-            sources.append(merged(entries))
+    for path, own in groups.items():
+        tables: list[Source] = []
+        for entries in own:
+            id_ = find_id(entries[0].path, entries[0].headers, [*id_names, *shared])
+            entries = [replace(entry, id=id_) for entry in entries]
+            are_rivals = len(entries) > 1 and _are_rivals(entries[0], entries[1])
+            tables += entries if are_rivals else [merged(entries)]
+        tables = _without_stragglers(tables)
+        sources += (
+            tables if len(tables) > 1 else [replace(tables[0], path=path, stem=stem_of(path))]
+        )
     return sources
 
 
 def merged(sources: Sequence[Source]) -> Source:
-    """Tables with the same columns, as the parts of one."""
+    """Tables as the parts of one, which has the columns of the first."""
     if len(sources) == 1:
         return sources[0]
     stem = os.path.commonprefix([source.stem for source in sources])  # noqa: RUF071
@@ -88,7 +91,7 @@ def stem_of(path: Path) -> str:
     return path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
 
 
-def _entries_by_columns(path: Path) -> dict[frozenset[str], tuple[Path, list[Source]]]:
+def _entries_by_columns(path: Path) -> list[list[Source]]:
     """The files and subfolders directly in a folder, grouped by the columns that they have."""
     found: dict[frozenset[str], dict[Path, list[Piece]]] = {}
     for file in table_files(path):
@@ -99,10 +102,24 @@ def _entries_by_columns(path: Path) -> dict[frozenset[str], tuple[Path, list[Sou
             found.setdefault(frozenset(names) - {""}, {}).setdefault(entry, []).extend(pieces)
     if not found:
         raise InputError(f"{path} has no rows. Check that it is the right table.")
-    return {
-        names: (path, [Source(entry, stem_of(entry), pieces) for entry, pieces in entries.items()])
-        for names, entries in found.items()
-    }
+    return [
+        [Source(entry, stem_of(entry), pieces) for entry, pieces in entries.items()]
+        for entries in found.values()
+    ]
+
+
+def _without_stragglers(tables: Sequence[Source]) -> list[Source]:
+    """Put the parts that only lack some of another table's columns in with that table."""
+    kept: dict[int, Source] = {}
+    for position, table in sorted(enumerate(tables), key=lambda pair: -len(pair[1].headers)):
+        home = next((n for n, wider in kept.items() if _is_part_of(table, wider)), position)
+        kept[home] = merged([kept[home], table]) if home in kept else table
+    return [kept[position] for position in sorted(kept)]
+
+
+def _is_part_of(table: Source, wider: Source) -> bool:
+    is_narrower = table.id == wider.id and table.headers.keys() < wider.headers.keys()
+    return is_narrower and bool(table.classifiers) and not _are_rivals(table, wider)
 
 
 def _pieces(file: Path) -> list[Piece]:

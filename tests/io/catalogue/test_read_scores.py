@@ -169,6 +169,15 @@ def test_files_with_the_same_columns_are_parts_unless_they_score_the_same_subjec
     assert as_dict(read_scores(rivals)) == {"a.s": {1: 0.1, 2: 0.2}, "b.s": {1: 6, 2: 5}}
 
 
+def test_a_part_that_lacks_a_column_has_gaps_there(files):
+    parts = files({"p/1.csv": "id,a\n1,.1\n", "p/2.csv": "id,b,a,note\n2,5,.2,hi\n"})
+
+    read = read_scores(parts, keep=["note"])
+
+    assert as_dict(read) == {"a": {1: 0.1, 2: 0.2}, "b": {2: 5}}
+    assert read.kept["note"].dropna().to_dict() == {2: "hi"}
+
+
 SUBJECTS = """subject_id,object_id,score,evidence,n_votes,gold
 1,11,0.9,2.5,3,
 2,12,0.1,0,0,
