@@ -1,5 +1,6 @@
 """Retirement and the queue, over subjects known by index."""
 
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ from swap_ensemble.swap.state import Records
 
 USUAL_LOSS = 0.05
 QUEUE_TURNS = 8  # the remaining budget should pass over the queue this many times
-FIRST_REWEIGHING, REWEIGHING_GROWTH = 500, 1.5
+FIRST_REWEIGHING = 500  # votes; then each time they double
 PRICE_SAMPLE = 10_000  # voted and waiting subjects from which the price is forecast
 
 
@@ -53,7 +54,7 @@ class Steering:
         self.spent = 0
         self.shift = 0.0
         self.next_review = 0
-        self._next_reweighing = FIRST_REWEIGHING if config.crowd.model == "appeal" else np.inf
+        self._next_reweighing = FIRST_REWEIGHING if config.crowd.model == "appeal" else sys.maxsize
         self.status: Statuses = np.zeros(0, np.int8)
         self.retired_at = np.zeros(0, np.int64)
         self._worth = np.zeros(0)
@@ -83,7 +84,7 @@ class Steering:
         voted, n_votes = np.flatnonzero(self.status >= OPEN), self._crowd.votes.size
         reweighing = n_votes >= self._next_reweighing
         if reweighing:
-            self._next_reweighing = n_votes * REWEIGHING_GROWTH
+            self._next_reweighing = 2 * n_votes
             self._reweigh(voted)
         if self._adaptive:
             self._bars = self._bars._replace(log_worth=self._price(voted))
@@ -92,10 +93,10 @@ class Steering:
             hopeful = self._worth[voted] >= self._bars.log_worth + COMEBACK
             voted = voted[hopeful | (self.status[voted] == OPEN)]
 
-        step = n_votes // 15
+        self.next_review = self._next_reweighing
         if self._budgeted and self._remaining:
-            step = min(step, self._remaining // 8)
-        self.next_review = n_votes + max(step, 100)
+            step = max(min(n_votes // 15, self._remaining // 8), 100)
+            self.next_review = min(self.next_review, n_votes + step)
         return self.judge(voted, self._crowd.subjects.take(voted), np.full(voted.size, n_votes - 1))
 
     def revised(self, subjects: Records) -> Statuses:

@@ -36,7 +36,7 @@ def refit(crowd: CrowdModel, has_prior: Bools) -> Fit:
         return state.fit("offline SWAP: constant skills, fitted to golds and test subjects alike")
 
     # A large campaign starts from good online skills, and needs fewer sweeps.
-    sweeps = int(np.clip(2_000_000 // crowd.votes.size, 3, 30))
+    sweeps = int(np.clip(1_500_000 // crowd.votes.size, 2, 30))
     if not state.has_golds:
         state.converge(trust=1.0, most_sweeps=2 * sweeps)
         return state.fit("no golds: skills come from how far volunteers agree with one another")

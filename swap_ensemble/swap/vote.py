@@ -27,7 +27,8 @@ inlined = njit(inline="always", error_model="numpy")
 def draw_curve(skill: Pair, limit: float, curve: Floats) -> None:
     """Fill ``curve`` for a volunteer of ``skill`` (PD, PL), never surer than ``limit``."""
     odds = (1 - skill[EMPTY]) / skill[EMPTY]
-    factor = (skill[LENSED] / (1 - skill[LENSED]) / odds) ** STEP
+    factor = skill[LENSED] / (1 - skill[LENSED]) / odds
+    factor = math.sqrt(math.sqrt(math.sqrt(factor)))  # to the power STEP, and quicker
     for level in range(N_LEVELS):
         curve[level] = odds
         odds *= factor
