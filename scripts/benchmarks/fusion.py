@@ -10,7 +10,8 @@ from measure import SWAP_ENSEMBLE, measure
 from realism import PRIMARY, Q1, search
 
 from swap_ensemble import Config, Ensemble
-from swap_ensemble.arrays import expit
+from swap_ensemble.arrays import expit, logit
+from swap_ensemble.ensemble.product import calibrate
 from swap_ensemble.metrics import Curve, log_loss
 from swap_ensemble.simulate.judge import cross_fit, crowd_evidence
 from swap_ensemble.simulate.settings import SkySettings
@@ -48,20 +49,39 @@ def simulated(seed: int) -> dict[str, float]:
     }
 
 
-def real(path: Path, seeds: range) -> pd.Series:
-    """The mean losses of each method, fitted on one random half and judged on the other."""
+def with_vetoes(known: pd.DataFrame, truth: pd.Series, new: pd.DataFrame) -> np.ndarray:
+    """Equation 1 to the letter, where a 0 or a 1 is final. Where both occur, it gives the prior."""
+    prior = logit(truth.mean())
+    maps = {name: calibrate(known[name].to_numpy(), truth.to_numpy()) for name in known}
+    with np.errstate(invalid="ignore"):
+        total = np.nansum([logit(maps[name](new[name].to_numpy())) - prior for name in new], axis=0)
+    return prior + np.nan_to_num(total, posinf=1e3, neginf=-1e3)
+
+
+def real(path: Path, seeds: range) -> pd.DataFrame:
+    """The losses of each method, fitted on one random half and judged on the other."""
     scores = pd.read_csv(path, index_col="subject_id")
     truth = scores.pop("truth")
     trials = []
     for seed in seeds:
         held = np.random.default_rng(seed).permutation(len(scores)) % 2 == 0
-        losses = {}
-        for name, config in (("Equation 1", Q1), ("stack", Config())):
-            log_odds = Ensemble(config).fit(scores[~held], truth).decision_function(scores[held])
-            losses["1 - AP", name] = 1 - Curve.of(truth[held], log_odds).average_precision
-            losses["log loss", name] = log_loss(truth[held], expit(log_odds))
-        trials.append(losses)
-    return pd.DataFrame(trials).mean().sort_index().rename(path.stem)
+        known, new = (scores[~held], truth[~held]), scores[held]
+        for method, log_odds in {
+            "stack": Ensemble().fit(*known).decision_function(new),
+            "euclid-q1": Ensemble(Q1).fit(*known).decision_function(new),
+            "with vetoes": with_vetoes(*known, new),
+        }.items():
+            missed = 1 - Curve.of(truth[held], log_odds).average_precision
+            trials.append((path.stem, method, missed, log_loss(truth[held], expit(log_odds))))
+    return pd.DataFrame(trials, columns=["table", "method", "1 - AP", "log loss"])
+
+
+def compare_real(folder: Path) -> None:
+    trials = pd.concat(real(path, range(1000, 1060)) for path in sorted(folder.glob("*.csv")))
+    for loss in ("1 - AP", "log loss"):
+        means = trials.pivot_table(loss, "table", "method", margins=True).drop(columns="All")
+        ratios = means.drop(columns="stack").div(means["stack"], axis=0).add_suffix(" / stack")
+        print(f"{loss}\n{means.round(5).join(ratios.round(2)).to_string()}\n")
 
 
 def write_survey(folder: Path) -> None:
@@ -99,12 +119,7 @@ def main() -> None:
     if options.dir:
         speed(options.dir)
     if options.real:
-        tables = sorted(options.real.glob("*.csv"))
-        losses = pd.DataFrame([real(path, range(1000, 1020)) for path in tables])
-        losses.loc["mean"] = losses.mean()
-        for loss in ("1 - AP", "log loss"):
-            losses[loss, "ratio"] = losses[loss, "Equation 1"] / losses[loss, "stack"]
-        print(losses.sort_index(axis="columns").round(5).to_string())
+        compare_real(options.real)
     if options.seeds:
         with ProcessPoolExecutor(options.jobs) as pool:
             skies = pd.DataFrame(pool.map(simulated, options.seeds), index=options.seeds)

@@ -18,6 +18,9 @@ from swap_ensemble.ensemble.ranks import normal_scores
 from swap_ensemble.ensemble.rows import Rows
 
 NEGLECT_BREAKS = np.array([0.3, 2, 4, 50])
+"""Segments of the *neglect*, ln(highest chance of grading / a subject's own)."""
+STEP_DOWN_SD = 0.12
+"""A tight prior, since any flaw in the trend also shows as a step down at the cuts."""
 TRUSTED_LENSES = 5
 """All the estimated grades together count as this many real lenses, in the intervals."""
 TREND_SD = np.array([INTERCEPT_SD, 10, 0.5])
@@ -85,7 +88,9 @@ def _extend(rows: Rows, chance: Floats) -> Floats:
     outside = np.nan_to_num(rows.truth) * (relative < 0.5)
     if outside.sum() >= 5 and np.average(trend.step, weights=outside) > 0.3:
         is_found = np.where(chance > 0, np.nan_to_num(rows.truth), np.nan)
-        trend = _Trend.fit(replace(rows, weight=balanced.weight + 1e-12), is_found, -neglect[:, :1])
+        trend = _Trend.fit(
+            replace(rows, weight=balanced.weight + 1e-12), is_found, -neglect[:, :1], STEP_DOWN_SD
+        )
         found = (chance > 0) * expit(trend.log_odds + trend.step)
     prob = expit(trend.log_odds)
     prob = (prob - (found - relative * prob) / np.maximum(1 - relative, 0.1)).clip(0, 1)
@@ -115,16 +120,17 @@ class _Trend:
     covariance: Floats
 
     @classmethod
-    def fit(cls, rows: Rows, truth: Floats, neglect: Floats) -> Self:
+    def fit(cls, rows: Rows, truth: Floats, neglect: Floats, step_sd: float = 1) -> Self:
         used = np.flatnonzero(~np.isnan(truth))
         known, kept = replace(rows, truth=truth)[used].thinned()
         kept = used[kept]
-        line, _, _ = _regress_with_step(known, *linear_design(known.z), neglect[kept])
+        step = neglect[kept], step_sd
+        line, _, _ = _regress_with_step(known, *linear_design(known.z), *step)
         u, _ = normal_scores(linear_log_odds(rows.z, line), rows.weight)
         u -= np.average(u[kept], weights=known.weight * known.truth)
         powers = np.vander(u[kept], 3, increasing=True)
         (a, b, c), d, covariance = _regress_with_step(
-            known, powers, TREND_SD**-2.0, neglect[kept], highest_last=0
+            known, powers, TREND_SD**-2.0, *step, highest_last=0
         )
         if c < 0:
             u = np.minimum(u, -b / (2 * c))
@@ -137,13 +143,18 @@ class _Trend:
 
 
 def _regress_with_step(
-    rows: Rows, design: Floats, precision: Floats, neglect: Floats, highest_last: float = np.inf
+    rows: Rows,
+    design: Floats,
+    precision: Floats,
+    neglect: Floats,
+    step_sd: float,
+    highest_last: float = np.inf,
 ) -> tuple[Floats, Floats, Floats]:
     """The coefficients of ``design``, those of ``neglect``, and the covariance of both."""
     size = design.shape[1]
     bounds = np.repeat([[-np.inf, 0], [np.inf, 1]], [size, neglect.shape[1]], axis=1)
     bounds[1, size - 1] = highest_last
-    precision = np.diag(np.append(precision, np.ones(neglect.shape[1])))
+    precision = np.diag(np.append(precision, np.full(neglect.shape[1], step_sd**-2.0)))
     design = np.column_stack([design, neglect])
     fitted = regress(design, rows.truth, rows.weight, precision, bounds=bounds)
     covariance = np.linalg.inv(information(design, design @ fitted, rows.weight) + precision)
