@@ -27,15 +27,19 @@ from swap_ensemble.strategy.pilot import GOLD_OVERHEAD, Pilot
 
 USUAL = Scenario(votes=770_000, votes_each=7)  # 100,000 inspected
 OPTIMISTIC = Scenario(votes=7_700_000, votes_each=7, grades=15_000)
+# The top of the ranking costs more than 7 votes a subject. These charge the votes as they fell.
+USUAL_VOTES, OPTIMISTIC_VOTES = Scenario(votes=770_000), Scenario(votes=7_700_000, grades=15_000)
 PAPER = {
     "Lenses in the survey": (15_000, None),
     "Top 100,000, one network": (7300, (USUAL, strategies.ONE_NETWORK, "inspected")),
     "Top 100,000, network ensemble": (9100, (USUAL, strategies.NETWORKS, "inspected")),
     "Final 5,000, cut on the crowd": (3500, (USUAL, strategies.CROWD_CUT, "delivered")),
     "Final 5,000, full ensemble": (3900, (USUAL, strategies.FULL, "delivered")),
-    "Final 5,000, adaptive queue": (None, (USUAL, strategies.ADAPTIVE, "delivered")),
     "Final 15,000, full ensemble": (7600, (OPTIMISTIC, strategies.FULL, "delivered")),
-    "Final 15,000, adaptive queue": (None, (OPTIMISTIC, strategies.ADAPTIVE, "delivered")),
+    "770,000 votes, full ensemble": (None, (USUAL_VOTES, strategies.FULL, "delivered")),
+    "770,000 votes, adaptive queue": (None, (USUAL_VOTES, strategies.ADAPTIVE, "delivered")),
+    "7.7 million, full ensemble": (None, (OPTIMISTIC_VOTES, strategies.FULL, "delivered")),
+    "7.7 million, adaptive queue": (None, (OPTIMISTIC_VOTES, strategies.ADAPTIVE, "delivered")),
 }
 GALAXIES, LENSES = 50_000, 100  # In a small pilot.
 CAMPAIGN = Scenario(scale=3, votes=20_000, grades=250)
@@ -53,13 +57,15 @@ def forecasts(world: World, config: Config, scenarios: list[Scenario], seed: int
     pilot = Pilot.of(predictions, np.random.default_rng(seed))
     appearance = sky.appearance[predictions.index].to_numpy()
     queue = AdaptiveQueue(pilot, appearance, sky.golds, world, scenarios[0].scale, seed)
-    return {scenario: forecast(pilot, scenario, queue) for scenario in scenarios}
+    return {each: forecast(pilot, each, None if each.votes_each else queue) for each in scenarios}
 
 
 def dr1(seed: int) -> None:
     table = pd.DataFrame({"paper": {row: paper or "" for row, (paper, _) in PAPER.items()}})
     for name, config in {"euclid-q1": Config.load("euclid-q1"), "default": Config()}.items():
-        results = forecasts(World(), config, [USUAL, OPTIMISTIC], seed)
+        results = forecasts(
+            World(), config, [USUAL, OPTIMISTIC, USUAL_VOTES, OPTIMISTIC_VOTES], seed
+        )
         for row, (_, where) in PAPER.items():
             found, key = results[USUAL].facts, "n_lenses"
             if where:
