@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from swap_ensemble.arrays import Floats
-from swap_ensemble.ensemble.logistic import information, regress
+from swap_ensemble.ensemble.logistic import covariance_of, regress
 from swap_ensemble.ensemble.rows import Rows
 
 N_SEGMENTS = 10
@@ -23,6 +23,7 @@ FALLING = 1.5
 then serves to subtract the noise that it shares with a strong one."""
 INTERCEPT_SD, GAP_SD, SLOPE_SD = 30.0, 3.0, 1.5
 ROUGH = 0.3
+"""The roughness that we expect of a curve, as a share of its slope."""
 
 
 def linear_design(z: Floats) -> tuple[Floats, Floats]:
@@ -83,8 +84,7 @@ class Additive:
             coefficients = regress(
                 design, rows.truth, rows.weight, precision, bounds=bounds, start=coefficients
             )
-            known = information(design, design @ coefficients, rows.weight * rows.trust)
-            covariance = np.linalg.inv(known + precision)
+            covariance = covariance_of(design, coefficients, rows.weight * rows.trust, precision)
             roughness = np.array(
                 [
                     _next_roughness(scale, part, coefficients, precision, covariance)
@@ -123,8 +123,8 @@ def _breaks(z: Floats, rows: Rows, span: Floats) -> Floats:
 
 def _falling(rows: Rows, line: Floats) -> list[bool]:
     design, precision = linear_design(rows.z)
-    known = information(design, design @ line, rows.weight * rows.trust)
-    errors = np.sqrt(np.diag(np.linalg.inv(known + np.diag(precision))))
+    covariance = covariance_of(design, line, rows.weight * rows.trust, np.diag(precision))
+    errors = np.sqrt(np.diag(covariance))
     return (line < -FALLING * errors)[1 + len(rows.z) :].tolist()
 
 

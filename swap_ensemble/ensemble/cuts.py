@@ -26,11 +26,11 @@ def chance_of_grading(z: Floats, graded: Bools, weight: Floats) -> Floats:
     def histogram(rows: Ints) -> Floats:
         """Shape (2, n_features, N_BINS), the ungraded first."""
         counts = [np.bincount(own[rows], weight[rows], 2 * N_BINS) for own in bins]
-        return np.reshape(counts, (len(bins), 2, N_BINS)).swapaxes(0, 1)
+        return np.array(counts, np.float64).reshape(len(bins), 2, N_BINS).swapaxes(0, 1)
 
     everyone = np.arange(graded.size)
     nodes, chance = [(everyone, histogram(everyone))], np.empty(graded.size)
-    enough = max(MIN_GAIN, MIN_SHARE * _entropy(nodes[0][1][:, 0].sum(axis=1)))
+    enough = max(MIN_GAIN, MIN_SHARE * float(_entropy(nodes[0][1][:, 0].sum(axis=1))))
     while nodes:
         rows, counts = nodes.pop()
         gain, feature, cut = _best_cut(counts)

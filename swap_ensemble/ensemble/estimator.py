@@ -11,6 +11,7 @@ import pandas as pd
 from swap_ensemble.arrays import Floats, expit
 from swap_ensemble.config import Config
 from swap_ensemble.config.ensemble import EnsembleConfig
+from swap_ensemble.ensemble.lookup import BLOCK
 from swap_ensemble.ensemble.product import Product
 from swap_ensemble.ensemble.sample import Sample, as_table, columns_of
 from swap_ensemble.ensemble.stack import Stack
@@ -19,7 +20,6 @@ from swap_ensemble.metrics import Curve
 
 FORMAT = 1
 METHODS: dict[str, type[Product] | type[Stack]] = {"product": Product, "stack": Stack}
-BLOCK = 16_384  # rows at a time, so that temporary arrays stay in the processor's cache
 
 
 class Ensemble:
@@ -164,6 +164,7 @@ def _log_odds(model: Product | Stack, columns: Sequence[Floats]) -> Floats:
 
 
 def _in_blocks(function: Callable[[list[Floats]], Floats], columns: Sequence[Floats]) -> Floats:
+    """Small temporary arrays stay in the processor's cache."""
     result = np.empty(columns[0].size)
     for start in range(0, result.size, BLOCK):
         rows = slice(start, start + BLOCK)

@@ -22,7 +22,8 @@ from swap_ensemble.ensemble.rows import Rows
 N_GROUPS = 7
 """The weakest classifiers share the last group, which bounds the number of patterns."""
 QUICK_ROWS = 2000
-BASELINE_SD, OWN_SD, SCALE_SD, TILT_SD = 10.0, 1.0, 0.15, 0.5
+"""Rows enough for a pattern that is rare in training."""
+BASELINE_SD, OWN_SD, SCALE_SD, TILT_SD = 10.0, 0.3, 0.15, 0.5
 
 
 @dataclass(frozen=True)

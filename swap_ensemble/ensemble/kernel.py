@@ -1,4 +1,4 @@
-"""The inner loop of every prediction, compiled. Imported on first use."""
+"""The inner loop of a long prediction, compiled. Imported on first use."""
 
 import numpy as np
 from numba import njit
@@ -10,7 +10,7 @@ LANES = 64
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def interpolate(scores: Floats, knots: Floats, values: Floats) -> Floats:
-    """``np.interp`` for two or more knots, several times faster on scores in random order.
+    """What ``Lookup`` does in numpy, to the bit, and several times faster.
 
     Its binary search has no branch to mispredict, and runs for many scores side by side.
     """
@@ -31,14 +31,4 @@ def interpolate(scores: Floats, knots: Floats, values: Floats) -> Floats:
             part = min(max((block[lane] - knots[low]) / (knots[high] - knots[low]), 0.0), 1.0)
             value = values[low] + part * (values[high] - values[low])
             result[start + lane] = np.nan if np.isnan(block[lane]) else value
-    return result
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def odds_ratio(prob: Floats, margin: float, factor: float) -> Floats:
-    """``factor`` times the odds of ``prob``, kept ``margin`` from 0 and 1. A NaN gives 1."""
-    result = np.empty(prob.size)
-    for row in range(prob.size):
-        held = min(max(prob[row], margin), 1 - margin)
-        result[row] = 1.0 if np.isnan(prob[row]) else factor * held / (1 - held)
     return result

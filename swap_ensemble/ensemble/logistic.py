@@ -35,7 +35,7 @@ def regress(
     current, log_odds = cost(coefficients)
     for _ in range(100):
         gradient = design.T @ (weight * (expit(log_odds) - truth)) + precision @ coefficients
-        hessian = information(design, log_odds, weight) + precision
+        hessian = _information(design, log_odds, weight) + precision
         step = _newton_step(gradient, hessian, None if bounds is None else bounds - coefficients)
         if -step @ gradient < 0.02:  # Within a seventh of an error, one more step settles it.
             return coefficients + step
@@ -45,18 +45,26 @@ def regress(
     return coefficients
 
 
-def information(design: Floats, log_odds: Floats, weight: Floats) -> Floats:
+def _information(design: Floats, log_odds: Floats, weight: Floats) -> Floats:
     """Fisher's information on the coefficients, ``X' diag(w p (1 - p)) X``."""
     prob = expit(log_odds)
     scaled = design * np.sqrt(weight * prob * (1 - prob))[:, np.newaxis]
     return scaled.T @ scaled
 
 
+def covariance_of(
+    design: Floats, coefficients: Floats, weight: Floats, precision: Floats
+) -> Floats:
+    """The coefficients' covariance, by Laplace's approximation."""
+    hessian = _information(design, design @ coefficients, weight) + precision
+    return np.asarray(np.linalg.inv(hessian), np.float64)
+
+
 def _newton_step(gradient: Floats, hessian: Floats, room: Floats | None) -> Floats:
     from scipy.optimize import lsq_linear
 
     if room is None:
-        return -np.linalg.solve(hessian, gradient)
+        return np.asarray(-np.linalg.solve(hessian, gradient), np.float64)
     root = np.linalg.cholesky(hessian)
     return lsq_linear(root.T, -np.linalg.solve(root, gradient), tuple(room), method="bvls").x
 

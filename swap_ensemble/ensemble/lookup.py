@@ -9,6 +9,8 @@ from swap_ensemble.arrays import Floats, Ints
 
 # Scores beyond this, infinite ones among them, tie. The difference of any two knots is finite.
 LARGEST = 1e307
+# Rows predicted at a time. Fewer are not worth the second that numba takes to load.
+BLOCK = 65_536
 
 
 @dataclass(frozen=True)
@@ -19,11 +21,17 @@ class Lookup:
     values: Floats
 
     def __call__(self, scores: Floats) -> Floats:
-        from swap_ensemble.ensemble.kernel import interpolate
+        knots, values = self.knots, self.values
+        if knots.size == 1:
+            return np.where(np.isnan(scores), np.nan, values[0])
+        if scores.size >= BLOCK:
+            from swap_ensemble.ensemble.kernel import interpolate
 
-        if self.knots.size == 1:
-            return np.where(np.isnan(scores), np.nan, self.values[0])
-        return interpolate(np.ascontiguousarray(scores, dtype=np.float64), self.knots, self.values)
+            return interpolate(np.ascontiguousarray(scores, dtype=np.float64), knots, values)
+        low = (knots.searchsorted(scores, "right") - 1).clip(0, knots.size - 2)
+        with np.errstate(over="ignore"):  # np.interp's slope overflows between knots near 1e-310.
+            part = ((scores - knots[low]) / (knots[low + 1] - knots[low])).clip(0, 1)
+        return values[low] + part * (values[low + 1] - values[low])
 
     def to_dict(self) -> dict[str, Any]:
         return {"knots": self.knots.tolist(), "values": self.values.tolist()}

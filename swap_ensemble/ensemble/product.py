@@ -74,12 +74,15 @@ class Product:
 
     def terms(self, scores: Sequence[Floats]) -> list[Floats]:
         """The baseline, then each classifier's contribution. They sum to the log-odds."""
-        from swap_ensemble.ensemble.kernel import odds_ratio
-
         terms = [np.full(scores[0].size, self.baseline)]
         for curve, column in zip(self.curves, scores, strict=True):
-            terms.append(odds_ratio(curve(column), self.margin, np.exp(-self.prior_log_odds)))
-            np.log(terms[-1], out=terms[-1])
+            term = curve(column)  # In place from here: this runs on every row of a survey.
+            term.clip(self.margin, 1 - self.margin, out=term)
+            term /= 1 - term
+            np.log(term, out=term)
+            term -= self.prior_log_odds
+            term[np.isnan(term)] = 0
+            terms.append(term)
         return terms
 
     def error(self, scores: Sequence[Floats]) -> Floats:

@@ -13,7 +13,7 @@ import numpy as np
 from swap_ensemble.arrays import Bools, Floats, expit, logit
 from swap_ensemble.ensemble.additive import INTERCEPT_SD, linear_design, linear_log_odds, ramps
 from swap_ensemble.ensemble.cuts import chance_of_grading
-from swap_ensemble.ensemble.logistic import information, regress, shift_to_rate
+from swap_ensemble.ensemble.logistic import covariance_of, regress, shift_to_rate
 from swap_ensemble.ensemble.ranks import normal_scores
 from swap_ensemble.ensemble.rows import Rows
 
@@ -41,7 +41,7 @@ def complete(rows: Rows, base_rate: float | None) -> Rows:
         rate = np.clip(unfound / weight[~graded].sum(), 1e-12, 1 - 1e-6)
         log_odds = logit(prob[~graded].clip(1e-300, 1 - 1e-12))
         prob[~graded] = expit(log_odds + shift_to_rate(log_odds, weight[~graded], rate))
-    trust = TRUSTED_LENSES / max(weight[~graded] @ prob[~graded], TRUSTED_LENSES)
+    trust = TRUSTED_LENSES / max(float(weight[~graded] @ prob[~graded]), TRUSTED_LENSES)
     filled = Rows(rows.z, np.where(graded, rows.truth, prob), weight, np.where(graded, 1, trust))
     return filled[weight > 0]
 
@@ -157,5 +157,5 @@ def _regress_with_step(
     precision = np.diag(np.append(precision, np.full(neglect.shape[1], step_sd**-2.0)))
     design = np.column_stack([design, neglect])
     fitted = regress(design, rows.truth, rows.weight, precision, bounds=bounds)
-    covariance = np.linalg.inv(information(design, design @ fitted, rows.weight) + precision)
+    covariance = covariance_of(design, fitted, rows.weight, precision)
     return fitted[:size], fitted[size:], covariance

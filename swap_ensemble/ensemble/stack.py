@@ -73,8 +73,8 @@ class Stack:
     def error(self, scores: Sequence[Floats]) -> Floats:
         """The standard error of the log-odds, ``sqrt(x' C x)``, by Laplace's approximation."""
         z = np.stack([rank(column) for rank, column in zip(self.ranks, scores, strict=True)])
-        design = spline_design(z, self.additive.breaks)
-        return np.sqrt(((design @ self.additive.covariance) * design).sum(axis=1))
+        designs = (spline_design(part, self.additive.breaks) for part in np.array_split(z, 16, 1))
+        return np.sqrt(np.concatenate([(x @ self.additive.covariance * x).sum(1) for x in designs]))
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -117,12 +117,12 @@ def test_unusable_truth_is_explained(truth, message):
         Ensemble().fit(pd.DataFrame({"a": [1.0, 2, 3]}), truth)
 
 
-def test_a_saved_model_predicts_without_scikit_learn_or_scipy_optimize(known):
+def test_a_saved_model_predicts_a_few_rows_without_the_slow_imports(known):
     stored = json.dumps(Ensemble().fit(known.scores, known.truth).to_dict())
     script = (
         "import json, sys; from swap_ensemble import Ensemble;"
         "Ensemble.from_dict(json.load(sys.stdin)).predict([[1, 2, 3]]);"
-        "print({'sklearn', 'scipy.optimize'} & set(sys.modules))"
+        "print({'sklearn', 'scipy', 'numba'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], input=stored, text=True) == (
         "set()\n"

@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.isotonic import IsotonicRegression
 
 from swap_ensemble import Config, Ensemble
 from swap_ensemble.ensemble import forward_selection
-from swap_ensemble.ensemble.lookup import Lookup
+from swap_ensemble.ensemble.lookup import BLOCK, Lookup
 from swap_ensemble.ensemble.product import calibrate
 from swap_ensemble.errors import InputError
 
@@ -22,6 +22,13 @@ def test_a_lookup_interpolates_as_numpy_does(knots, scores):
     lookup = Lookup(knots, np.sin(knots))
     assert_allclose(lookup(scores), np.interp(scores, knots, np.sin(knots)), atol=1e-12)
     assert np.isnan(lookup(np.array([np.nan]))).all()
+
+
+@given(st.sets(st.floats(-1e307, 1e307), min_size=2), st.lists(st.floats()))
+def test_the_compiled_lookup_gives_the_same_bits(knots, scores):
+    knots, scores = np.sort(list(knots)), np.array([*scores, *knots])
+    lookup = Lookup(knots, np.sin(np.arange(knots.size)))
+    assert_array_equal(lookup(np.resize(scores, BLOCK))[: scores.size], lookup(scores))
 
 
 @given(st.lists(st.tuples(st.integers(0, 20), st.booleans(), st.integers(1, 9)), min_size=1))
