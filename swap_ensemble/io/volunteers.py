@@ -33,7 +33,7 @@ def link_sessions(accounts: ArrayLike, sessions: ArrayLike) -> Ints:
     array([ 7,  7, -1,  3,  4, -1])
     """
     account, session = np.asarray(accounts, np.int64), np.asarray(sessions)
-    has_anonymous = np.zeros(session.max(initial=0) + 2, bool)
+    has_anonymous = np.zeros(int(session.max(initial=0)) + 2, bool)
     has_anonymous[session[account < 0]] = True
     has_anonymous[-1] = False
     shared = has_anonymous[session] & (account >= 0)

@@ -68,13 +68,15 @@ def score(
     """Write the tables to ``out`` and return its summary. ``sources`` go to ``load_campaign``."""
     with output_folder(out) as folder:
         campaign, reading = load_campaign(files, config, progress=progress, **sources)
+        reading.ledger.notes += _holes(read_summary(out), reading)
+        del reading.votes  # The campaign has its own, and the refit needs the memory.
+        pa.default_memory_pool().release_unused()
         results = _described(campaign.results(), reading, names=names)
         if not results.summary["votes"]:
             raise InputError("Every vote is from a banned volunteer. Lift a ban.")
         progress("Writing the tables")
         skipped = reading.ledger.skipped()
         summary = _summary(results, reading, skipped)
-        summary["warnings"] += _holes(read_summary(out), reading)
         subjects = results.subjects.astype({"gold": "Int8"})
         write_table(_best_first(subjects, "log_odds"), folder / "subjects.csv")
         write_table(_best_first(results.volunteers, "contribution"), folder / "volunteers.csv")

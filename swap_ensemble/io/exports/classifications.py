@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from swap_ensemble.arrays import Bools, Ints
 from swap_ensemble.config.reading import GoldsConfig
@@ -24,7 +25,7 @@ from swap_ensemble.io.volunteers import link_sessions, volunteer_key
 class Coded(NamedTuple):
     """A text column as codes into its distinct values, with -1 where it is missing."""
 
-    codes: Codes
+    codes: NDArray[np.signedinteger[Any]]
     values: pa.Array
 
     @classmethod
@@ -32,7 +33,8 @@ class Coded(NamedTuple):
         """From codes into values that may repeat or be null."""
         distinct = values.dictionary_encode()
         renamed = np.append(distinct.indices.fill_null(-1).to_numpy(), np.int32(-1))
-        return cls(renamed[codes], distinct.dictionary)
+        narrow = renamed.astype(np.int8 if len(values) < 100 else np.int32)
+        return cls(narrow[codes], distinct.dictionary)
 
     def where(self, holds: pa.Array) -> Bools:
         """The rows for whose value something ``holds``."""
@@ -45,7 +47,9 @@ class Coded(NamedTuple):
     def ids(self, rows: Ints) -> pd.Categorical:
         """These rows as ids: integers if they all are."""
         codes = self.codes[rows]
-        used = np.bincount(codes + 1, minlength=len(self.values) + 1)[1:] > 0
+        used = np.zeros(len(self.values) + 1, bool)
+        used[codes] = True
+        used = used[:-1]
         renamed = np.append(np.cumsum(used, dtype=np.int32) - 1, np.int32(-1))
         ids = cells.integers_or_text(self.values.filter(used)).to_pandas()
         return pd.Categorical.from_codes(renamed[codes], pd.Index(ids), validate=False)
@@ -84,7 +88,7 @@ class Classifications:
             self._text("workflow_name"),
             self._text("workflow_version"),
         )
-        self.session, self.name = self._text("session"), self._text("user_name")
+        self.session, self.name = Coded(*self._encoded("session")), self._text("user_name")
         self.times = self._text("created_at") if with_times or self._by_time else None
         flag = self._text("gold_standard")
         self.gold_mode = flag.where(pc.is_in(pc.utf8_lower(flag.values), pa.array(["true", "1"])))
@@ -178,13 +182,22 @@ class Classifications:
         self.subject = Coded(np.where(codes >= 0, codes, keys.codes), keys.values)
         self.sieve.skip(self.subject.codes < 0, "there is no subject id")
 
-    def _numbers(self, name: str) -> Any:
+    def _taken(self, name: str) -> pa.ChunkedArray:
+        """A column, which leaves the table so that its memory can be freed after use."""
+        pa.default_memory_pool().release_unused()
         column, self._table = self._table[name], self._table.drop_columns(name)
-        return column.to_numpy()
+        return column
+
+    def _numbers(self, name: str) -> Any:
+        return self._taken(name).to_numpy()
+
+    def _encoded(self, name: str) -> tuple[Any, pa.Array]:
+        column = self._taken(name).combine_chunks()
+        return column.indices.fill_null(-1).to_numpy(), column.dictionary
 
     def _tidied(self, name: str) -> tuple[Any, pa.Array]:
-        column, self._table = self._table[name].combine_chunks(), self._table.drop_columns(name)
-        return column.indices.to_numpy(), cells.tidy_text(column.dictionary)
+        codes, texts = self._encoded(name)
+        return codes, cells.tidy_text(texts)
 
     def _text(self, name: str) -> Coded:
         return Coded.of(*self._tidied(name))

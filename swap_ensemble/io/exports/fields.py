@@ -34,13 +34,13 @@ def parse_json(text: str, name: str) -> Any:
 
 
 def sessions(metadata: pa.Array) -> pa.DictionaryArray:
-    """The browser session of each classification, or an empty text."""
+    """The browser session of each classification, or null."""
     starts = pc.binary_slice(metadata.cast(pa.binary()), 0, _SESSION_WITHIN).dictionary_encode()
     found = _session_in(starts.dictionary).cast(pa.string()).take(starts.indices)
     if found.null_count:
         elsewhere = _session_in(metadata.filter(found.is_null()))
         found = pc.replace_with_mask(found, found.is_null(), elsewhere)
-    return found.fill_null("").dictionary_encode()
+    return pc.if_else(pc.equal(found, ""), None, found).dictionary_encode()
 
 
 def without_coordinates(annotations: pa.DictionaryArray) -> pa.DictionaryArray:

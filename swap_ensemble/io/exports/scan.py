@@ -31,7 +31,8 @@ _REPETITIVE = (
     "subject_ids",
 )
 _NEEDED = ("classification_id", *_REPETITIVE, "metadata", "annotations", "subject_data")
-_ROWS_PER_REPORT = 500_000
+_ROWS_PER_MERGE = 1_000_000
+"""Blocks repeat one another's texts, which a merge keeps only once."""
 
 
 class Scan:
@@ -58,7 +59,7 @@ class Scan:
         self._answers_of_text: list[int] = []
         annotations = Distinct(self._add_annotations)
         subject_data = Distinct(self.metadata.add_subject_data)
-        blocks, n_rows = [], 0
+        merged, blocks, n_rows = [], [], 0
         for file, path in enumerate(paths):
             progress(f"Reading {path.name}")
             for lines, block in self._blocks(file, path):
@@ -68,9 +69,11 @@ class Scan:
                 block["data"] = subject_data.encode(block.pop("subject_data"))
                 block["file"] = np.full(lines.size, file, np.uint16)
                 blocks.append(pa.table(block | {"line": lines.astype(np.uint32)}))
-                if (n_rows := n_rows + lines.size) % _ROWS_PER_REPORT < lines.size:
+                if (n_rows := n_rows + lines.size) % _ROWS_PER_MERGE < lines.size:
+                    merged.append(pa.concat_tables(blocks).combine_chunks())
+                    blocks.clear()
                     progress(f"Reading {path.name}: {n_rows:,} rows so far")
-        self.table = pa.concat_tables(blocks) if blocks else pa.table({})
+        self.table = pa.concat_tables(merged + blocks) if n_rows else pa.table({})
 
     def _blocks(self, file: int, path: Path) -> Iterator[tuple[Ints, dict[str, Any]]]:
         needed = (*_NEEDED, "created_at") if self._with_times else _NEEDED
