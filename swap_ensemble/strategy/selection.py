@@ -52,12 +52,13 @@ def refinement(count: int, crowd_cut: float | None) -> list[Stratum]:
 def pilot(count: int, networks: Sequence[str]) -> list[Stratum]:
     """A first list to grade, before any network is calibrated.
 
-    The tops hold the lenses. One in ten of the rows below them shows how fast purity falls, and
-    a uniform draw shows the bulk.
+    The tops hold the lenses. Ever thinner draws below them show how fast purity falls, and a
+    uniform draw shows the bulk.
     """
     return [
-        Stratum(round(0.6 * count), _each("top of", networks)),
-        Stratum(round(0.85 * count), _each("near top of", networks), spread=10),
+        Stratum(round(0.5 * count), _each("top of", networks)),
+        Stratum(round(0.8 * count), _each("near top of", networks), spread=10),
+        Stratum(round(0.95 * count), _each("below top of", networks), spread=100),
         Stratum(count),
     ]
 

@@ -62,7 +62,8 @@ class Shortlist:
         merits = [merit for stratum in strata for merit in stratum.merits.values()]
         if not all(stratum.merits for stratum in strata):
             merits.append(self._ticket)
-        depth = strata[-1].until + sum((stratum.spread - 1) * stratum.until for stratum in strata)
+        rooms = np.diff([stratum.until for stratum in strata], prepend=0)
+        depth = int(rooms @ [stratum.spread for stratum in strata])
         self.sieve = Sieve(merits, [-np.inf] * len(merits), depth)
         self._held: list[pd.DataFrame] = []
         self.n_subjects = 0
@@ -82,7 +83,10 @@ class Shortlist:
         for stratum in self._strata:
             room = stratum.until - n_listed
             if stratum.merits:
-                among, reasons = _in_turn(rows, stratum.merits, room * stratum.spread)
+                # In a small catalogue, a stratum leaves the later ones their share of the rows.
+                share = n_left * room // max(self._strata[-1].until - n_listed, 1)
+                reach = max(room, min(room * stratum.spread, share))
+                among, reasons = _in_turn(rows, stratum.merits, reach)
                 candidates, n_among = rows.iloc[among].assign(reason=reasons), among.size
             else:
                 among = np.arange(len(rows))

@@ -133,8 +133,8 @@ def test_a_pilot_needs_only_raw_scores(select, ranked):
 
     listed = select("pilot nets.csv --count 20 --keep RA")
 
-    assert listed["subject_id"][:12].tolist() == ranked["subject_id"][:12].tolist()
-    assert listed["inclusion_prob"][12:].tolist() == [0.1] * 5 + [3 / 438] * 3
+    assert listed["subject_id"][:10].tolist() == ranked["subject_id"][:10].tolist()
+    assert listed["inclusion_prob"][10:].tolist() == [0.1] * 6 + [0.01] * 3 + [1 / 130]
     assert "ra" in listed
 
 

@@ -45,7 +45,7 @@ def test_a_list_does_not_depend_on_how_tied_rows_are_ordered_or_split(count, n_p
     whole, split = draw(rows, strata, seed), draw(rows[::-1], strata, seed, n_parts)
 
     pd.testing.assert_frame_equal(whole, split)
-    assert whole["subject_id"].is_unique
+    assert whole["subject_id"].nunique() == len(whole) == min(count, 300)
 
 
 def test_a_count_beyond_the_catalogue_lists_everything_with_certainty():
