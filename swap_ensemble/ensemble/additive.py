@@ -24,6 +24,8 @@ then serves to subtract the noise that it shares with a strong one."""
 INTERCEPT_SD, GAP_SD, SLOPE_SD = 30.0, 3.0, 1.5
 ROUGH = 0.3
 """The roughness that we expect of a curve, as a share of its slope."""
+MAX_ROUGHNESS = 10.0
+"""Without a limit, a classifier that makes no mistake would get ever steeper."""
 
 
 def linear_design(z: Floats) -> tuple[Floats, Floats]:
@@ -145,4 +147,5 @@ def _next_roughness(
     pull = prior @ slopes
     freedom = np.trace((prior - prior @ covariance[part, part] @ prior) @ wander)
     guess = ROUGH * np.hypot(slopes.sum() / max(slopes.size, 1), 0.1)
-    return float(np.sqrt((scale**2 * pull @ wander @ pull + guess**2 / 2) / (freedom + 0.5)))
+    square = (scale**2 * pull @ wander @ pull + guess**2 / 2) / (freedom + 0.5)
+    return min(float(np.sqrt(square)), MAX_ROUGHNESS)

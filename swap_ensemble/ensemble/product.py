@@ -69,7 +69,7 @@ class Product:
             silent if np.isnan(scores).all() else calibrate(scores, truth, weight)
             for scores in sample.scores[:, graded]
         ]
-        margin = float(0.5 * weight.min() / weight.sum())
+        margin = min(float(0.5 * weight.min() / weight.sum()), 0.25)
         return cls(curves, float(logit(prior)), margin, float(logit(base_rate or prior)))
 
     def terms(self, scores: Sequence[Floats]) -> list[Floats]:

@@ -26,6 +26,8 @@ TRUSTED_LENSES = 5
 TREND_SD = np.array([INTERCEPT_SD, 10, 0.5])
 MISSED_PER_FOUND, MISSED_SD = 0.54, 0.7
 """A log-normal prior on the lenses missed. The Q1 search found an estimated 65% (Sect. 3.1)."""
+FORM_SD = 0.4
+"""Error in the logarithm of that number from the trend's form, where no grade checks it."""
 
 
 def complete(rows: Rows, base_rate: float | None) -> Rows:
@@ -94,14 +96,17 @@ def _extend(rows: Rows, chance: Floats) -> Floats:
         found = (chance > 0) * expit(trend.log_odds + trend.step)
     prob = expit(trend.log_odds)
     prob = (prob - (found - relative * prob) / np.maximum(1 - relative, 0.1)).clip(0, 1)
-
-    # The number missed is the less certain the farther we reach. Weigh it against a prior.
     missed = np.where(graded, 0, balanced.weight * prob)
-    excess = np.log(max(missed.sum() / (MISSED_PER_FOUND * np.nansum(rows.weight * rows.truth)), 1))
+    return prob * _restraint(trend, missed, np.nansum(rows.weight * rows.truth), relative)
+
+
+def _restraint(trend: "_Trend", missed: Floats, n_found: float, relative: Floats) -> float:
+    """The factor by which the prior cuts a large and uncertain number of ``missed`` lenses."""
+    excess = np.log(max(missed.sum() / (MISSED_PER_FOUND * n_found), 1))
     if excess == 0:
-        return prob
-    variance = trend.variance_of_log_sum(missed)
-    return prob * np.exp(-excess * variance / (variance + MISSED_SD**2))
+        return 1
+    variance = trend.variance_of_log_sum(missed) + FORM_SD**2 / (1 + missed @ relative)
+    return float(np.exp(-excess * variance / (variance + MISSED_SD**2)))
 
 
 @dataclass(frozen=True)
