@@ -1,31 +1,41 @@
 """The ``swap-ensemble`` command: its subcommands, and how it fails."""
 
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 from swap_ensemble import __version__
+from swap_ensemble.cli.apply import apply
+from swap_ensemble.cli.backup import backup
+from swap_ensemble.cli.demo import demo
+from swap_ensemble.cli.evaluate import evaluate
+from swap_ensemble.cli.explain import explain
+from swap_ensemble.cli.fit import fit
+from swap_ensemble.cli.forecast import forecast
+from swap_ensemble.cli.grade import grade
+from swap_ensemble.cli.init import init
+from swap_ensemble.cli.inspect import inspect
+from swap_ensemble.cli.rehearse import rehearse
+from swap_ensemble.cli.score import score
+from swap_ensemble.cli.select import select
+from swap_ensemble.cli.serve import serve
+from swap_ensemble.cli.simulate import simulate
+from swap_ensemble.cli.status import status
+from swap_ensemble.cli.upload import upload
 from swap_ensemble.errors import InputError, SwapEnsembleError
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 ensemble = typer.Typer(no_args_is_help=True, help="Calibrate classifiers and fuse them.")
-app.add_typer(ensemble, name="ensemble")
 
-for group, names in (
-    (app, "demo inspect init score explain select grade forecast simulate serve status rehearse"),
-    (app, "backup upload"),
-    (ensemble, "fit apply evaluate"),
-):
-    for name in names.split():
-        if find_spec(f"swap_ensemble.cli.{name}"):
-            command = getattr(import_module(f"swap_ensemble.cli.{name}"), name)
-            if isinstance(command, typer.Typer):
-                group.add_typer(command, name=name)
-            else:
-                group.command()(command)
+for command in (demo, inspect, init, score, explain, grade, forecast, simulate):
+    app.command()(command)
+for command in (serve, status, backup, upload, rehearse):
+    app.command()(command)
+for command in (fit, apply, evaluate):
+    ensemble.command()(command)
+app.add_typer(ensemble, name="ensemble")
+app.add_typer(select, name="select")
 
 
 def _print_version(wanted: bool) -> None:

@@ -169,7 +169,7 @@ def test_the_share_of_golds_follows_the_published_schedule_or_falls_with_experie
     assert 0 < ours.mean() < 0.05
 
 
-@pytest.mark.parametrize(("factor", "low", "high"), [(1, 0, 0), (1 / 30, 2, 4), (30, -5, -2)])
+@pytest.mark.parametrize(("factor", "low", "high"), [(1, 0, 0), (1 / 100, 3, 5), (30, -5, -2)])
 def test_priors_at_the_wrong_level_are_corrected_for_steering_alone(factor, low, high):
     odds = factor * PRIORS / (1 - PRIORS)
     campaign = Campaign(priors=odds / (1 + odds), golds=GOLDS, budget=12_000)
