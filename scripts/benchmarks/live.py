@@ -70,7 +70,7 @@ def prepare(folder, sizes):
         for size in (size for size in sizes if not (folder / f"{size}.db").exists()):
             for start in range(count_votes(store), size, SIZES[0]):
                 fill(store, votes.iloc[start : start + SIZES[0]])
-            Service(store, store, recall_config(store), None)  # Stores the decisions so far.
+            Service(store, store, recall_config(store), None).scorer.refresh()  # Stores decisions.
             coming = records.classifications(sky, votes.iloc[size : size + TIMED])
             (folder / f"{size}.jsonl").write_text("\n".join(map(json.dumps, coming)))
             store.copy_to(folder / "partial.db")
@@ -105,6 +105,7 @@ def batches(folder, size):
     half = len(parts) // 2
     with Store(fresh_copy(folder, size), "write") as store, Store(store.path) as reader:
         service = Service(store, reader, recall_config(store), None)
+        service.scorer.refresh()
         share_interpreter()
         os.sync()
         with timed(f"{size:>10,} stored, each batch scored before the next"):
@@ -160,8 +161,8 @@ def served(folder, size):
     os.sync()
     arguments = ("--state", state, "--workflow", records.WORKFLOW_ID)
     with ServiceProcess(arguments, {"SWAP_ENSEMBLE_TOKEN": TOKEN}, folder / "serve.log") as service:
-        service.wait_until_up()
-        print(f"{size:>10,} stored: up in {service.start_seconds:.1f} s")
+        listening, scored = service.wait_until_up(replayed=False), service.wait_until_up()
+        print(f"{size:>10,} stored: takes votes after {listening:.1f} s, scored in {scored:.1f} s")
         paced = RATE * SECONDS
         print("    paced:    ", asyncio.run(post(service.port, bodies[:paced], RATE)))
         print("    flat out: ", asyncio.run(post(service.port, bodies[paced : 2 * paced], None)))
@@ -189,7 +190,7 @@ def main():
         for size in sizes:
             batches(folder, size)
     if options.only in (None, "served"):
-        print("The service (targets: up in 15 s and 2 GiB; 1,000 posts/s with p99 under 50 ms)")
+        print("The service (targets: scored in 15 s and 2 GiB; 1,000 posts/s with p99 under 50 ms)")
         for size in (0, sizes[-1]):
             served(folder, size)
 

@@ -92,7 +92,7 @@ def _require_a_route(config: Config, secrets: Secrets) -> None:
 
 
 def _bind(host: str, port: int) -> socket.socket:
-    """Claim the port now, so as to fail early. It accepts nothing until the log is replayed."""
+    """Claim the port now, so as to fail early. It accepts nothing until the store is ready."""
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:

@@ -35,6 +35,7 @@ def _story(service: Service, wanted: str) -> dict[str, Any] | None:
     if subject_id is None:
         return None
     with service.scorer.lock:
+        service.scorer.refresh()
         votes = service.scorer.campaign.history([subject_id])
     return {
         "subject": subjects.find(store, [subject_id])[subject_id],

@@ -23,8 +23,8 @@ OVERTURNED = "overturned"
 class Scorer:
     """Applies new votes, and stores the decisions that they cause.
 
-    Whatever changes the past, or interrupts the scorer, leaves it stale. It then decides nothing
-    until ``refresh`` has replayed the log. Hold ``lock`` to use ``campaign``.
+    It starts stale, and whatever changes the past or interrupts it leaves it so. It then decides
+    nothing until ``refresh`` has replayed the log. Hold ``lock`` to use ``campaign``.
     """
 
     def __init__(self, store: Store, reader: Store) -> None:
@@ -32,7 +32,7 @@ class Scorer:
         self._store, self._reader = store, reader
         self.lock = threading.RLock()
         self._revision = self._last_subject = self._last_vote = 0
-        self._replay()
+        self._stale = True
 
     @property
     def stale(self) -> bool:

@@ -32,6 +32,7 @@ def share_interpreter() -> None:
     """Tune this process so that background work holds no reply up for long."""
     sys.setswitchinterval(0.0005)  # SQLite gives up Python's lock at each row, and must regain it.
     gc.freeze()  # A full collection would otherwise walk every imported module.
+    gc.set_threshold(20_000)  # Parsing makes many containers, and no cycles.
 
 
 class Service:
@@ -73,6 +74,11 @@ class Service:
         with suppress(StoreError):
             self.review()
             self._beat()
+
+    @property
+    def replaying(self) -> bool:
+        """Whether the first review is still to come. Votes are accepted meanwhile."""
+        return self._plan is None
 
     def receive_posts(self, bodies: Sequence[bytes]) -> None:
         try:
@@ -124,15 +130,12 @@ class Service:
         steering = Steering(store, self.intake, api, self.config)
         poller = Poller(store, self.intake, api, overlap=settings.overlap_seconds)
         reductions, courier = Reductions(store, api, settings), Courier(store, api, settings)
+        promoting = settings.write and settings.candidate_set
         steps: list[tuple[str, object, Callable[[], bool | None]]] = [
             ("steer", True, lambda: steering.steer(self._plan)),
             ("poll", settings.poll, poller.poll),
             ("retire", settings.write, lambda: not self.scorer.stale and courier.deliver(RETIRING)),
-            (
-                "promote",
-                settings.write and settings.candidate_set,
-                lambda: courier.deliver(PROMOTING),
-            ),
+            ("promote", promoting, lambda: not self.replaying and courier.deliver(PROMOTING)),
             ("reduce", settings.caesar_reducer, lambda: reductions.post(self._plan)),
         ]
         self.workers += [

@@ -55,7 +55,8 @@ def create_app(service: Service, secrets: Secrets) -> Starlette:
 
     def health(request: Request) -> Response:
         failing = sorted(service.errors())
-        return JSONResponse({"ok": not failing, "failing": failing}, 503 if failing else 200)
+        report = {"ok": not failing, "failing": failing, "replaying": service.replaying}
+        return JSONResponse(report, 503 if failing else 200)
 
     def metrics(request: Request) -> Response:
         figures = service.metrics.render(service.status(), service.workers)

@@ -55,6 +55,7 @@ class Harness(ExitStack):
         config = open_campaign(self.store, workflow, Setup(given, **setup))
         api = connect(config) if config.zooniverse.project else None
         self.service = Service(self.store, self.enter_context(Store(self.path)), config, api)
+        self.service.scorer.refresh()
         return self
 
     def post(self, *messages):

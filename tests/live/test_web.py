@@ -60,7 +60,7 @@ def test_a_body_may_reach_the_limit_and_not_pass_it(client, declared):
 
 
 def test_health_names_the_part_that_is_failing(client, live):
-    assert client.get("/health").json() == {"ok": True, "failing": []}
+    assert client.get("/health").json() == {"ok": True, "failing": [], "replaying": True}
     live.store.rows(f"PRAGMA max_page_count = {live.store.value('PRAGMA page_count')}")
     assert client.post("/caesar/to/post", content=b"x" * 50_000).status_code == 503
     reply = client.get("/health")

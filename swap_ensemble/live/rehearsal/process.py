@@ -6,8 +6,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
+
+import requests
 
 from swap_ensemble.errors import SwapEnsembleError
 
@@ -25,7 +28,6 @@ class ServiceProcess:
         words = (sys.executable, "-m", "swap_ensemble", "serve", *arguments, "--port", self.port)
         self._command = [str(word) for word in words]
         self._environ = {**os.environ, **environ}
-        self.start_seconds = 0.0
         self.start()
 
     def __enter__(self) -> Self:
@@ -41,14 +43,16 @@ class ServiceProcess:
                 self._command, env=self._environ, stdout=log, stderr=log
             )
 
-    def wait_until_up(self) -> None:
-        deadline = time.monotonic() + START_SECONDS
-        while self.process.poll() is None and time.monotonic() < deadline:
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
-                    self.start_seconds = time.monotonic() - self._started
-                    return
-            time.sleep(0.02)
+    def wait_until_up(self, *, replayed: bool = True) -> float:
+        """Wait until it takes votes and has ``replayed`` its log, and say how long that took."""
+        session = requests.Session()
+        session.trust_env = False
+        while self.process.poll() is None and time.monotonic() - self._started < START_SECONDS:
+            with suppress(requests.RequestException):
+                health = session.get(f"{self.address}/health", timeout=START_SECONDS).json()
+                if not (replayed and health["replaying"]):
+                    return time.monotonic() - self._started
+            time.sleep(0.05)
         raise SwapEnsembleError(f"The service did not start:\n{self.log.read_text()[-2000:]}")
 
     def kill(self) -> None:

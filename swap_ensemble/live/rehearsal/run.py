@@ -40,12 +40,13 @@ class Rehearsal:
         self._settings = config.model_dump(include=METHOD, exclude_unset=True, exclude_none=True)
         self._settings |= {"live": {"review_seconds": 0.1}, "zooniverse": _link(site)}
         self._n_lost = self._n_kills = 0
+        self._start_seconds = 0.0
 
     def run(self, *, kills: int, rate: float, progress: Callable[[str], None]) -> dict[str, Any]:
         token = secrets.token_hex(16)
         weather = Weather(self._site, random.Random(self._rng.random()))
         with weather, self._launch(token) as service:
-            service.wait_until_up()
+            self._start_seconds = service.wait_until_up()
             caesar = Caesar(f"{service.address}/caesar/{token}", self._rng)
             moments = sorted(self._rng.uniform(0, 0.95 * self._budget) for _ in range(kills))
             for tenth in range(1, 11):
@@ -112,13 +113,13 @@ class Rehearsal:
         killer.join()
         with Store(self._state) as store:
             self._n_lost += missing(store, caesar.acknowledged)
-        if again:  # Late in the start, while it replays the log.
+        if again:  # While it starts, or replays the log.
             service.start()
-            time.sleep(self._rng.uniform(0.6, 1) * service.start_seconds)
+            time.sleep(self._rng.uniform(0.3, 1) * self._start_seconds)
             service.kill()
         self._n_kills += 1 + again
         service.start()
-        service.wait_until_up()
+        self._start_seconds = service.wait_until_up()
 
     def _settle(self, caesar: Caesar) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS
