@@ -9,7 +9,7 @@ import pandas as pd
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 from swap_ensemble.evaluation import Evaluation, Plan, Survey, evaluate
-from swap_ensemble.io.catalogue.crowd import CROWD, subjects_file
+from swap_ensemble.io.catalogue.crowd import subjects_file
 from swap_ensemble.io.layout import tidy_name
 from swap_ensemble.io.output import output_folder, write_summary
 from swap_ensemble.io.random_subset import random_weights, read_random_subset
@@ -101,8 +101,6 @@ def _load(
         raise InputError("Every numeric column is a property. Name the classifiers with --columns.")
     if crowd is not None and crowd not in names:
         raise InputError(f"--crowd {crowd} is not among the classifiers: {', '.join(names)}.")
-    if crowd is None and CROWD in names:
-        training = replace(training, config=config.updated(ensemble={"crowd": CROWD}))
     read = replace(training.read, report=training.read.report.with_classifiers(names))
     return replace(request, image=image), replace(
         training, read=read, scores=training.scores[names]
