@@ -16,6 +16,8 @@ def read_priors(path: Path) -> pd.Series:
     table = read_table(path, require=("subject_id", "prob"))
     table = table.assign(prob=numbers(table, "prob", path)).dropna(subset="prob")
     table = table[["subject_id", "prob"]].drop_duplicates()
+    if table.empty:
+        raise InputError(f"{path} gives no subject a prob. Use `ensemble apply`'s output.")
     for bad, fault in (
         (table["subject_id"].isna(), "a prior has no subject_id. Fill it in"),
         (~table["prob"].between(0, 1), "prob is not from 0 to 1. Use `ensemble apply`'s output"),

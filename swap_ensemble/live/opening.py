@@ -52,7 +52,7 @@ def fix_workflow(store: Store, workflow: int | None, config: Config) -> Config:
     """Tie the state file to its one workflow, and return ``config`` with that filled in."""
     named = {
         "--workflow": workflow,
-        "votes.workflow": config.votes.workflow,
+        "the config": config.votes.workflow,
         str(store.path): store.note("workflow"),
     }
     named = {source: number for source, number in named.items() if number is not None}

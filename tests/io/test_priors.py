@@ -24,6 +24,11 @@ def test_a_bad_prior_is_named_by_its_line(tmp_path, row, fault):
         read(tmp_path, f"7,0.1\n{row}\n")
 
 
+def test_a_table_without_a_single_prior_is_refused(tmp_path):
+    with pytest.raises(InputError, match="no subject a prob"):
+        read(tmp_path, "7,\n")
+
+
 def test_ids_are_taken_the_way_that_names_more_subjects():
     objects = pd.Series({1: "2", 2: "30", 3: "40"})
     by_object, by_subject = (pd.Series([0.1, 0.2, 0.3], ids) for ids in ([2, 30, 40], [1, 2, 3]))

@@ -152,6 +152,15 @@ def test_new_gold_settings_and_tables_reach_old_votes(live):
     assert live.start().subjects()["gold"].to_dict() == {501: 1, 502: 0}
 
 
+def test_a_table_of_golds_overrules_metadata_until_another_replaces_it(live):
+    def duds(*ids):
+        return pd.DataFrame({"gold": 0, "hard": False}, list(ids))
+
+    live.start(golds=duds(501, 502)).post(posted(1, metadata=SIM))
+    assert live.subjects().loc[501, "gold"] == 0
+    assert live.start(golds=duds(502)).subjects().loc[501, "gold"] == 1
+
+
 def test_a_mark_is_judged_against_the_sim_once_its_place_is_known(live):
     place = {"#feedback_1_x": "200", "#feedback_1_y": "200", "#feedback_1_tolerance": "30"}
     live.start({"golds": {"must_hit": True}}).post({**posted(1, value=MARK), "subject": None})
