@@ -17,6 +17,18 @@ def best_first(merit: Floats, ids: Any) -> Ints:
     >>> best_first(np.array([0.1, 0.7, 0.7]), pa.array([5, 9, -2]))
     array([2, 1, 0])
     """
+    sample = merit[:: merit.size // 4096 + 1]
+    if np.unique(sample).size == sample.size:  # Ties look rare, so only they are sorted by id.
+        order = falling_order(merit)
+        ranked = merit[order]
+        ties = np.flatnonzero(ranked[1:] == ranked[:-1])
+        tied = np.union1d(ties, ties + 1)
+        order[tied] = order[tied][_by_merit_then_id(ranked[tied], ids.take(order[tied]))]
+        return order
+    return _by_merit_then_id(merit, ids)
+
+
+def _by_merit_then_id(merit: Floats, ids: Any) -> Ints:
     by_id = id_order(ids)
     return by_id[falling_order(merit[by_id])]
 

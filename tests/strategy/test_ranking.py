@@ -18,6 +18,14 @@ def test_the_order_is_that_of_a_plain_sort_by_falling_merit_then_id(merits):
     assert ids.take(order).to_pylist() == sorted(merits, key=lambda id_: (-merits[id_], id_))
 
 
+def test_rare_ties_in_a_long_table_break_by_id():
+    rng = np.random.default_rng(0)
+    merit, ids = rng.random(20_000), rng.permutation(20_000)
+    merit[1:500:5] = merit[2:500:5]
+
+    assert best_first(merit, pa.array(ids)).tolist() == np.lexsort([ids, -merit]).tolist()
+
+
 def test_ties_among_text_ids_break_alphabetically():
     assert best_first(np.array([1.0, 1.0, 2.0]), pa.array(["b", "a", "c"])).tolist() == [2, 1, 0]
 

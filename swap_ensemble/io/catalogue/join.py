@@ -5,7 +5,7 @@ subject meet in one part. A lone table without repeated ids is read in place.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice, pairwise
 from pathlib import Path
@@ -13,7 +13,6 @@ from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from swap_ensemble.errors import InputError
 from swap_ensemble.io.catalogue import pieces
@@ -28,6 +27,7 @@ from swap_ensemble.strategy.ranking import hash_ids
 T = TypeVar("T")
 Loader = Callable[[], pa.Table]
 BUCKET_BITS = 12
+_TO_BUCKET = np.uint64(64 - BUCKET_BITS)
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Deal:
 
     spill: Spill
     schema: pa.Schema
+    id_type: pa.DataType
     starts: np.ndarray[tuple[int], np.dtype[np.int32]]
 
 
@@ -53,7 +54,7 @@ class Join:
         """The number of rows in the longest table."""
         in_place = self._in_place()
         self._is_unique = bool(in_place)
-        self._parts = in_place or self._split(self._deal(feeds, "Reading"))
+        self._parts = in_place or self._split(self._deal())
 
     def map(self, step: str, make: Callable[[], Callable[[Rows], T]]) -> Iterator[T]:
         """Run a function on every part that has rows. It is made as late as possible."""
@@ -76,31 +77,32 @@ class Join:
         quick = (isinstance(p, BinaryPiece) and p.n_rows <= 2 * pieces.PART_ROWS for p in own)
         if others or not all(quick):
             return []
-        [deals] = self._deal([replace(feed, scores={}, kept={})], "Reading ids")
-        loaders = [load for [load] in self._split([deals])]
-        tasks = (partial(_has_repeats, load) for load in loaders)
-        repeats = list(self._workers.run("Checking for repeats", tasks, len(loaders)))
+        groups, scratch = grouped(own), self._workers.scratch
+        tasks = (partial(_deal_hashes, group, feed.source.id, scratch) for group in groups)
+        deals = list(self._workers.run("Reading ids", tasks, len(groups)))
+        checks = [partial(_has_repeats, load) for [load] in self._split([deals])]
+        repeats = list(self._workers.run("Checking for repeats", checks, len(checks)))
         for deal in deals:
             deal.spill.path.unlink()
-        as_text = pa.types.is_string(deals[0].schema[0].type)
-        if any(repeats):
+        if any(repeats) or len({deal.id_type for deal in deals}) > 1:
             return []
-        return [[partial(_read, group, feed.wanted, as_text)] for group in grouped(own)]
+        return [[partial(_read, group, feed.wanted)] for group in groups]
 
-    def _deal(self, feeds: Sequence[Feed], step: str, as_text: bool = False) -> list[list[Deal]]:
+    def _deal(self, as_text: bool = False) -> list[list[Deal]]:
+        feeds = self.feeds
         jobs = [(n, group) for n, f in enumerate(feeds) for group in grouped(f.source.pieces)]
         scratch = self._workers.scratch
         tasks = (partial(_deal, group, feeds[n].wanted, as_text, scratch) for n, group in jobs)
         deals: list[list[Deal]] = [[] for _ in feeds]
-        for (n, _), dealt in zip(jobs, self._workers.run(step, tasks, len(jobs)), strict=True):
+        for (n, _), dealt in zip(jobs, self._workers.run("Reading", tasks, len(jobs)), strict=True):
             deals[n] += dealt
         for feed, own in zip(feeds, deals, strict=True):
             if not own:
                 raise InputError(
                     f"{feed.source.path} has no rows. Check that it is the right table."
                 )
-        if len({deal.schema[0].type for own in deals for deal in own}) > 1:
-            return self._deal(feeds, step, as_text=True)
+        if len({deal.id_type for own in deals for deal in own}) > 1:
+            return self._deal(as_text=True)
         return deals
 
     def _split(self, deals: Sequence[Sequence[Deal]]) -> list[list[Loader]]:
@@ -148,17 +150,28 @@ def _batches(group: Sequence[Piece], wanted: Wanted, as_text: bool) -> Iterator[
         yield stacked(held)
 
 
-def _read(group: Sequence[Piece], wanted: Wanted, as_text: bool) -> pa.Table:
-    return stacked(list(_batches(group, wanted, as_text)))
+def _read(group: Sequence[Piece], wanted: Wanted) -> pa.Table:
+    return stacked([batch for piece in group for batch in piece.read(wanted)])
+
+
+def _deal_hashes(group: Sequence[Piece], id_column: str, scratch: Path) -> Deal:
+    """Deal only the ids' hashes, which takes one quick sort."""
+    ids = _read(group, Wanted(id_column))[0]
+    hashes = np.sort(hash_ids(ids))
+    edges = np.arange(2**BUCKET_BITS, dtype=np.uint64) << _TO_BUCKET
+    starts = np.append(hashes.searchsorted(edges), hashes.size).astype(np.int32)
+    rows = pa.table({"hash": hashes})
+    return Deal(Spill.write(rows, scratch), rows.schema, ids.type, starts)
 
 
 def _deal(group: Sequence[Piece], wanted: Wanted, as_text: bool, scratch: Path) -> list[Deal]:
     deals = []
     for rows in _batches(group, wanted, as_text):
-        buckets = (hash_ids(rows[0]) >> np.uint64(64 - BUCKET_BITS)).astype(np.uint16)
+        buckets = (hash_ids(rows[0]) >> _TO_BUCKET).astype(np.uint16)
         sizes = np.bincount(buckets, minlength=2**BUCKET_BITS)
         spill = Spill.write(rows.take(buckets.argsort(kind="stable")), scratch)
-        deals.append(Deal(spill, rows.schema, np.append(0, sizes.cumsum()).astype(np.int32)))
+        starts = np.append(0, sizes.cumsum()).astype(np.int32)
+        deals.append(Deal(spill, rows.schema, rows[0].type, starts))
     return deals
 
 
@@ -168,7 +181,5 @@ def _gather(slices: Sequence[tuple[Spill, int, int]], schema: pa.Schema) -> pa.T
 
 
 def _has_repeats(load: Loader) -> bool:
-    ids = load()[0]
-    if pa.types.is_string(ids.type):
-        return pc.count_distinct(ids).as_py() < len(ids)
-    return not np.diff(np.sort(ids.to_numpy())).all()
+    hashes = np.sort(load()[0].to_numpy())
+    return bool((hashes[1:] == hashes[:-1]).any())

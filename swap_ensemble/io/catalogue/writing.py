@@ -46,7 +46,8 @@ def write_ranked(runs: Sequence[Run], finish: Finish, path: Path, workers: Worke
 def _write_parquet(stretches: Iterator[pa.Table], path: Path) -> None:
     first = next(stretches)
     # Ids and probabilities neither repeat nor compress, and trying takes longer than the ranking.
-    with parquet.ParquetWriter(path, first.schema, use_dictionary=False, compression=None) as file:
+    options = {"use_dictionary": False, "compression": None, "write_statistics": ["rank"]}
+    with parquet.ParquetWriter(path, first.schema, **options) as file:
         for stretch in chain([first], stretches):
             file.write_table(stretch, row_group_size=max(len(stretch), 1))
 
