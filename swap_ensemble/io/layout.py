@@ -82,7 +82,9 @@ def split_line(line: str, separator: str) -> list[str]:
 def find_layout(path: Path) -> Layout:
     """Take as header the line, and as separator the sign, that best explain the first rows."""
     lines = _first_lines(path)
-    guesses = [guess for separator in _SEPARATORS for guess in _guesses(lines, separator)]
+    # Most files start with a known column over rows that fit, and need no wider search.
+    usual = [guess for guess in _guesses(lines[:5], ",") if guess[2] == 0 and all(guess[0])]
+    guesses = usual or [guess for separator in _SEPARATORS for guess in _guesses(lines, separator)]
     if not guesses:
         problem = "has no line of column names" if "".join(lines).strip() else "is empty"
         raise InputError(f"{path} {problem}. A table starts with a header, such as subject_id,...")

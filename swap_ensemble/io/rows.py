@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from swap_ensemble.arrays import Ints
+from swap_ensemble.io.cells import MISSING
 from swap_ensemble.io.layout import BOM, WHITESPACE, Layout, split_line, tidy_name
 from swap_ensemble.io.text import (
     HALF_A_CHARACTER,
@@ -36,9 +37,15 @@ class Record(NamedTuple):
 
 
 class Rows:
-    """One reading of these ``columns`` of a text table, or of all that have a name."""
+    """One reading of these ``columns`` of a text table, or of all that have a name.
 
-    def __init__(self, layout: Layout, columns: Sequence[str] | None = None) -> None:
+    Those among ``floats`` come as numbers in each block where they are all plain ones.
+    """
+
+    def __init__(
+        self, layout: Layout, columns: Sequence[str] | None = None, floats: Iterable[str] = ()
+    ) -> None:
+        self.floats = set(floats)
         self.layout = layout
         self.columns = list(columns or layout.columns)
         self.broken: list[Record] = []
@@ -47,7 +54,7 @@ class Rows:
     def blocks(
         self, reduce: Callable[[pa.Table], Any] = lambda cells: cells
     ) -> Iterator[tuple[Ints, Any]]:
-        """Each block's line numbers, and ``reduce`` of its cells, which are all text.
+        """Each block's line numbers, and ``reduce`` of its cells, which are text.
 
         ``reduce`` runs ahead in other threads. Empty rows may be among the cells.
         """
@@ -73,7 +80,9 @@ class Rows:
         """Each block with what Arrow made of it, then None if the file was cut."""
 
         def parse(block: bytearray) -> tuple[bytearray, tuple[int, Any] | None]:
-            cells = _parse_regular(block, self.layout, self.columns)
+            cells = _parse_regular(block, self.layout, self.columns, self.floats)
+            if cells is None and self.floats:
+                cells = _parse_regular(block, self.layout, self.columns, set())
             return block, None if cells is None else (len(cells), reduce(cells))
 
         waiting: deque[Future[tuple[bytearray, tuple[int, Any] | None]]] = deque()
@@ -113,35 +122,45 @@ class Rows:
         return [named.get(column, -1) for column in self.columns], max(named.values()) + 1
 
 
-def _parse_regular(block: bytearray, layout: Layout, columns: list[str]) -> pa.Table | None:
+def _parse_regular(
+    block: bytearray, layout: Layout, columns: list[str], floats: set[str]
+) -> pa.Table | None:
     """The cells of a block in which every line is one whole row of UTF-8; else None."""
-    parse = _parse_words if layout.separator == WHITESPACE else _parse_fields
     try:
         if not block.isascii():
             block.decode()
-        cells = parse(block, layout, columns)
+        if layout.separator == WHITESPACE:
+            cells = _parse_words(block, layout, columns)
+        else:
+            cells = _parse_fields(block, layout, columns, floats)
     except (pa.ArrowInvalid, UnicodeDecodeError):
         return None
     if cells is None or len(cells) != count_byte(block, "\n") + (not block.endswith(b"\n")):
         return None
+    if pa.float64() in cells.schema.types:  # Then no row is a pasted header.
+        return cells
     spellings = [name.replace("_", space) for name in layout.columns for space in "_ "]
     first = pc.ascii_lower(pc.utf8_trim(cells[0], f'{BOM}#! "'))
     has_header = pc.any(pc.is_in(first, pa.array(spellings))).as_py()
     return None if has_header else cells
 
 
-def _parse_fields(block: bytearray, layout: Layout, columns: list[str]) -> pa.Table | None:
+def _parse_fields(
+    block: bytearray, layout: Layout, columns: list[str], floats: set[str]
+) -> pa.Table | None:
     # Arrow closes a quote that is left open at the end. Elsewhere, one changes the count of rows.
     left_open = block.count(b'"', block.rfind(b"\n", 0, -1) + 1) % 2
     if left_open or (layout.padded and b'"' in block):
         return None
     names = [name or f"unnamed {at}" for at, name in enumerate(layout.names)]
-    types = dict.fromkeys(columns, pa.string())
+    types = {name: pa.float64() if name in floats else pa.string() for name in columns}
     return pyarrow.csv.read_csv(
         pa.py_buffer(block),
         pyarrow.csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=names),
         pyarrow.csv.ParseOptions(delimiter=layout.separator),
-        pyarrow.csv.ConvertOptions(check_utf8=False, column_types=types, include_columns=columns),
+        pyarrow.csv.ConvertOptions(
+            check_utf8=False, column_types=types, include_columns=columns, null_values=MISSING
+        ),
     )
 
 

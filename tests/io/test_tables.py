@@ -9,6 +9,8 @@ from pandas.testing import assert_frame_equal
 
 from swap_ensemble.errors import InputError
 from swap_ensemble.io.cells import ids_like
+from swap_ensemble.io.layout import find_layout
+from swap_ensemble.io.rows import Rows
 from swap_ensemble.io.tables import locate, numbers, read_table, write_table
 from swap_ensemble.io.text import MAX_ROW_BYTES
 
@@ -133,6 +135,13 @@ def test_ids_are_integers_only_where_nothing_is_lost(save):
 
 def test_a_word_in_a_cell_is_not_taken_for_a_header(save):
     assert list(read_table(save("name,note\na,bad id here\nb,so is this\n"))) == ["name", "note"]
+
+
+@pytest.mark.parametrize(("cell", "expected"), [("NA", [0.5, None]), ('"1,5"', ["0.5", "1,5"])])
+def test_a_block_gives_floats_only_where_all_are_plain(save, cell, expected):
+    rows = Rows(find_layout(save(f"subject_id,x\nNA,0.5\n2,{cell}\n")), floats=["x"])
+    ((_, cells),) = rows.blocks()
+    assert cells.to_pydict() == {"subject_id": ["NA", "2"], "x": expected}
 
 
 def test_ids_of_two_types_meet():

@@ -30,7 +30,8 @@ class TextPiece(Piece):
         raise InputError(f"{self.path} has no rows. Check that it is the right table.")
 
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
-        for table, lines in self._blocks(wanted.names, partial(self._typed, wanted)):
+        floats = [name for name in wanted.numbers if name != wanted.id]
+        for table, lines in self._blocks(wanted.names, partial(self._typed, wanted), floats):
             filled: Bools = np.any(
                 [column.is_valid().to_numpy() for column in table.columns], axis=0
             )
@@ -38,9 +39,12 @@ class TextPiece(Piece):
             yield table if filled.all() else table.filter(filled), np.asarray(lines)[filled]
 
     def _blocks(
-        self, names: Sequence[str], typed: Callable[[pa.Table], pa.Table]
+        self,
+        names: Sequence[str],
+        typed: Callable[[pa.Table], pa.Table],
+        floats: Sequence[str] = (),
     ) -> Iterator[Batch]:
-        rows = Rows(self.layout, names)
+        rows = Rows(self.layout, names, floats)
         for lines, table in rows.blocks(typed):
             if rows.broken:
                 break
