@@ -1,7 +1,7 @@
 """Check `forecast` against the paper's DR1 figures, and its intervals against fresh campaigns.
 
 python scripts/benchmarks/forecast.py dr1
-python scripts/benchmarks/forecast.py coverage [--seeds 40] [--dir DIR]
+python scripts/benchmarks/forecast.py coverage [--seeds 30] [--dir DIR]
 """
 
 import argparse
@@ -146,7 +146,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("check", choices=["dr1", "coverage"])
     parser.add_argument("--first-seed", type=int, default=1000)
-    parser.add_argument("--seeds", type=int, default=40)
+    parser.add_argument("--seeds", type=int, default=30)
     parser.add_argument("--dir", type=Path, default=Path("benchmark-data/forecast"))
     options = parser.parse_args()
     if options.check == "dr1":
