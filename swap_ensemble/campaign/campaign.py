@@ -38,6 +38,8 @@ class Campaign:
     budget : votes in all, those on golds included.
     """
 
+    _n_rows: int
+
     def __init__(
         self,
         config: Config | None = None,
@@ -179,7 +181,7 @@ class Campaign:
         self._steering = Steering(config, crowd, roster, inputs.budget)
         self._views = Views()
         self._set_aside: list[tuple[Ints, Records]] = []  # banned votes, and their places
-        self._n_rows: int = 0
+        self._n_rows = 0
         self._make_room()
         # A published method with a prior of its own uses the networks only to order the queue.
         if config.crowd.model == "appeal" or config.crowd.prior is None:

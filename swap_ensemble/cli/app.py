@@ -1,6 +1,7 @@
 """The ``swap-ensemble`` command: its subcommands, and how it fails."""
 
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -28,6 +29,7 @@ from swap_ensemble.errors import InputError, SwapEnsembleError
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 ensemble = typer.Typer(no_args_is_help=True, help="Calibrate classifiers and fuse them.")
 
+command: Callable[..., None]
 for command in (demo, inspect, init, score, explain, grade, forecast, simulate):
     app.command()(command)
 for command in (serve, status, backup, upload, rehearse):
