@@ -118,7 +118,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=800_000)
     parser.add_argument("--no-large", action="store_true", help="leave out ten times the rows")
     parser.add_argument("--write", type=Path, help=argparse.SUPPRESS)
-    parser.add_argument("--task", help=argparse.SUPPRESS)
+    parser.add_argument("--task", default="marker", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.write:
         write_export(options.write, options.rows, options.task)
