@@ -144,7 +144,7 @@ class CrowdModel:
         return expit(LEVELS * p_lens - (1 - LEVELS) * p_dud)
 
 
-def forget_votes(subjects: Records, rows: Ints) -> None:
+def forget_votes(subjects: Records, rows: Ints | slice) -> None:
     """Clear what the kernel adds up, ready to weigh the votes again."""
     for field in ("evidence", "variance", "n_votes", "n_yes"):
         subjects[field][rows] = 0

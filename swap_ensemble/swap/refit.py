@@ -8,7 +8,7 @@ from swap_ensemble.arrays import Bools, Floats, Ints, expit, logit
 from swap_ensemble.swap import kernel
 from swap_ensemble.swap.appeal import LENS, NON_LENS, fit_shapes, shapes_of
 from swap_ensemble.swap.crowd import CHUNK, CrowdModel, forget_votes
-from swap_ensemble.swap.state import DUD, RIGHT, SEEN, SIM, TEST, Records
+from swap_ensemble.swap.state import DUD, RIGHT, SEEN, SIM, TEST, VOTE, Records
 from swap_ensemble.swap.sweep import BALLOT, Rule, places_by_subject, sweep
 
 WARY_TRUST = 0.1
@@ -29,7 +29,9 @@ def refit(crowd: CrowdModel, has_prior: Bools) -> Fit:
     model = crowd.config.model
     if model == "online" or not crowd.votes.size:
         how = "online SWAP: each vote by the skill that its volunteer had shown on golds until then"
-        return _fit(crowd.subjects, crowd.skills(), crowd.votes, how, crowd.base_log_odds)
+        return _fit(
+            crowd.subjects, crowd.skills(), crowd.votes["weight"].copy(), how, crowd.base_log_odds
+        )
     state = _State(crowd, has_prior)
     if model == "offline":
         state.converge(trust=1.0, most_sweeps=500, tolerance=1e-7)
@@ -50,9 +52,9 @@ def refit(crowd: CrowdModel, has_prior: Bools) -> Fit:
     return state.fit("refitted: skills come mostly from golds, which agreement predicted less well")
 
 
-def _fit(subjects: Records, skills: Floats, votes: Records, how: str, base: float) -> Fit:
+def _fit(subjects: Records, skills: Floats, weights: Floats, how: str, base: float) -> Fit:
     facts = {"weighing": how, "base_rate": float(expit(base))}
-    return Fit(subjects, skills, votes["weight"].copy(), facts)
+    return Fit(subjects, skills, weights, facts)
 
 
 class _State:
@@ -62,7 +64,7 @@ class _State:
         self._crowd, self._ours = crowd, crowd.config.model == "appeal"
         self._voted = np.flatnonzero(crowd.subjects["n_votes"])
         self._subjects = crowd.subjects.take(self._voted)
-        self._likelihood = crowd.likelihood[self._voted]
+        self._likelihood = crowd.likelihood.take(self._voted, axis=0)
         self._free = ~has_prior & (crowd.config.prior is None)
         self._shapes, self._deviations = crowd.shapes, crowd.deviations
         self._base = crowd.base_log_odds
@@ -118,24 +120,29 @@ class _State:
         return float(np.logaddexp(0, np.where(is_sim, -log_odds, log_odds)).sum())
 
     def fit(self, how: str) -> Fit:
-        """Run the votes through the kernel with the fitted skills."""
-        crowd = self._crowd
-        subjects, likelihood = crowd.subjects.copy(), np.zeros_like(crowd.likelihood)
-        subjects["prior"][self._free] = self._base
-        forget_votes(subjects, self._voted)
-        votes, supports = crowd.votes.copy(), self._supports()
-        for start in range(0, votes.size, CHUNK):
-            ballots = self._ballots.take(self._places[start : start + CHUNK])
+        """Run the ballots through the kernel with the fitted skills. This ends the fitting."""
+        crowd, voted, likelihood = self._crowd, self._subjects, self._likelihood
+        owners = np.repeat(np.arange(voted.size, dtype=np.int32), voted["n_votes"])
+        supports, weights = self._supports(), np.empty(owners.size)
+        forget_votes(voted, slice(None))
+        for start in range(0, owners.size, CHUNK):
+            rows = slice(start, start + CHUNK)
+            ballots = self._ballots[rows]
+            votes = np.zeros(ballots.size, VOTE)
+            votes["subject"], votes["yes"] = owners[rows], ballots["yes"]
             skills, support = (
                 ballots["skill"].astype(float),
                 supports.take(ballots["voter"], axis=0),
             )
-            part = votes[start : start + CHUNK]
-            kernel.reweigh(
-                part, skills, support, self._rule.curve_limit, subjects, likelihood, self._shapes
-            )
-        crowd.forecast(subjects, self._voted, likelihood[self._voted], self._shapes)
-        return _fit(subjects, self._skills()[::2], votes, how, self._base)
+            limit = self._rule.curve_limit
+            kernel.reweigh(votes, skills, support, limit, voted, likelihood, self._shapes)
+            weights[rows] = votes["weight"]
+        del self._ballots, ballots
+        crowd.forecast(voted, slice(None), likelihood, self._shapes)
+        subjects = crowd.subjects.copy()
+        subjects["prior"][self._free] = self._base
+        subjects.put(self._voted, voted)
+        return _fit(subjects, self._skills()[::2], weights[self._places], how, self._base)
 
     def _supports(self) -> Floats:
         return self._tallies[:, SEEN] + self._rule.strength
@@ -146,7 +153,7 @@ class _State:
         return np.clip(right / self._supports(), 1 - rule.skill_limit, rule.skill_limit)
 
     def _evidence(self, rows: Ints, lens: int) -> Floats:
-        if_not, if_lens = self._shapes[[NON_LENS, lens]] @ self._likelihood[rows].T
+        if_not, if_lens = (self._likelihood @ self._shapes[[NON_LENS, lens]].T)[rows].T
         return np.log(if_lens) - np.log(if_not)
 
     def _fit_base_rate(self) -> None:

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from swap_ensemble.arrays import Floats, Ints
 from swap_ensemble.swap.appeal import LENS, N_LEVELS, NON_LENS
@@ -107,10 +108,10 @@ def sweep(
 
 
 @compiled
-def places_by_subject(subject: Ints, n_votes: Ints) -> Ints:
+def places_by_subject(subject: Ints, n_votes: Ints) -> NDArray[np.int32]:
     """Where each vote goes in a stable counting sort by subject."""
     following = np.cumsum(n_votes) - n_votes
-    places = np.empty(subject.size, np.int64)
+    places = np.empty(subject.size, np.int32)
     for i in range(subject.size):
         places[i] = following[subject[i]]
         following[subject[i]] += 1
