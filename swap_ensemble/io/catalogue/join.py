@@ -176,8 +176,9 @@ def _deal(group: Sequence[Piece], wanted: Wanted, as_text: bool, scratch: Path) 
 
 
 def _gather(slices: Sequence[tuple[Spill, int, int]], schema: pa.Schema) -> pa.Table:
-    tables = (spill.read(start, stop).cast(schema) for spill, start, stop in slices)
-    return pa.concat_tables(tables).combine_chunks()
+    return stacked(
+        [spill.read(start, stop) for spill, start, stop in slices], schema
+    ).combine_chunks()
 
 
 def _has_repeats(load: Loader) -> bool:

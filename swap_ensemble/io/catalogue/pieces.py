@@ -125,10 +125,10 @@ def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
     return pa.schema(fields)
 
 
-def stacked(tables: Sequence[pa.Table]) -> pa.Table:
+def stacked(tables: Sequence[pa.Table], schema: pa.Schema | None = None) -> pa.Table:
     """Tables with the same column names, one below the other."""
-    schema = common_schema(table.schema for table in tables)
-    return pa.concat_tables(table.cast(schema) for table in tables)
+    schema = schema or common_schema(table.schema for table in tables)
+    return pa.concat_tables(t if t.schema == schema else t.cast(schema) for t in tables)
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:

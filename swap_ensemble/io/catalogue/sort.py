@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from swap_ensemble.arrays import Bools
-from swap_ensemble.io.catalogue.pieces import common_schema
+from swap_ensemble.io.catalogue.pieces import common_schema, stacked
 from swap_ensemble.io.catalogue.spill import Spill
 from swap_ensemble.io.catalogue.workers import Workers
 from swap_ensemble.strategy.ranking import best_first, falling_order, hash_ids
@@ -75,9 +75,9 @@ def _stretch(
         rows = rows[start:stop]
         above = _is_above(rows, first) if first else np.zeros(len(rows), dtype=bool)
         inside = ~above & _is_above(rows, last) if last else ~above
-        slices.append(pa.table(rows.take(np.flatnonzero(inside))).cast(schema))
+        slices.append(pa.Table.from_batches([rows.take(np.flatnonzero(inside))]))
         n_above += start + int(above.sum())
-    stretch = _sorted(pa.concat_tables(slices))
+    stretch = _sorted(stacked(slices, schema))
     rank = np.arange(n_above + 1, n_above + len(stretch) + 1)
     return finish(stretch.add_column(2, "rank", pa.array(rank)))
 
@@ -93,8 +93,11 @@ def _span(rows: pa.RecordBatch, first: Mark | None, last: Mark | None) -> tuple[
 
 def _is_above(rows: pa.RecordBatch, mark: Mark) -> Bools:
     log_odds = rows["log_odds"].to_numpy()
-    has_lower_id = np.asarray(pc.less(rows["subject_id"], mark[1]))
-    return (log_odds > mark[0]) | ((log_odds == mark[0]) & has_lower_id)
+    above, tied = log_odds > mark[0], log_odds == mark[0]
+    if tied.any():
+        ids = rows["subject_id"]
+        above |= tied & np.asarray(pc.less(ids, pa.scalar(mark[1], ids.type)))
+    return above
 
 
 def _mark(rows: pa.Table, row: int) -> Mark:
