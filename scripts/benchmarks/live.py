@@ -121,6 +121,7 @@ def batches(folder, size):
             service.score()
         summary = service.scorer.campaign.summary()
         assert summary["votes"] + summary["repeat_views"] == count_votes(store) == size + TIMED
+        print(f"{'':>10} of all stored, {summary['votes']:,} count; the rest are repeat views")
         began = time.perf_counter()
         service.review()
         print(f"{'':>10} one review, which runs on a timer: {time.perf_counter() - began:.1f} s")

@@ -77,8 +77,12 @@ def review(scorer: Scorer, config: Config) -> tuple[Plan, dict[str, Any]]:
 
 
 def fingerprint(subjects: pd.DataFrame) -> str:
-    """A hash of every voted subject's exact online score, to compare one run with another."""
+    """A hash of every voted subject's online score, to compare one run with another.
+
+    Log-odds are rounded, since their last bit can depend on how the votes were batched.
+    """
     voted = subjects.loc[subjects["n_votes"] > 0, ["subject_id", "n_votes", "log_odds"]]
+    voted = voted.assign(log_odds=voted["log_odds"].round(6) + 0.0)  # Adding turns -0.0 into 0.0.
     rows = pd.util.hash_pandas_object(voted.astype({"subject_id": np.int64}), index=False)
     return f"{rows.to_numpy().sum():016x}"
 

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -86,15 +87,17 @@ class Scorer:
         self._last_yes: dict[int, int] = {}
         self._n_observed = 0
         slices = (votes.slice(offset, SLICE) for offset in range(0, len(votes) or 1, SLICE))
-        self._reconcile(pd.concat([self._observe(part) for part in slices]))
+        with ThreadPoolExecutor(1) as beside:
+            stored = beside.submit(decisions.retired, self._reader)
+            made = pd.concat([self._observe(part) for part in slices])
+        self._reconcile(made, pd.Index(np.array(stored.result(), np.int64)))
         self._stale = False
         del votes, roles
         pa.default_memory_pool().release_unused()
 
-    def _reconcile(self, made: pd.DataFrame) -> None:
-        """Store whichever decisions it takes to get from the stored ones to those ``made``."""
+    def _reconcile(self, made: pd.DataFrame, stored: pd.Index) -> None:
+        """Store the decisions that lead from the ``stored`` retirements to those ``made``."""
         latest = made.drop_duplicates("subject_id", keep="last")
-        stored = pd.Index(np.array(decisions.retired(self._reader), np.int64))
         differs = latest["subject_id"].isin(stored) != (latest["action"] == "retire")
         unfounded = stored[~stored.isin(latest["subject_id"])].tolist()
         returns = [Decision(key, "unretire", OVERTURNED, None) for key in unfounded]

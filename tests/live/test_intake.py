@@ -206,6 +206,4 @@ def test_any_batching_with_repeats_equals_a_replay_after_a_restart(tmp_path_fact
             live.step("score")
         running = live.subjects().sort_index()
         assert count_votes(live.store) == len({n for batch in batches for n in batch})
-        pd.testing.assert_frame_equal(
-            live.start().subjects().sort_index(), running, check_exact=True
-        )
+        pd.testing.assert_frame_equal(live.start().subjects().sort_index(), running, rtol=1e-12)
