@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from swap_ensemble.arrays import Floats, Ints, logit
 from swap_ensemble.campaign import tables
@@ -56,11 +56,11 @@ class Campaign:
     def config(self) -> Config:
         return self._inputs.config
 
-    def observe(self, votes: pd.DataFrame) -> pd.DataFrame:
+    def observe(self, votes: pd.DataFrame) -> dict[str, NDArray[Any]]:
         """Apply a table of ``subject_id, volunteer_id, vote`` in row order.
 
-        Returns the decisions that it caused: ``vote`` (the position, among all rows ever observed,
-        of the cause), ``subject_id``, ``action`` ("retire" or "unretire") and ``reason``.
+        Returns the decisions that it caused, as columns: ``vote`` (the position of the cause among
+        all rows ever observed), ``subject_id``, ``action`` ("retire" or "unretire") and ``reason``.
         """
         yes = checked_votes(votes)
         subject, subject_ids = factorized(votes["subject_id"])

@@ -58,7 +58,7 @@ def checked_golds(golds: pd.Series | None) -> pd.Series:
 
 def checked_votes(votes: pd.DataFrame) -> Bools:
     """Which of ``votes`` are yes."""
-    if missing := [column for column in VOTE_COLUMNS if column not in votes]:
+    if missing := sorted(set(VOTE_COLUMNS).difference(votes.columns.tolist())):
         raise InputError(f"The votes lack {missing}. They need the columns {VOTE_COLUMNS}.")
     return _binary(votes["vote"], "vote")
 

@@ -105,6 +105,9 @@ class Steering:
         if self._adaptive:
             retired = np.flatnonzero(status > OPEN)
             standing = subjects.take(retired)
+            standing["prior"] = self._crowd.subjects["prior"][
+                retired
+            ]  # for which the bars were set
             status[retired] = self._verdicts(retired, standing, log_worth(standing, self.shift))[1]
         return status
 

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from swap_ensemble.arrays import Floats, Ints, expit
 from swap_ensemble.campaign.labels import Ids
@@ -16,8 +17,7 @@ from swap_ensemble.swap.information import information
 from swap_ensemble.swap.state import DUD, EMPTY, LENSED, TEST, Records
 
 _REASONS = pd.array(REASONS, dtype="str")
-_ACTIONS = pd.array(np.where(np.arange(REASONS.size) > OPEN, "retire", "unretire"), dtype="str")
-_DECISION_COLUMNS = pd.Index(["vote", "subject_id", "action", "reason"])
+_ACTIONS = np.where(np.arange(REASONS.size) > OPEN, "retire", "unretire").astype(object)
 
 
 class Results(NamedTuple):
@@ -29,9 +29,10 @@ class Results(NamedTuple):
     weights: Floats
 
 
-def decisions(vote: Ints, subject_ids: Ids, status: Statuses) -> pd.DataFrame:
-    columns = [vote, subject_ids, _ACTIONS.take(status), _REASONS.take(status)]
-    return pd.DataFrame(dict(zip(_DECISION_COLUMNS, columns, strict=True)), copy=False)
+def decisions(vote: Ints, subject_ids: Ids, status: Statuses) -> dict[str, NDArray[Any]]:
+    """Plain columns: a DataFrame would cost more than scoring a small batch does."""
+    action, reason = _ACTIONS[status], REASONS[status]
+    return {"vote": vote, "subject_id": subject_ids, "action": action, "reason": reason}
 
 
 def votes(roster: Roster, log: Records) -> pd.DataFrame:

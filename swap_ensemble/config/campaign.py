@@ -28,8 +28,8 @@ class CrowdConfig(Section):
     correlated_votes: bool = True
     """Our model: subjects differ in appeal, so that mimics fool many and real lenses are hard."""
     lens_appeal: Annotated[float, Field(ge=0.3, le=1)] = 0.8
-    """Our model: how striking real lenses are, from 0 (a dud) to 1 (a typical sim). `score` fits
-    it where it also fits the base rate."""
+    """Our model: how striking real lenses are, from 0 (a dud) to 1 (a typical sim). `score` may
+    raise it where it also fits the base rate."""
     memory: PositiveInt = 400
     """Our model: skill follows about this many recent votes on non-lenses, and a quarter as many
     on lenses."""

@@ -25,7 +25,7 @@ class Bootstrap:
     ) -> dict[str, Floats]:
         """Each figure of ``counts`` by name, with its range as ``name_low`` and ``name_high``."""
         replicates = [counts.resampled(self.rng) for _ in range(self.replicates)]
-        columns = {}
+        columns: dict[str, Floats] = {}
         for name, figure in figures.items():
             value = np.asarray(figure(counts))
             drawn = np.array([figure(replicate) for replicate in replicates] or [value * np.nan])

@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from swap_ensemble.errors import InputError, require_extra
 from swap_ensemble.io import cells
-from swap_ensemble.io.database import connect
 
 
 def read_binary(path: Path, kind: str, *, head: bool = False) -> pa.Table:
@@ -48,7 +47,8 @@ def _write_text(table: pa.Table, path: Path) -> None:
     columns = [cells.defuse(c) if pa.types.is_string(c.type) else c for c in table.columns]
     names = cells.defuse(pa.array(table.column_names, pa.string())).to_pylist()
     ending = path.name.lower()
-    with connect() as database:
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
+        database.execute("SET enable_progress_bar = false")
         try:
             database.from_arrow(pa.table(columns, names=names)).write_csv(
                 str(path.absolute()),

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -89,7 +90,7 @@ class Scorer:
         slices = (votes.slice(offset, SLICE) for offset in range(0, len(votes) or 1, SLICE))
         with ThreadPoolExecutor(1) as beside:
             stored = beside.submit(decisions.retired, self._reader)
-            made = pd.concat([self._observe(part) for part in slices])
+            made = pd.concat([pd.DataFrame(self._observe(part)) for part in slices])
         self._reconcile(made, pd.Index(np.array(stored.result(), np.int64)))
         self._stale = False
         del votes, roles
@@ -118,13 +119,13 @@ class Scorer:
             self.pool = self.pool.union(pooled.difference(self._golds))
         return True
 
-    def _observe(self, votes: pa.Table) -> pd.DataFrame:
+    def _observe(self, votes: pa.Table) -> dict[str, Any]:
         """The decisions that ``votes`` cause, with a classification's id as each one's ``vote``."""
         ids, subject_ids, yes = (votes[name].to_numpy() for name in ("id", "subject_id", "vote"))
         volunteer_ids = votes["volunteer_id"].to_pandas().array
         table = {"subject_id": subject_ids, "volunteer_id": volunteer_ids, "vote": yes}
         made = self.campaign.observe(pd.DataFrame(table, copy=False))
-        made["vote"] = ids[made["vote"].to_numpy() - self._n_observed]
+        made["vote"] = ids[made["vote"] - self._n_observed]
         self._n_observed += len(votes)
         self._last_yes.update(
             zip(subject_ids[yes == 1].tolist(), ids[yes == 1].tolist(), strict=True)
@@ -132,7 +133,7 @@ class Scorer:
         return made
 
 
-def _listed(made: pd.DataFrame) -> list[Decision]:
+def _listed(made: pd.DataFrame | dict[str, Any]) -> list[Decision]:
     columns = (made[name].tolist() for name in ("subject_id", "action", "reason", "vote"))
     return [
         Decision(subject_id, action, reason if action == "retire" else OVERTURNED, cause)

@@ -25,5 +25,5 @@ def needed_votes(campaign: Campaign, votes: pd.DataFrame, *, lag: int = 500) -> 
             retired[names.get_indexer(due["subject_id"].astype(str))] = due["action"] == "retire"
         rows = slice(start, start + step)
         needed[rows] = ~retired[codes[rows]]
-        decisions.append(campaign.observe(votes.iloc[rows][needed[rows]]))
+        decisions.append(pd.DataFrame(campaign.observe(votes.iloc[rows][needed[rows]])))
     return needed

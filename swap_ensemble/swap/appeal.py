@@ -59,12 +59,12 @@ def fit_shapes(
     deviations: Floats,
     *,
     shift: float = 0.0,
-    lenses_too: bool = False,
+    brighten: bool = False,
 ) -> Floats:
     """More probable ``deviations``, given each subject's likelihood of each level.
 
-    ``shift`` is added to every prior. Networks favour the same mimics as people do. Where they set the priors, the mean appeal of
-    real lenses cannot be told from that, so it is fitted only with ``lenses_too``.
+    ``shift`` is added to every prior. Faint lenses cannot be told from mimics, so the mean appeal
+    of real lenses is never lowered. With ``brighten`` it may rise towards that of the sims.
     """
     kind, voted, liked = subjects["kind"], subjects["n_votes"] > 0, subjects["n_yes"] >= 2
     # The few subjects that many said yes to decide the tails, so they are sampled apart.
@@ -81,9 +81,9 @@ def fit_shapes(
         marginal = (shares * (shapes_of(trial) @ likelihood)).sum(axis=0)
         return np.log(marginal) @ weight - trial @ trial / 2
 
-    best, moves = log_posterior(deviations), np.eye(deviations.size)[int(not lenses_too) :]
+    best, axes = log_posterior(deviations), np.eye(deviations.size)
     for step in _TRIAL_STEPS:
-        for move in (*moves, *-moves):
+        for move in (*axes[int(not brighten) :], *-axes[1:]):
             trial = np.clip(deviations + step * move, -4, 4)
             if (value := log_posterior(trial)) > best:
                 best, deviations = value, trial

@@ -107,7 +107,7 @@ class _State:
                     self._likelihood,
                     self._subjects,
                     self._deviations,
-                    lenses_too=bool(self._free.all()),
+                    brighten=bool(self._free.all()),
                 )
                 self._shapes = shapes_of(self._deviations)
             if count and np.abs(self._skills() - before).max() < tolerance:

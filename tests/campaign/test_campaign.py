@@ -34,7 +34,8 @@ def test_one_batch_equals_any_split(preset, cuts):
     parts = [split.observe(VOTES[start:stop]) for start, stop in itertools.pairwise(edges)]
 
     assert_same_state(whole, split)
-    assert_frame_equal(decisions, pd.concat(parts, ignore_index=True))
+    for name, column in decisions.items():
+        assert_array_equal(column, np.concatenate([part[name] for part in parts]))
 
 
 def test_a_second_run_of_the_same_votes_changes_nothing():
@@ -42,13 +43,13 @@ def test_a_second_run_of_the_same_votes_changes_nothing():
     once.observe(VOTES)
     twice.observe(VOTES)
 
-    assert twice.observe(VOTES.assign(vote=1 - VOTES.vote)).empty
+    assert twice.observe(VOTES.assign(vote=1 - VOTES.vote))["action"].size == 0
     assert_same_state(once, twice)
 
 
 def test_decisions_add_up_to_the_retired_subjects():
     campaign = Campaign(golds=GOLDS, priors=PRIORS, budget=6000)
-    last = campaign.observe(VOTES).groupby("subject_id").action.last()
+    last = pd.DataFrame(campaign.observe(VOTES)).groupby("subject_id").action.last()
 
     assert set(last.index[last == "retire"]) == set(campaign.retired().index) != set()
 

@@ -13,7 +13,7 @@ def retirements(campaign, votes):
     """The number of votes at which subject 1 retires, and why."""
     for count, vote in enumerate(votes, 1):
         made = campaign.observe(table([(1, count - 1, vote)]))
-        if 1 in made.subject_id.to_numpy():
+        if 1 in made["subject_id"]:
             return count, campaign.retired()[1]
     return None
 
@@ -104,7 +104,7 @@ def test_a_subject_comes_back_after_a_ban_new_priors_or_later_votes():
     made = later.observe(table((1, who, 1) for who in range(1, 4)))
 
     assert all(1 in campaign.queue() for campaign in (banned, new_priors, later))
-    assert made.action.tolist() == ["unretire"]
+    assert made["action"].tolist() == ["unretire"]
 
 
 def test_the_queue_follows_the_priors_and_refills():
