@@ -1,10 +1,14 @@
 """What other retirement rules would have made of votes that were really cast."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from swap_ensemble.arrays import Bools
 from swap_ensemble.campaign import Campaign
+from swap_ensemble.campaign.inputs import VOTE_COLUMNS
+from swap_ensemble.campaign.labels import Labels, factorized
 from swap_ensemble.simulate.platform import POLLS_PER_LAG
 
 
@@ -14,16 +18,18 @@ def needed_votes(campaign: Campaign, votes: pd.DataFrame, *, lag: int = 500) -> 
     A vote is dropped if its subject stood retired ``lag`` votes earlier in the record. Nothing is
     added: a subject that the rules would have kept for longer has only the votes that it got.
     """
-    codes, subject_ids = pd.factorize(votes["subject_id"])
-    names = pd.Index(map(str, subject_ids))  # A campaign takes 7 and "7" to be one subject.
+    codes, subject_ids = factorized(votes["subject_id"])
+    subjects = Labels(subject_ids)
+    columns = {name: np.asarray(votes[name]) for name in VOTE_COLUMNS}
     retired, needed = np.zeros(len(subject_ids), bool), np.zeros(len(votes), bool)
     step = -(-lag // POLLS_PER_LAG)
-    decisions: list[pd.DataFrame] = []
+    decisions: list[dict[str, Any]] = []
     for start in range(0, len(votes), step):
         if len(decisions) > POLLS_PER_LAG:
-            due = decisions.pop(0).drop_duplicates("subject_id", keep="last")
-            retired[names.get_indexer(due["subject_id"].astype(str))] = due["action"] == "retire"
-        rows = slice(start, start + step)
-        needed[rows] = ~retired[codes[rows]]
-        decisions.append(pd.DataFrame(campaign.observe(votes.iloc[rows][needed[rows]])))
+            due = decisions.pop(0)
+            retired[subjects.find(due["subject_id"])] = due["action"] == "retire"  # The last wins.
+        rows = start + np.flatnonzero(~retired[codes[start : start + step]])
+        needed[rows] = True
+        batch = {name: column[rows] for name, column in columns.items()}
+        decisions.append(campaign.observe(pd.DataFrame(batch, copy=False)))
     return needed
