@@ -2,10 +2,12 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from swap_ensemble.errors import InputError, require_extra
 from swap_ensemble.io import cells
@@ -38,9 +40,14 @@ def _read_fits(path: Path, head: bool) -> pa.Table:
     with warnings.catch_warnings(action="ignore"):  # About units and header cards.
         table = Table.read(path, format="fits", memmap=head)[: 1 if head else None]
     flat = [name for name in table.colnames if table[name].ndim == 1]
-    read = pa.Table.from_pandas(table[flat].to_pandas(), preserve_index=False)
-    columns = [c.cast(pa.string()) if pa.types.is_binary(c.type) else c for c in read.columns]
-    return pa.table(columns, names=flat)
+    return pa.table([_from_fits(table[name].data) for name in flat], names=flat)
+
+
+def _from_fits(column: NDArray[Any]) -> pa.Array:
+    """Straight to Arrow: by way of pandas, older astropy rounds an id column that has gaps."""
+    values = np.ma.getdata(column).astype(column.dtype.newbyteorder("="))
+    array = pa.array(values, mask=np.ma.getmaskarray(column), from_pandas=True)
+    return array.cast(pa.string()) if pa.types.is_binary(array.type) else array
 
 
 def _write_text(table: pa.Table, path: Path) -> None:
