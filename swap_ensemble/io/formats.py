@@ -1,13 +1,14 @@
 """The library calls that read Parquet and FITS, and write those and CSV."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import duckdb
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from swap_ensemble.errors import InputError, require_extra
 from swap_ensemble.io import cells
@@ -15,10 +16,10 @@ from swap_ensemble.io import cells
 
 def read_binary(path: Path, kind: str, *, head: bool = False) -> pa.Table:
     """A Parquet or FITS file or, with ``head``, just enough of it to name its columns."""
-    try:
-        return (_read_fits if kind == "fits" else _read_parquet)(path, head)
-    except (OSError, ValueError, TypeError, KeyError, pa.ArrowException) as error:
-        raise InputError(f"{path} is cut short or damaged ({error}). Copy it again.") from None
+    if kind == "fits":
+        return _read_fits(path, head)
+    with intact(path):
+        return _read_parquet(path, head)
 
 
 def write_file(table: pa.Table, path: Path, kind: str) -> None:
@@ -34,20 +35,43 @@ def _read_parquet(path: Path, head: bool) -> pa.Table:
 
 
 def _read_fits(path: Path, head: bool) -> pa.Table:
+    with fits_table(path) as table:
+        rows = table.data[: 1 if head else None]
+        flat = [name for name in rows.names if rows[name].ndim == 1]
+        return pa.table([fits_column(rows, name) for name in flat], names=flat)
+
+
+@contextmanager
+def fits_table(path: Path) -> Iterator[Any]:
     require_extra("fits", "astropy")
-    from astropy.table import Table
+    from astropy.io import fits
 
-    with warnings.catch_warnings(action="ignore"):  # About units and header cards.
-        table = Table.read(path, format="fits", memmap=head)[: 1 if head else None]
-    flat = [name for name in table.colnames if table[name].ndim == 1]
-    return pa.table([_from_fits(table[name].data) for name in flat], names=flat)
+    # Its warnings are about units and header cards.
+    warnings.filterwarnings("ignore", module="astropy")
+    with intact(path), fits.open(path, mode="denywrite") as file:
+        tables = (hdu for hdu in file if isinstance(hdu, fits.BinTableHDU | fits.TableHDU))
+        if (table := next(tables, None)) is None:
+            raise ValueError("it has no table")
+        yield table
 
 
-def _from_fits(column: NDArray[Any]) -> pa.Array:
-    """Straight to Arrow: by way of pandas, older astropy rounds an id column that has gaps."""
-    values = np.ma.getdata(column).astype(column.dtype.newbyteorder("="))
-    array = pa.array(values, mask=np.ma.getmaskarray(column), from_pandas=True)
-    return array.cast(pa.string()) if pa.types.is_binary(array.type) else array
+def fits_column(rows: Any, name: str) -> pa.Array:
+    """Straight to Arrow: by way of pandas, an id column with gaps could be rounded."""
+    values, null = rows[name], rows.columns[name].null
+    if values.dtype.kind in "SUO":
+        if values.dtype.kind == "S":  # astropy leaves text as bytes unless it is ASCII.
+            values = np.char.decode(values, "utf-8")
+        return pa.array([str(value).rstrip() or None for value in values.tolist()], pa.string())
+    native = values.astype(values.dtype.newbyteorder("="))
+    return pa.array(native, mask=None if null is None else native == null)
+
+
+@contextmanager
+def intact(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, TypeError, KeyError, pa.ArrowException) as error:
+        raise InputError(f"{path} is cut short or damaged ({error}). Copy it again.") from None
 
 
 def _write_text(table: pa.Table, path: Path) -> None:

@@ -1,19 +1,16 @@
 """Pieces of Parquet and FITS files."""
 
-import warnings
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 from pyarrow import parquet
 
-from swap_ensemble.errors import InputError, require_extra
 from swap_ensemble.io.catalogue import pieces
 from swap_ensemble.io.catalogue.pieces import HEAD_ROWS, Batch, Piece, Wanted
+from swap_ensemble.io.formats import fits_column, fits_table, intact
 from swap_ensemble.io.layout import tidy_name
 
 
@@ -40,7 +37,7 @@ class ParquetPiece(BinaryPiece):
     groups: Sequence[int]
 
     def _read(self, headers: Sequence[str], size: int) -> Iterator[pa.Table]:
-        with _intact(self.path):
+        with intact(self.path):
             file = parquet.ParquetFile(self.path, buffer_size=2**18, pre_buffer=False)
             for batch in file.iter_batches(size, self.groups, headers, use_threads=False):
                 yield _tidy(pa.table(batch))
@@ -51,15 +48,15 @@ class FitsPiece(BinaryPiece):
     def _read(self, headers: Sequence[str], size: int) -> Iterator[pa.Table]:
         stop = self.start + self.n_rows
         for start in range(self.start, stop, size):
-            with _fits_table(self.path) as hdu:
+            with fits_table(self.path) as hdu:
                 rows = hdu.data[start : min(start + size, stop)]
-                table = pa.table({name: _fits_column(rows, name) for name in headers})
+                table = pa.table({name: fits_column(rows, name) for name in headers})
             yield _tidy(table)
 
 
 def parquet_pieces(path: Path) -> list[Piece]:
     """Whole row groups, as many to a piece as roughly fill a part."""
-    with _intact(path):
+    with intact(path):
         file = parquet.ParquetFile(path)
     headers, found = file.schema_arrow.names, []
     start = size = first = 0
@@ -74,42 +71,12 @@ def parquet_pieces(path: Path) -> list[Piece]:
 
 def fits_pieces(path: Path) -> list[Piece]:
     """Ranges of rows of the file's first table, without its columns of arrays."""
-    with _fits_table(path) as hdu:
+    with fits_table(path) as hdu:
         n_rows, first = len(hdu.data), hdu.data[:1]
         headers = [name for name in hdu.columns.names if first[name].ndim == 1]
         step = min(pieces.PART_ROWS, 2**27 // hdu.header["NAXIS1"] + 1)
     starts = range(0, n_rows, step)
     return [FitsPiece(path, headers, min(step, n_rows - start), start) for start in starts]
-
-
-@contextmanager
-def _fits_table(path: Path) -> Iterator[Any]:
-    require_extra("fits", "astropy")
-    from astropy.io import fits
-
-    # Its warnings are about units and header cards.
-    warnings.filterwarnings("ignore", module="astropy")
-    with _intact(path), fits.open(path, mode="denywrite") as file:
-        tables = (hdu for hdu in file if isinstance(hdu, fits.BinTableHDU | fits.TableHDU))
-        if (table := next(tables, None)) is None:
-            raise ValueError("it has no table")
-        yield table
-
-
-def _fits_column(rows: Any, name: str) -> pa.Array:
-    values, null = rows[name], rows.columns[name].null
-    if values.dtype.kind in "SUO":
-        return pa.array([str(value).rstrip() or None for value in values.tolist()], pa.string())
-    native = values.astype(values.dtype.newbyteorder("="))
-    return pa.array(native, mask=None if null is None else native == null)
-
-
-@contextmanager
-def _intact(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError, TypeError, KeyError, pa.ArrowException) as error:
-        raise InputError(f"{path} is cut short or damaged ({error}). Copy it again.") from None
 
 
 def _tidy(table: pa.Table) -> pa.Table:
