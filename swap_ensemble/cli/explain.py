@@ -19,6 +19,8 @@ def explain(
     task: reading.TaskOption = None,
     yes: reading.YesOption = None,
     no: reading.NoOption = None,
+    min_version: reading.MinVersionOption = None,
+    max_version: reading.MaxVersionOption = None,
     priors: reading.PriorsOption = None,
     budget: reading.BudgetOption = None,
     ban: reading.BanOption = None,
@@ -26,7 +28,10 @@ def explain(
     """Show a subject's prior, each vote's weight, and what retired it."""
     from swap_ensemble.jobs import explain as job
 
-    settings = reading.reading_config(config, workflow=workflow, task=task, yes=yes, no=no)
+    versions = {"min_version": min_version, "max_version": max_version}
+    settings = reading.reading_config(
+        config, workflow=workflow, task=task, yes=yes, no=no, **versions
+    )
     sources = {"golds": golds, "hard_sims": hard_sims, "subjects": subjects, "priors": priors}
     with progress() as step:
         found = job.explain(

@@ -22,3 +22,14 @@ def test_explain_shows_the_prior_each_weight_and_the_rule(cli, files):
 
 def test_an_unknown_subject_is_named(cli, files):
     assert "subject '8'" in cli("explain", 8, *files, code=2).stderr
+
+
+def test_explain_counts_the_workflow_versions_that_score_does(cli, tmp_path):
+    marks = '"[{""task"":""T0"",""value"":[]}]"'
+    rows = [f"{n},{n},20,{n}.1,{marks},7" for n in (1, 2, 3)]
+    header = "classification_id,user_id,workflow_id,workflow_version,annotations,subject_ids"
+    (export := tmp_path / "export.csv").write_text("\n".join([header, *rows, ""]))
+
+    shown = cli("explain", 7, export, "--min-version", 2, "--max-version", 2).stdout
+
+    assert shown.split("Weighing")[0].split().count("no") == 1
