@@ -155,15 +155,19 @@ class Campaign:
         """Counts, and the lenses expected among the found, the lost and the unseen."""
         return self._summary(self._crowd.subjects, self._status)
 
-    def results(self) -> Results:
-        """The final tables: refitted on every vote, unless the model is online SWAP."""
-        crowd = self._crowd
+    def require_weighed_votes(self) -> None:
+        """Fail where the model is published SWAP and no vote is on a gold."""
         if self.config.crowd.model != "appeal" and not self._votes_on_golds():
             raise InputError(
                 "No vote is on a gold subject, so published SWAP can learn no skill and weigh no "
                 "vote. Give golds (--golds, --subjects, or the [golds] settings), or use the "
                 "default config, which needs none."
             )
+
+    def results(self) -> Results:
+        """The final tables: refitted on every vote, unless the model is online SWAP."""
+        self.require_weighed_votes()
+        crowd = self._crowd
         fit = refit(crowd, self._roster.has_prior())
         status = self._steering.revised(fit.subjects)
         return Results(

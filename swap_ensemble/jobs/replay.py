@@ -57,7 +57,7 @@ def replay(
             progress(f"Replaying under {name}")
             campaign = start(config)
             needed = needed_votes(campaign, votes, lag=lag)
-            campaign.results()  # Fails where these rules could weigh no vote.
+            campaign.require_weighed_votes()
             table = _test_subjects(campaign.subjects())
             lost = likely[likely["subject_id"].isin(lost_subjects(table))]
             losses.append(lost.assign(strategy=name))
