@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from swap_ensemble.arrays import Bools, Floats, Ints
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
+from swap_ensemble.grading.scale import GRADES
 from swap_ensemble.metrics import Curve
 
-LETTERS = ("A", "B", "C", "X")
+LETTERS = GRADES[::-1]
 
 
 @dataclass(frozen=True)

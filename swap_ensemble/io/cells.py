@@ -28,6 +28,14 @@ _FORMULA = r"[=+\-@\t\r]"
 _LARGEST_EXACT_FLOAT = 2**53
 
 
+def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A column without Arrow's other ways of holding text."""
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    is_text = pa.types.is_large_string(column.type) or pa.types.is_string_view(column.type)
+    return column.cast(pa.string()) if is_text else column
+
+
 def tidy_text(cells: pa.Array) -> pa.Array:
     """Text without stray spaces, null where it is missing."""
     cells = pc.utf8_trim_whitespace(cells)

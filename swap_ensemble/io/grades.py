@@ -12,7 +12,7 @@ from swap_ensemble.grading.scale import grade_of
 from swap_ensemble.io.answers import label_key
 from swap_ensemble.io.cells import ids_like
 from swap_ensemble.io.exports.votes import read_answers
-from swap_ensemble.io.ledger import Ledger, Sieve
+from swap_ensemble.io.ledger import Ledger
 from swap_ensemble.io.tables import column_names, read_part, table_files
 from swap_ensemble.io.truth import read_labelled, refuse
 
@@ -90,14 +90,12 @@ def _keyed_like(values: pd.Series, ids: pd.Series) -> pd.Series:
 def _read_plain(path: Path, ledger: Ledger) -> pd.DataFrame:
     part = read_part(path, require=("subject_id",))
     names = part.table.column_names
-    ledger.n_rows += len(part.table) + len(part.broken)
-    ledger.skip(path, [record.line for record in part.broken], [r.fault for r in part.broken])
     columns = {
         "subject_id": part.ids("subject_id"),
         "volunteer_id": part.ids(_first_of(GRADER_COLUMNS, names, path)),
         "answer": part.values(_first_of(ANSWER_COLUMNS[:3], names, path)),
     }
-    sieve = Sieve(ledger, [path], np.zeros(len(part.table), np.int8), part.lines)
+    sieve = part.sieve(ledger)
     for name, cells in columns.items():
         sieve.skip(np.asarray(cells.is_null(nan_is_null=True)), f"there is no {name}")
     table = pd.DataFrame({name: c.filter(sieve.kept).to_pandas() for name, c in columns.items()})

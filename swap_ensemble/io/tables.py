@@ -14,6 +14,7 @@ from swap_ensemble.errors import InputError
 from swap_ensemble.io import cells
 from swap_ensemble.io.formats import read_binary, write_file
 from swap_ensemble.io.layout import Layout, find_layout, require_distinct, tidy_name
+from swap_ensemble.io.ledger import Ledger, Sieve
 from swap_ensemble.io.output import output_file
 from swap_ensemble.io.rows import Record, Rows
 
@@ -42,9 +43,15 @@ class Part:
     def place(self, position: int) -> str:
         return f"{self.path}, {'line' if self.layout else 'row'} {self.lines[position]}"
 
+    def sieve(self, ledger: Ledger) -> Sieve:
+        """Enter these rows in ``ledger``, the broken ones as skipped, and sift the rest."""
+        ledger.n_rows += len(self.table) + len(self.broken)
+        ledger.skip(self.path, [r.line for r in self.broken], [r.fault for r in self.broken])
+        return Sieve(ledger, [self.path], np.zeros(len(self.table), np.int8), self.lines)
+
     def ids(self, name: str) -> pa.Array:
         """A column as exact ids."""
-        column = _plain(self.table[name])
+        column = cells.plain(self.table[name])
         try:
             return cells.exact_ids(column, self.place)
         except pa.ArrowException:
@@ -52,7 +59,7 @@ class Part:
 
     def values(self, name: str) -> pa.Array:
         """A column as numbers if it holds nothing else."""
-        column = _plain(self.table[name])
+        column = cells.plain(self.table[name])
         if not pa.types.is_string(column.type):
             return column
         text = column if self.layout else cells.tidy_text(column)
@@ -168,7 +175,7 @@ def write_table(frame: pd.DataFrame, path: Path, *, inputs: Iterable[Path] = ())
     """Write ``frame`` without its index, whole or not at all, in the format of the ending."""
     kind = output_format(path)
     table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
-    table = pa.table([_plain(column) for column in table.columns], names=table.column_names)
+    table = pa.table([cells.plain(column) for column in table.columns], names=table.column_names)
     with output_file(path, inputs=inputs) as partial:
         write_file(table, partial, kind)
 
@@ -212,14 +219,6 @@ def _piece(part: Part, name: str, is_id: bool) -> pa.Array:
     if name not in part.table.column_names:
         return pa.nulls(len(part.table))
     return part.ids(name) if is_id else part.values(name)
-
-
-def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """A column without Arrow's other ways of holding text."""
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
-    is_text = pa.types.is_large_string(column.type) or pa.types.is_string_view(column.type)
-    return column.cast(pa.string()) if is_text else column
 
 
 def _place(parts: list[Part], position: int) -> str:

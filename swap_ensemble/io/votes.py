@@ -17,7 +17,7 @@ from swap_ensemble.io.exports.classifications import Classifications
 from swap_ensemble.io.exports.subjects import Metadata, combine, read_subject_export
 from swap_ensemble.io.exports.votes import export_votes
 from swap_ensemble.io.golds import BINARY_WORDS, decode, read_golds, read_subject_ids
-from swap_ensemble.io.ledger import Ledger, Sieve
+from swap_ensemble.io.ledger import Ledger
 from swap_ensemble.io.tables import column_names, read_part, table_files
 
 VOTE_COLUMNS = ("subject_id", "volunteer_id", "vote")
@@ -141,9 +141,7 @@ def _content(path: Path) -> Literal["classifications", "subjects", "votes"]:
 def read_vote_table(path: Path, config: Config, ledger: Ledger) -> pd.DataFrame:
     """The usable rows of a table of ``subject_id, volunteer_id, vote``."""
     part = read_part(path)
-    ledger.n_rows += len(part.table) + len(part.broken)
-    ledger.skip(path, [record.line for record in part.broken], [r.fault for r in part.broken])
-    sieve = Sieve(ledger, [path], np.zeros(len(part.table), np.int8), part.lines)
+    sieve = part.sieve(ledger)
     codes, distinct = pd.factorize(part.values("vote").to_pandas())
     spellings = [str(value) for value in distinct]
     votes = _votes_of(pd.Series(spellings, dtype=object), config)

@@ -202,8 +202,7 @@ def _with_log_odds(rows: pd.DataFrame) -> pd.DataFrame:
         )
     if "log_odds" not in rows or rows["log_odds"].hasnans:
         given = rows.get("log_odds", np.nan)
-        with np.errstate(divide="ignore"):
-            rows["log_odds"] = np.where(np.isnan(given), logit(prob), given)
+        rows["log_odds"] = np.where(np.isnan(given), logit(prob), given)
     return rows.dropna(subset="prob") if np.isnan(prob).any() else rows
 
 

@@ -8,9 +8,8 @@ The grades are worth 3, 2, 1 and 0. An expert reports the nearest to::
 import numpy as np
 import pandas as pd
 
+from swap_ensemble.grading.scale import GRADES
 from swap_ensemble.simulate.settings import ExpertSettings
-
-GRADES = ["X", "C", "B", "A"]
 
 
 def simulate_experts(

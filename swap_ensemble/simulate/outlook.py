@@ -49,7 +49,7 @@ def inspect_as_in_q1(
     sky: Sky, log_odds: pd.Series, world: World, config: Config, seed: int
 ) -> pd.DataFrame:
     """Show those subjects until the published rules retire them; score them by ``config``."""
-    golds = {"golds": sky.golds["gold"], "hard": sky.golds.index[sky.golds["hard"]]}
+    golds = {"golds": sky.golds["gold"], "hard": sky.hard_sims}
     crowd = simulate_crowd(world.crowd.updated(votes=TURNS_EACH * log_odds.size), seed=seed)
     steering = Campaign(Config.load("euclid-q1"), priors=log_odds.transform(expit), **golds)
     scoring = Campaign(config, **golds)
@@ -105,7 +105,7 @@ class AdaptiveQueue:
         copies = self.scale * budget / votes
         sky = self._copy_sky(copies, max(budget, ENOUGH_VOTES))
         priors = sky.scores["networks"].transform(expit)
-        hard = sky.golds.index[sky.golds["hard"]]
+        hard = sky.hard_sims
         campaign = Campaign(priors=priors, golds=sky.golds["gold"], hard=hard, budget=budget)
         crowd = simulate_crowd(self.world.crowd.updated(votes=budget), seed=self.seed)
         run_campaign(campaign, sky, crowd, budget=budget, lag=self.world.lag, seed=self.seed)

@@ -16,7 +16,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from swap_ensemble.arrays import Floats, Ints
+from swap_ensemble.arrays import Floats, Ints, expit
+from swap_ensemble.grading.scale import GRADES
 from swap_ensemble.simulate.settings import SkySettings
 
 
@@ -106,7 +107,7 @@ def simulate_sky(settings: SkySettings | None = None, *, seed: int = 0) -> Sky:
     rng = np.random.default_rng([seed, *b"sky"])
     kind = _draw_kinds(settings, rng)
     response, appearance = _draw_looks(kind, settings.network_strength, rng)
-    grade = pd.Categorical([each.grade for each in KINDS.values()], categories=list("XCBA"))[kind]
+    grade = pd.Categorical([each.grade for each in KINDS.values()], categories=GRADES)[kind]
     index = pd.RangeIndex(FIRST_SUBJECT_ID, FIRST_SUBJECT_ID + kind.size, name="subject_id")
     galaxies = _draw_positions(index, rng).assign(
         kind=pd.Categorical.from_codes(kind, list(KINDS)),
@@ -115,7 +116,7 @@ def simulate_sky(settings: SkySettings | None = None, *, seed: int = 0) -> Sky:
         appearance=appearance,
     )
     scores = {
-        name: 1 / (1 + np.exp(-network.gain * row - network.offset))
+        name: expit(network.gain * row + network.offset)
         for (name, network), row in zip(NETWORKS.items(), response, strict=True)
     }
     golds = _draw_golds(

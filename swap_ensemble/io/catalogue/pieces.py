@@ -75,7 +75,9 @@ class Piece(ABC):
     def _checked(self, batch: pa.Table, numbers: Sequence[int] | Ints, wanted: Wanted) -> pa.Table:
         place = partial(self._place, numbers)
         gaps = pa.chunked_array([pa.nulls(len(batch))])
-        columns = {n: _plain(batch[n]) if n in batch.column_names else gaps for n in wanted.names}
+        columns = {
+            n: cells.plain(batch[n]) if n in batch.column_names else gaps for n in wanted.names
+        }
         for name in wanted.numbers:
             columns[name] = _floats(columns[name], name, place)
         if pa.types.is_nested(batch[wanted.id].type):
@@ -131,12 +133,6 @@ def stacked(tables: Sequence[pa.Table], schema: pa.Schema | None = None) -> pa.T
     return pa.concat_tables(t if t.schema == schema else t.cast(schema) for t in tables)
 
 
-def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    kind = column.type
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    return column.cast(pa.string() if kind in (pa.large_string(), pa.string_view()) else kind)
-
-
 def _floats(column: pa.ChunkedArray, name: str, place: cells.Place) -> pa.ChunkedArray:
     if column.type in (pa.float32(), pa.float64()):
         return column
@@ -154,7 +150,7 @@ def _floats(column: pa.ChunkedArray, name: str, place: cells.Place) -> pa.Chunke
 
 def is_number(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Whether each cell holds a number; null where it is empty."""
-    column = _plain(column)
+    column = cells.plain(column)
     if pa.types.is_string(column.type):
         pattern = r"(?i)^[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf)$"
         return pc.match_substring_regex(cells.tidy_text(column), pattern)

@@ -27,7 +27,7 @@ def audit(
     """
     order = [key for (key,) in store.rows("SELECT id FROM classifications ORDER BY position")]
     votes = [stage.cast[key - 1] for key in order]
-    golds, hard = stage.sky.golds["gold"], stage.sky.golds.query("hard").index
+    golds, hard = stage.sky.golds["gold"], stage.sky.hard_sims
     replay = Campaign(config, priors=stage.priors, golds=golds, hard=hard, budget=budget)
     replay.observe(pd.DataFrame(votes, columns=["subject_id", "volunteer_id", "vote"]))
     subjects, review = replay.subjects(), store.note("review")
