@@ -17,7 +17,7 @@ TARGET = "target 90 s, 2,048 MiB"
 def make_inputs(folder: Path, galaxies: int, lens_share: float) -> None:
     """Eight networks and a crowd in one CSV file, with every grade and with the best few."""
     from swap_ensemble import Config
-    from swap_ensemble.simulate.outlook import simulate_pilot
+    from swap_ensemble.forecast.outlook import simulate_pilot
     from swap_ensemble.simulate.settings import SkySettings, World
 
     world = World(sky=SkySettings(galaxies=galaxies, lens_share=lens_share))

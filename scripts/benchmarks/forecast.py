@@ -14,16 +14,16 @@ import pandas as pd
 
 from swap_ensemble import Campaign, Config
 from swap_ensemble.arrays import expit
+from swap_ensemble.forecast import survey as strategies
+from swap_ensemble.forecast.outlook import AdaptiveQueue, inspect_as_in_q1, simulate_pilot
+from swap_ensemble.forecast.pilot import GOLD_OVERHEAD, Pilot
+from swap_ensemble.forecast.survey import Scenario, forecast
 from swap_ensemble.metrics import Curve
 from swap_ensemble.simulate.crowd import simulate_crowd
 from swap_ensemble.simulate.judge import cross_fit
-from swap_ensemble.simulate.outlook import AdaptiveQueue, inspect_as_in_q1, simulate_pilot
 from swap_ensemble.simulate.platform import run_campaign
 from swap_ensemble.simulate.settings import CrowdSettings, SkySettings, World
 from swap_ensemble.simulate.sky import Sky, simulate_sky
-from swap_ensemble.strategy import forecast as strategies
-from swap_ensemble.strategy.forecast import Scenario, forecast
-from swap_ensemble.strategy.pilot import GOLD_OVERHEAD, Pilot
 
 USUAL = Scenario(votes=770_000, votes_each=7)  # 100,000 inspected
 OPTIMISTIC = Scenario(votes=7_700_000, votes_each=7, grades=15_000)

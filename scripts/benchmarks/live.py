@@ -20,14 +20,14 @@ import numpy as np
 import pandas as pd
 
 from swap_ensemble.ensemble import Ensemble
-from swap_ensemble.io.store import log
-from swap_ensemble.io.store.file import Store
-from swap_ensemble.io.store.setup import Setup, recall_config
-from swap_ensemble.io.store.status import count_votes
 from swap_ensemble.live.intake import Intake
 from swap_ensemble.live.opening import open_campaign
-from swap_ensemble.live.rehearsal.process import ServiceProcess
 from swap_ensemble.live.service import Service, share_interpreter
+from swap_ensemble.live.store import log
+from swap_ensemble.live.store.file import Store
+from swap_ensemble.live.store.setup import Setup, recall_config
+from swap_ensemble.live.store.status import count_votes
+from swap_ensemble.rehearsal.process import ServiceProcess
 from swap_ensemble.simulate import records
 from swap_ensemble.simulate.crowd import simulate_crowd
 from swap_ensemble.simulate.platform import deal_votes

@@ -18,7 +18,7 @@ TABLES = """
 import sys
 from pathlib import Path
 from swap_ensemble import Config
-from swap_ensemble.io.votes import read_votes
+from swap_ensemble.inputs.votes import read_votes
 reading = read_votes([Path(sys.argv[1])], Config())
 reading.votes[["subject_id", "volunteer_id", "vote"]].to_csv(sys.argv[2], index=False)
 reading.golds.to_csv(sys.argv[3])

@@ -24,9 +24,9 @@ def make_tiles(folder: Path, n_tiles: int, layout: str) -> None:
     import pandas as pd
     from sklearn.isotonic import IsotonicRegression
 
-    from swap_ensemble.io.tables import write_table
     from swap_ensemble.simulate.settings import SkySettings
     from swap_ensemble.simulate.sky import simulate_sky
+    from swap_ensemble.tables import write_table
 
     sky = simulate_sky(SkySettings(), seed=1000)
     write_table(sky.scores.assign(truth=sky.truth).reset_index(), folder / "graded.parquet")

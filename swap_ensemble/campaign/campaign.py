@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 from swap_ensemble.arrays import Floats, Ints, logit
 from swap_ensemble.campaign import tables
 from swap_ensemble.campaign.inputs import Inputs, checked_golds, checked_votes
-from swap_ensemble.campaign.labels import Ids, as_ids, factorized
 from swap_ensemble.campaign.roster import Roster
 from swap_ensemble.campaign.steering import NO_DECISIONS, Decisions, Steering
 from swap_ensemble.campaign.tables import Results
 from swap_ensemble.campaign.views import Views
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
+from swap_ensemble.ids import Ids, as_ids, factorized
 from swap_ensemble.strategy.retirement import GOLD, OPEN, REASONS, Statuses
 from swap_ensemble.strategy.training import training_chance
 from swap_ensemble.swap.crowd import CHUNK, CrowdModel

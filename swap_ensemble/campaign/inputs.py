@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from swap_ensemble.arrays import Bools
-from swap_ensemble.campaign.labels import Ids, as_ids
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
+from swap_ensemble.ids import Ids, as_ids
 
 VOTE_COLUMNS = ("subject_id", "volunteer_id", "vote")
 

@@ -5,8 +5,8 @@ import pandas as pd
 
 from swap_ensemble.arrays import Bools, Floats, Ints, expit, grown, logit
 from swap_ensemble.campaign.inputs import Inputs
-from swap_ensemble.campaign.labels import Ids, Labels, as_ids
 from swap_ensemble.errors import InputError
+from swap_ensemble.ids import Ids, Labels, as_ids
 from swap_ensemble.strategy.sample import random_sample
 from swap_ensemble.swap.state import DUD, HARD_SIM, SIM, TEST
 

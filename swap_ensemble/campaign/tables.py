@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from swap_ensemble.arrays import Floats, Ints, expit
-from swap_ensemble.campaign.labels import Ids
 from swap_ensemble.campaign.roster import Roster
+from swap_ensemble.ids import Ids
 from swap_ensemble.strategy.retirement import OPEN, REASONS, REJECTED, WAITING, Statuses
 from swap_ensemble.strategy.worth import CANDIDATE
 from swap_ensemble.swap.crowd import margin

@@ -31,9 +31,9 @@ def forecast(
 ) -> None:
     """Forecast the lenses that budgets of votes and grades deliver in a larger survey."""
     from swap_ensemble.config import Config
+    from swap_ensemble.forecast.survey import Scenario
     from swap_ensemble.jobs.forecast import forecast_survey
     from swap_ensemble.simulate.settings import World
-    from swap_ensemble.strategy.forecast import Scenario
 
     budgets = {"votes": votes, "grades": grades, "lenses": lenses, "votes_each": votes_each}
     scenario = Scenario.parse(

@@ -25,8 +25,8 @@ def init(
 ) -> None:
     """Print a commented config, fitted to an export if one is given."""
     from swap_ensemble.config import Config
-    from swap_ensemble.io.output import output_file
     from swap_ensemble.jobs import init as job
+    from swap_ensemble.output import output_file
 
     if out and out.exists():
         raise InputError(f"{out} exists, and may hold your own settings. Choose another name.")

@@ -20,7 +20,7 @@ def inspect(
 ) -> None:
     """Show the workflows, tasks, answers and golds in an export."""
     from swap_ensemble.config import Config
-    from swap_ensemble.io.answers import plain_label, version_key
+    from swap_ensemble.inputs.answers import plain_label, version_key
     from swap_ensemble.jobs import inspect as job
 
     settings = Config.load(config)

@@ -16,8 +16,8 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print everything, as JSON.")] = False,
 ) -> None:
     """Show how a live campaign stands, and what is waiting to be sent."""
-    from swap_ensemble.io.store.file import Store
-    from swap_ensemble.io.store.status import read_status, unsent, warnings
+    from swap_ensemble.live.store.file import Store
+    from swap_ensemble.live.store.status import read_status, unsent, warnings
 
     with Store(state) as store:
         facts = read_status(store, now=time.time())

@@ -13,9 +13,10 @@ from swap_ensemble.config.campaign import (
     TrainingConfig,
 )
 from swap_ensemble.config.ensemble import EnsembleConfig
-from swap_ensemble.config.live import LiveConfig, ZooniverseConfig
+from swap_ensemble.config.live import LiveConfig
 from swap_ensemble.config.reading import GoldsConfig, VotesConfig
 from swap_ensemble.config.section import Section, merge
+from swap_ensemble.config.zooniverse import ZooniverseConfig
 from swap_ensemble.errors import InputError
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}

@@ -10,17 +10,17 @@ import numpy as np
 import pyarrow as pa
 
 from swap_ensemble.arrays import expit
+from swap_ensemble.catalogue import Catalogue, JoinReport
+from swap_ensemble.catalogue.align import Rows
+from swap_ensemble.catalogue.feeds import keeping, model_feeds
+from swap_ensemble.catalogue.sort import Run, spill_run
+from swap_ensemble.catalogue.workers import Progress, start_workers
+from swap_ensemble.catalogue.writing import require_writable, write_ranked
 from swap_ensemble.ensemble import Ensemble
 from swap_ensemble.errors import InputError
-from swap_ensemble.io.catalogue import Catalogue, JoinReport
-from swap_ensemble.io.catalogue.align import Rows
-from swap_ensemble.io.catalogue.feeds import keeping, model_feeds
-from swap_ensemble.io.catalogue.sort import Run, spill_run
-from swap_ensemble.io.catalogue.workers import Progress, start_workers
-from swap_ensemble.io.catalogue.writing import require_writable, write_ranked
-from swap_ensemble.io.models import read_model
-from swap_ensemble.io.output import output_file
-from swap_ensemble.io.tables import output_format
+from swap_ensemble.inputs.models import read_model
+from swap_ensemble.output import output_file
+from swap_ensemble.tables import output_format
 
 COLUMNS = ("subject_id", "prob", "log_odds", "rank")
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from swap_ensemble.errors import InputError
-from swap_ensemble.io.output import output_file
-from swap_ensemble.io.store.file import Store
-from swap_ensemble.io.store.status import count_votes
+from swap_ensemble.live.store.file import Store
+from swap_ensemble.live.store.status import count_votes
+from swap_ensemble.output import output_file
 
 
 def backup(state: Path, out: Path) -> int:

@@ -7,13 +7,13 @@ from pathlib import Path
 import pandas as pd
 
 from swap_ensemble.config import Config
-from swap_ensemble.io.output import output_folder, write_summary
-from swap_ensemble.io.tables import read_table
 from swap_ensemble.jobs.simulated_files import write_exports, write_grades, write_sky
 from swap_ensemble.metrics import Curve
+from swap_ensemble.output import output_folder, write_summary
 from swap_ensemble.simulate.settings import CrowdSettings, SkySettings, World
 from swap_ensemble.simulate.sky import Sky
 from swap_ensemble.simulate.trial import Trial
+from swap_ensemble.tables import read_table
 
 # Ten times richer in lenses than the real sky, so that a small survey has enough to count.
 WORLD = World(

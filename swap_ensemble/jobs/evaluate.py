@@ -6,17 +6,17 @@ from pathlib import Path
 
 import pandas as pd
 
+from swap_ensemble.catalogue.crowd import subjects_file
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 from swap_ensemble.evaluation import Evaluation, Plan, Survey, evaluate
-from swap_ensemble.io.catalogue.crowd import subjects_file
-from swap_ensemble.io.layout import tidy_name
-from swap_ensemble.io.output import output_folder, write_summary
-from swap_ensemble.io.random_subset import random_weights, read_random_subset
-from swap_ensemble.io.tables import column_names, table_files, write_table
+from swap_ensemble.inputs.random_subset import random_weights, read_random_subset
 from swap_ensemble.jobs.fit import Training, load_training
+from swap_ensemble.output import output_folder, write_summary
 from swap_ensemble.report.evaluation import write_evaluation_report
 from swap_ensemble.report.thumbnails import thumbnail
+from swap_ensemble.tables import column_names, table_files, write_table
+from swap_ensemble.tables.layout import tidy_name
 
 IMAGE_COLUMNS = ("image", "image_url", "locations")
 ID_FIELD = "{subject_id}"

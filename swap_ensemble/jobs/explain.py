@@ -8,8 +8,8 @@ import pandas as pd
 
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
-from swap_ensemble.io.cells import look_up
 from swap_ensemble.jobs.score import load_campaign
+from swap_ensemble.tables.cells import look_up
 
 
 class Explanation(NamedTuple):

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from swap_ensemble.catalogue import Scores, read_scores
 from swap_ensemble.config import Config
 from swap_ensemble.ensemble import Ensemble, forward_selection
 from swap_ensemble.ensemble.truths import ground_truth
 from swap_ensemble.errors import InputError
-from swap_ensemble.io.catalogue import Scores, read_scores
-from swap_ensemble.io.cells import ids_like
-from swap_ensemble.io.models import write_model
-from swap_ensemble.io.truth import read_truth
+from swap_ensemble.inputs.models import write_model
+from swap_ensemble.inputs.truth import read_truth
+from swap_ensemble.tables.cells import ids_like
 
 
 @dataclass(frozen=True)

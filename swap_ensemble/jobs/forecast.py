@@ -8,14 +8,14 @@ import pandas as pd
 
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
-from swap_ensemble.io.output import output_folder, write_summary
-from swap_ensemble.io.tables import numbers, read_table, write_table
+from swap_ensemble.forecast.funnel import Funnel
+from swap_ensemble.forecast.outlook import AdaptiveQueue, borrow_appearance, simulate_pilot
+from swap_ensemble.forecast.pilot import Pilot
+from swap_ensemble.forecast.survey import Forecast, Scenario, forecast
+from swap_ensemble.output import output_folder, write_summary
 from swap_ensemble.report.forecast import write_forecast_report
-from swap_ensemble.simulate.outlook import AdaptiveQueue, borrow_appearance, simulate_pilot
 from swap_ensemble.simulate.settings import World
-from swap_ensemble.strategy.forecast import Forecast, Scenario, forecast
-from swap_ensemble.strategy.funnel import Funnel
-from swap_ensemble.strategy.pilot import Pilot
+from swap_ensemble.tables import numbers, read_table, write_table
 
 PREDICTIONS = "predictions.parquet"
 NEEDED = ("weight", "truth", "prob", "log_odds", "best_network_score")

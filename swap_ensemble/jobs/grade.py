@@ -11,11 +11,11 @@ from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 from swap_ensemble.grading import consensus
 from swap_ensemble.grading.panel import CONFIDENCE, MAX_VOTES
-from swap_ensemble.io.answers import label_key
-from swap_ensemble.io.grades import as_grades, read_graders_answers, read_reference
-from swap_ensemble.io.ledger import Ledger
-from swap_ensemble.io.output import output_file
-from swap_ensemble.io.tables import write_table
+from swap_ensemble.inputs.answers import label_key
+from swap_ensemble.inputs.grades import as_grades, read_graders_answers, read_reference
+from swap_ensemble.output import output_file
+from swap_ensemble.tables import write_table
+from swap_ensemble.tables.ledger import Ledger
 
 
 @dataclass(frozen=True)

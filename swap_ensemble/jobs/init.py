@@ -12,8 +12,8 @@ from swap_ensemble.config import Config
 from swap_ensemble.config.reading import VotesConfig
 from swap_ensemble.config.section import Section
 from swap_ensemble.errors import InputError
-from swap_ensemble.io.answers import plain_label
-from swap_ensemble.io.exports.tasks import MARKER, YES_NO, Task, Workflow, choose_task
+from swap_ensemble.inputs.answers import plain_label
+from swap_ensemble.inputs.exports.tasks import MARKER, YES_NO, Task, Workflow, choose_task
 from swap_ensemble.jobs.inspect import inspect
 
 _INTRODUCTION = (

@@ -7,11 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from swap_ensemble.config import Config
-from swap_ensemble.io.exports.classifications import Classifications
-from swap_ensemble.io.exports.subjects import read_subject_export
-from swap_ensemble.io.exports.tasks import Workflow, survey
-from swap_ensemble.io.ledger import Ledger
-from swap_ensemble.io.votes import describe_subjects, read_vote_table, sort_by_content
+from swap_ensemble.inputs.exports.classifications import Classifications
+from swap_ensemble.inputs.exports.subjects import read_subject_export
+from swap_ensemble.inputs.exports.tasks import Workflow, survey
+from swap_ensemble.inputs.votes import describe_subjects, read_vote_table, sort_by_content
+from swap_ensemble.tables.ledger import Ledger
 
 
 @dataclass

@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from swap_ensemble.config import Config
-from swap_ensemble.io.output import output_folder, write_summary
-from swap_ensemble.live.rehearsal.run import Rehearsal
-from swap_ensemble.zooniverse.standin.project import Project
-from swap_ensemble.zooniverse.standin.server import StandIn
+from swap_ensemble.output import output_folder, write_summary
+from swap_ensemble.rehearsal.run import Rehearsal
+from swap_ensemble.rehearsal.standin.project import Project
+from swap_ensemble.rehearsal.standin.server import StandIn
 
 
 def rehearse(

@@ -7,13 +7,13 @@ import pandas as pd
 
 from swap_ensemble.campaign import Campaign
 from swap_ensemble.config import Config
-from swap_ensemble.io.output import output_folder, write_summary
-from swap_ensemble.io.priors import read_priors
-from swap_ensemble.io.tables import write_table
-from swap_ensemble.io.votes import VOTE_COLUMNS, read_votes
+from swap_ensemble.inputs.priors import read_priors
+from swap_ensemble.inputs.votes import VOTE_COLUMNS, read_votes
 from swap_ensemble.jobs.score import priors_by_subject
+from swap_ensemble.output import output_folder, write_summary
 from swap_ensemble.simulate.replay import needed_votes
 from swap_ensemble.simulate.trial import lost_subjects
+from swap_ensemble.tables import write_table
 
 LIKELY = 0.5
 

@@ -13,12 +13,12 @@ from swap_ensemble.campaign.campaign import Campaign
 from swap_ensemble.campaign.tables import Results
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
-from swap_ensemble.io.cells import look_up
-from swap_ensemble.io.exports.order import holes_since
-from swap_ensemble.io.output import output_folder, read_summary, write_summary
-from swap_ensemble.io.priors import read_priors, through_objects
-from swap_ensemble.io.tables import file_format, write_table
-from swap_ensemble.io.votes import Reading, read_votes
+from swap_ensemble.inputs.exports.order import holes_since
+from swap_ensemble.inputs.priors import read_priors, through_objects
+from swap_ensemble.inputs.votes import Reading, read_votes
+from swap_ensemble.output import output_folder, read_summary, write_summary
+from swap_ensemble.tables import file_format, write_table
+from swap_ensemble.tables.cells import look_up
 
 
 def load_campaign(
@@ -37,7 +37,7 @@ def load_campaign(
     chances = read_priors(priors) if priors else None
     sources = {"subjects": subjects, "golds": golds, "hard_sims": hard_sims}
     if any(not file.is_dir() and file_format(file) == "sqlite" for file in files):
-        from swap_ensemble.io.store.state import read_state
+        from swap_ensemble.live.store.state import read_state
 
         reading, inputs = read_state(files, config, **sources)
     else:

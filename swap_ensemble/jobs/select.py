@@ -9,19 +9,18 @@ import numpy as np
 import pandas as pd
 
 from swap_ensemble.arrays import logit
+from swap_ensemble.catalogue import Catalogue
+from swap_ensemble.catalogue.align import Rows
+from swap_ensemble.catalogue.feeds import Feed, chosen_feeds, keeping
+from swap_ensemble.catalogue.inspected import read_inspected
+from swap_ensemble.catalogue.sources import Source, stem_of
+from swap_ensemble.catalogue.workers import Progress, start_workers
 from swap_ensemble.errors import InputError
-from swap_ensemble.io import cells
-from swap_ensemble.io.catalogue import Catalogue
-from swap_ensemble.io.catalogue.align import Rows
-from swap_ensemble.io.catalogue.feeds import Feed, chosen_feeds, keeping
-from swap_ensemble.io.catalogue.inspected import read_inspected
-from swap_ensemble.io.catalogue.sources import Source, stem_of
-from swap_ensemble.io.catalogue.workers import Progress, start_workers
-from swap_ensemble.io.manifest import write_manifest
-from swap_ensemble.io.output import output_file
-from swap_ensemble.io.tables import output_format, write_table
+from swap_ensemble.inputs.manifest import write_manifest
+from swap_ensemble.output import output_file
 from swap_ensemble.strategy import selection
 from swap_ensemble.strategy.shortlist import Shortlist, Sieve, Stratum
+from swap_ensemble.tables import cells, output_format, write_table
 
 FIRST_COLUMNS = ("subject_id", "prob", "reason", "inclusion_prob")
 Plan = tuple[list[Feed], list[Stratum]]

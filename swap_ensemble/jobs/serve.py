@@ -15,15 +15,15 @@ from starlette.types import ASGIApp
 
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError, SwapEnsembleError
-from swap_ensemble.io.golds import read_golds
-from swap_ensemble.io.priors import read_priors
-from swap_ensemble.io.store.file import Store, exclusive
-from swap_ensemble.io.store.setup import Setup, recall_config
-from swap_ensemble.io.tables import read_table
+from swap_ensemble.inputs.golds import read_golds
+from swap_ensemble.inputs.priors import read_priors
 from swap_ensemble.live.exports import import_exports
 from swap_ensemble.live.opening import connect, open_campaign
 from swap_ensemble.live.service import Service, share_interpreter
+from swap_ensemble.live.store.file import Store, exclusive
+from swap_ensemble.live.store.setup import Setup, recall_config
 from swap_ensemble.live.web import DASHBOARD, POSTING, Secrets, create_app
+from swap_ensemble.tables import read_table
 
 MOST_CONNECTIONS = 512
 SHORT_SECRET = 16

@@ -7,16 +7,16 @@ import pandas as pd
 
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
-from swap_ensemble.io.output import output_folder, write_summary
-from swap_ensemble.io.tables import write_table
 from swap_ensemble.jobs.simulated_files import write_exports, write_grades, write_sky
 from swap_ensemble.metrics import Curve
+from swap_ensemble.output import output_folder, write_summary
 from swap_ensemble.report.strategies import strategies_figure
 from swap_ensemble.report.style import svg
 from swap_ensemble.simulate.judge import network_priors
 from swap_ensemble.simulate.platform import Run
 from swap_ensemble.simulate.settings import World
 from swap_ensemble.simulate.trial import Trial
+from swap_ensemble.tables import write_table
 
 FEWEST_LENSES = 4  # two for each half's fit
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from swap_ensemble.io.tables import write_table
 from swap_ensemble.simulate.experts import mean_grades, simulate_experts
 from swap_ensemble.simulate.records import subject_export, write_classification_export
 from swap_ensemble.simulate.settings import ExpertSettings
 from swap_ensemble.simulate.sky import Sky
+from swap_ensemble.tables import write_table
 
 
 def write_sky(folder: Path, sky: Sky) -> None:

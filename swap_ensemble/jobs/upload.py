@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
-from swap_ensemble.io.manifest import read_manifest
-from swap_ensemble.io.store.file import Store, exclusive
+from swap_ensemble.inputs.manifest import read_manifest
 from swap_ensemble.live.intake import Intake
 from swap_ensemble.live.opening import connect, fix_workflow
+from swap_ensemble.live.store.file import Store, exclusive
 from swap_ensemble.live.uploading import Uploader
 
 

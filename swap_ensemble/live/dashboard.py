@@ -3,9 +3,9 @@
 import time
 from typing import Any
 
-from swap_ensemble.io.store import subjects
-from swap_ensemble.io.store.status import unsent, warnings
 from swap_ensemble.live.service import Service
+from swap_ensemble.live.store import subjects
+from swap_ensemble.live.store.status import unsent, warnings
 
 
 def render_dashboard(service: Service, wanted: str = "") -> str:

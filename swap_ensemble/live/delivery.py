@@ -5,10 +5,10 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from swap_ensemble.config.live import ZooniverseConfig
-from swap_ensemble.io.store import decisions
-from swap_ensemble.io.store.decisions import Delivery
-from swap_ensemble.io.store.file import Store
+from swap_ensemble.config.zooniverse import ZooniverseConfig
+from swap_ensemble.live.store import decisions
+from swap_ensemble.live.store.decisions import Delivery
+from swap_ensemble.live.store.file import Store
 from swap_ensemble.live.worker import backoff
 from swap_ensemble.zooniverse.api import Zooniverse
 

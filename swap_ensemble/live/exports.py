@@ -11,12 +11,13 @@ import pandas as pd
 
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
-from swap_ensemble.io.store import log as votes
-from swap_ensemble.io.store import subjects
-from swap_ensemble.io.store.file import IN_LIST, Store
-from swap_ensemble.io.store.log import Classification, Verdict
-from swap_ensemble.io.store.subjects import Subject
-from swap_ensemble.io.votes import read_votes
+from swap_ensemble.inputs.votes import read_votes
+from swap_ensemble.live.store import log as votes
+from swap_ensemble.live.store import subjects
+from swap_ensemble.live.store.file import IN_LIST, Store
+from swap_ensemble.live.store.log import Verdict
+from swap_ensemble.live.store.subjects import Subject
+from swap_ensemble.zooniverse.messages import Classification
 
 PAGE = 20_000
 OVERLAP = 1000

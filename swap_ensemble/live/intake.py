@@ -10,12 +10,12 @@ from typing import Any
 from pydantic_core import from_json
 
 from swap_ensemble.config import Config
-from swap_ensemble.io.store import log as votes
-from swap_ensemble.io.store import subjects
-from swap_ensemble.io.store.file import IN_LIST, Store
-from swap_ensemble.io.store.subjects import Subject
-from swap_ensemble.io.store.verdicts import Judge
 from swap_ensemble.live.metrics import Metrics
+from swap_ensemble.live.store import log as votes
+from swap_ensemble.live.store import subjects
+from swap_ensemble.live.store.file import IN_LIST, Store
+from swap_ensemble.live.store.subjects import Subject
+from swap_ensemble.live.store.verdicts import Judge
 from swap_ensemble.zooniverse.messages import Description, Message, Unreadable, parse
 
 MOST_REPORTED = 100

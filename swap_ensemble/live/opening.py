@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
-from swap_ensemble.io.store.file import Store
-from swap_ensemble.io.store.setup import Setup, recall_config, remember
-from swap_ensemble.io.store.status import count_votes, set_aside
-from swap_ensemble.io.store.verdicts import reread
+from swap_ensemble.live.store.file import Store
+from swap_ensemble.live.store.setup import Setup, recall_config, remember
+from swap_ensemble.live.store.status import count_votes, set_aside
+from swap_ensemble.live.store.verdicts import reread
 from swap_ensemble.zooniverse.api import Zooniverse
 from swap_ensemble.zooniverse.session import Session
 

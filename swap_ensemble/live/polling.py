@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 
 from pydantic_core import to_json
 
-from swap_ensemble.io.store import subjects
-from swap_ensemble.io.store.file import Store
 from swap_ensemble.live.intake import Intake
+from swap_ensemble.live.store import subjects
+from swap_ensemble.live.store.file import Store
 from swap_ensemble.zooniverse.api import PAGE_SIZE, Zooniverse
 from swap_ensemble.zooniverse.messages import Description, describe
 

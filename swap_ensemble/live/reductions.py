@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from swap_ensemble.config.live import ZooniverseConfig
-from swap_ensemble.io.store.file import Store
+from swap_ensemble.config.zooniverse import ZooniverseConfig
 from swap_ensemble.live.review import Plan
+from swap_ensemble.live.store.file import Store
 from swap_ensemble.zooniverse.api import Zooniverse
 
 BATCH = 1000

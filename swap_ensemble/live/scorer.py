@@ -11,11 +11,11 @@ import pandas as pd
 import pyarrow as pa
 
 from swap_ensemble.campaign.campaign import Campaign
-from swap_ensemble.io.store import decisions, subjects
-from swap_ensemble.io.store.decisions import Decision
-from swap_ensemble.io.store.file import Store
-from swap_ensemble.io.store.log import read_votes
-from swap_ensemble.io.store.setup import Setup, affects_priors, campaign_inputs, recall
+from swap_ensemble.live.store import decisions, subjects
+from swap_ensemble.live.store.decisions import Decision
+from swap_ensemble.live.store.file import Store
+from swap_ensemble.live.store.log import read_votes
+from swap_ensemble.live.store.setup import Setup, affects_priors, campaign_inputs, recall
 
 COLUMNS = ("id", "subject_id", "volunteer_id", "vote")
 SLICE = 1_000_000

@@ -9,9 +9,6 @@ from contextlib import suppress
 from typing import Any, Self
 
 from swap_ensemble.config import Config
-from swap_ensemble.io.store.file import Store, StoreError
-from swap_ensemble.io.store.log import pack
-from swap_ensemble.io.store.status import read_status
 from swap_ensemble.live.delivery import PROMOTING, RETIRING, Courier
 from swap_ensemble.live.intake import Intake
 from swap_ensemble.live.metrics import Metrics
@@ -20,6 +17,9 @@ from swap_ensemble.live.reductions import Reductions
 from swap_ensemble.live.review import Plan, review
 from swap_ensemble.live.scorer import Scorer
 from swap_ensemble.live.steering import Steering
+from swap_ensemble.live.store.file import Store, StoreError
+from swap_ensemble.live.store.log import pack
+from swap_ensemble.live.store.status import read_status
 from swap_ensemble.live.worker import Worker
 from swap_ensemble.zooniverse.api import Zooniverse
 

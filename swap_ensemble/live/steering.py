@@ -6,12 +6,12 @@ import time
 from typing import Any
 
 from swap_ensemble.config import Config
-from swap_ensemble.io.store import decisions, subjects
-from swap_ensemble.io.store.file import Store
 from swap_ensemble.live.delivery import PLATFORM_REASONS
 from swap_ensemble.live.intake import Intake
 from swap_ensemble.live.polling import fetch_subjects
 from swap_ensemble.live.review import Plan
+from swap_ensemble.live.store import decisions, subjects
+from swap_ensemble.live.store.file import Store
 from swap_ensemble.zooniverse.api import Resource, Zooniverse
 from swap_ensemble.zooniverse.checks import workflow_faults
 from swap_ensemble.zooniverse.messages import describe

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from swap_ensemble.errors import InputError
-from swap_ensemble.io.manifest import Upload
-from swap_ensemble.io.store.file import Store
+from swap_ensemble.inputs.manifest import Upload
 from swap_ensemble.live.intake import Intake
+from swap_ensemble.live.store.file import Store
 from swap_ensemble.zooniverse.api import IDS_PER_CALL, Zooniverse
 from swap_ensemble.zooniverse.messages import Description, describe
 

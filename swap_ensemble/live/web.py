@@ -16,10 +16,10 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from swap_ensemble.errors import InputError
-from swap_ensemble.io.store.file import StoreError
 from swap_ensemble.live.dashboard import render_dashboard
 from swap_ensemble.live.group_commit import GroupCommit
 from swap_ensemble.live.service import Service
+from swap_ensemble.live.store.file import StoreError
 
 POSTING, DASHBOARD = "SWAP_ENSEMBLE_TOKEN", "SWAP_ENSEMBLE_DASHBOARD_TOKEN"
 BODY_SECONDS = 30

@@ -7,6 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
+from swap_ensemble.forecast.survey import (
+    ADAPTIVE,
+    CROWD_CUT,
+    FULL,
+    NETWORKS,
+    ONE_NETWORK,
+    Forecast,
+)
 from swap_ensemble.report.page import write_report
 from swap_ensemble.report.style import (
     GREY,
@@ -17,14 +25,6 @@ from swap_ensemble.report.style import (
     side_legend,
     styled,
     svg,
-)
-from swap_ensemble.strategy.forecast import (
-    ADAPTIVE,
-    CROWD_CUT,
-    FULL,
-    NETWORKS,
-    ONE_NETWORK,
-    Forecast,
 )
 
 LOOKS = line_styles([FULL, NETWORKS, CROWD_CUT, ADAPTIVE, ONE_NETWORK])

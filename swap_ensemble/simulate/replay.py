@@ -8,7 +8,7 @@ import pandas as pd
 from swap_ensemble.arrays import Bools
 from swap_ensemble.campaign import Campaign
 from swap_ensemble.campaign.inputs import VOTE_COLUMNS
-from swap_ensemble.campaign.labels import Labels, factorized
+from swap_ensemble.ids import Labels, factorized
 from swap_ensemble.simulate.platform import POLLS_PER_LAG
 
 

@@ -6,10 +6,21 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import AliasPath, BaseModel, Field, ValidationError
 from pydantic_core import from_json, to_json
 
-from swap_ensemble.io.store.log import Classification
-
 Id = Annotated[int, Field(gt=0, lt=2**63)]
 Text = Annotated[str, Field(max_length=200)]
+
+
+class Classification(NamedTuple):
+    """What is kept of a classification, by whichever route it came."""
+
+    id: int
+    workflow_id: int | None
+    version: str | None
+    subject_id: int
+    user_id: int | None
+    session: str | None
+    created_at: str | None
+    annotations: str | None
 
 
 class Unreadable(ValueError):

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import requests
 from panoptes_client.panoptes import Panoptes, PanoptesAPIException
 
-from swap_ensemble.config.live import CAESAR, ZOONIVERSE, ZooniverseConfig
+from swap_ensemble.config.zooniverse import CAESAR, ZOONIVERSE, ZooniverseConfig
 from swap_ensemble.errors import InputError, SwapEnsembleError
 
 LOGIN_HELP = (

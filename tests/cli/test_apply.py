@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 
 from swap_ensemble import Config, Ensemble
-from swap_ensemble.io.catalogue import pieces, writing
-from swap_ensemble.io.models import write_model
-from swap_ensemble.io.tables import read_table, write_table
+from swap_ensemble.catalogue import pieces, writing
+from swap_ensemble.inputs.models import write_model
 from swap_ensemble.jobs import apply as job
 from swap_ensemble.jobs import select
+from swap_ensemble.tables import read_table, write_table
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from swap_ensemble import Config, Ensemble
-from swap_ensemble.io.catalogue import scores as joined
-from swap_ensemble.io.models import read_model
+from swap_ensemble.catalogue import scores as joined
+from swap_ensemble.inputs.models import read_model
 
 rng = np.random.default_rng(0)
 IDS = pd.Index(-(10**18) - 7 * np.arange(6000)[::-1], name="subject_id")

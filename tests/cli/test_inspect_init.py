@@ -4,7 +4,7 @@ import tomllib
 import pytest
 
 from swap_ensemble.config import PRESETS, Config
-from tests.io.export_rows import MARK, SIM, row, save
+from tests.inputs.export_rows import MARK, SIM, row, save
 
 MIXED = [
     row(1, 7, 501, None, tasks={"T0": "Lens", "T1": "x\x1b[2J\n[crowd]"}, workflow_id=21),

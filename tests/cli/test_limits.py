@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.io.export_rows import campaign_rows, text
+from tests.inputs.export_rows import campaign_rows, text
 
 CAP = 2**31
 

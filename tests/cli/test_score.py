@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.io.export_rows import MARK, SIM, campaign_rows, row, save
+from tests.inputs.export_rows import MARK, SIM, campaign_rows, row, save
 
 ROWS = campaign_rows()
 

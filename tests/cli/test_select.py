@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from swap_ensemble.io.catalogue import pieces
-from swap_ensemble.io.priors import read_priors
-from swap_ensemble.io.tables import read_table, write_table
+from swap_ensemble.catalogue import pieces
+from swap_ensemble.inputs.priors import read_priors
+from swap_ensemble.tables import read_table, write_table
 
 
 @pytest.fixture

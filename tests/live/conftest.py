@@ -1,7 +1,7 @@
 import pytest
 
-from swap_ensemble.zooniverse.standin.project import Project
-from swap_ensemble.zooniverse.standin.server import StandIn
+from swap_ensemble.rehearsal.standin.project import Project
+from swap_ensemble.rehearsal.standin.server import StandIn
 from tests.live.helpers import Harness
 
 

@@ -6,10 +6,10 @@ from itertools import count
 
 from swap_ensemble.config import Config
 from swap_ensemble.config.section import merge
-from swap_ensemble.io.store.file import Store
-from swap_ensemble.io.store.setup import Setup
 from swap_ensemble.live.opening import connect, open_campaign
 from swap_ensemble.live.service import Service
+from swap_ensemble.live.store.file import Store
+from swap_ensemble.live.store.setup import Setup
 
 MARK = [{"x": 10.0, "y": 20.0, "tool": 0}]
 SIM, DUD = {"#feedback_1_type": "LENS"}, {"#feedback_1_type": "DUD"}

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swap_ensemble.errors import InputError
-from swap_ensemble.io.store import log
-from swap_ensemble.io.store.file import StoreError
-from swap_ensemble.io.store.status import count_votes, set_aside, warnings
+from swap_ensemble.live.store import log
+from swap_ensemble.live.store.file import StoreError
+from swap_ensemble.live.store.status import count_votes, set_aside, warnings
 from tests.live.helpers import DUD, MARK, PLAIN, SIM, Harness, posted
 
 ANY_JSON = st.recursive(

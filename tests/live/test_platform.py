@@ -3,10 +3,10 @@
 import pandas as pd
 import pytest
 
-from swap_ensemble.io.store.status import count_votes, unsent, warnings
 from swap_ensemble.live.opening import connect
 from swap_ensemble.live.polling import Poller
-from swap_ensemble.zooniverse.standin.project import CANDIDATE_SET, POOL_SET, QUEUE_SET
+from swap_ensemble.live.store.status import count_votes, unsent, warnings
+from swap_ensemble.rehearsal.standin.project import CANDIDATE_SET, POOL_SET, QUEUE_SET
 from tests.live.helpers import MARK, PLAIN, SIM
 
 READING = {"zooniverse": {"project": 10, "poll_seconds": 1e-9}}

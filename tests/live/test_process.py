@@ -6,8 +6,8 @@ import resource
 import pytest
 import requests
 
-from swap_ensemble.io.store.file import Store
-from swap_ensemble.live.rehearsal.process import ServiceProcess
+from swap_ensemble.live.store.file import Store
+from swap_ensemble.rehearsal.process import ServiceProcess
 from tests.live.helpers import posted
 
 TOKEN = "secret-of-this-test-only"

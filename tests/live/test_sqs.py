@@ -6,7 +6,7 @@ import boto3
 import pytest
 from moto.server import ThreadedMotoServer
 
-from swap_ensemble.io.store.status import count_votes, set_aside
+from swap_ensemble.live.store.status import count_votes, set_aside
 from swap_ensemble.zooniverse import sqs
 from tests.live.helpers import MARK, posted
 

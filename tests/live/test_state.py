@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 from swap_ensemble.errors import InputError
-from swap_ensemble.io.store import log
-from swap_ensemble.io.store.status import count_votes
 from swap_ensemble.live.exports import import_exports
+from swap_ensemble.live.store import log
+from swap_ensemble.live.store.status import count_votes
 from swap_ensemble.simulate import records
 from swap_ensemble.simulate.crowd import simulate_crowd
 from swap_ensemble.simulate.platform import deal_votes

@@ -1,6 +1,6 @@
 import pytest
 
-from swap_ensemble.zooniverse.standin.project import POOL_SET
+from swap_ensemble.rehearsal.standin.project import POOL_SET
 
 OBJECTS = ["-589123456789012345", "589123456789012346", "589123456789012347"]
 

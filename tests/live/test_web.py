@@ -6,8 +6,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from starlette.testclient import TestClient
 
 from swap_ensemble.errors import InputError
-from swap_ensemble.io.store.status import count_votes
 from swap_ensemble.live.group_commit import GroupCommit
+from swap_ensemble.live.store.status import count_votes
 from swap_ensemble.live.web import DASHBOARD, POSTING, Secrets, create_app
 from tests.live.helpers import posted
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from swap_ensemble import Config
-from swap_ensemble.io.votes import read_votes
+from swap_ensemble.inputs.votes import read_votes
 from swap_ensemble.jobs.simulated_files import write_exports
 from swap_ensemble.simulate.platform import deal_votes
 from swap_ensemble.simulate.records import classifications, write_classification_export

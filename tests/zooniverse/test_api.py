@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from panoptes_client import Classification, Panoptes, Workflow
 
-from swap_ensemble.config.live import ZooniverseConfig
+from swap_ensemble.config.zooniverse import ZooniverseConfig
 from swap_ensemble.errors import InputError
+from swap_ensemble.rehearsal.standin.project import POOL_SET, PROJECT, QUEUE_SET, WORKFLOW, Project
+from swap_ensemble.rehearsal.standin.server import StandIn
 from swap_ensemble.zooniverse.api import Zooniverse
 from swap_ensemble.zooniverse.session import PlatformError, Session
-from swap_ensemble.zooniverse.standin.project import POOL_SET, PROJECT, QUEUE_SET, WORKFLOW, Project
-from swap_ensemble.zooniverse.standin.server import StandIn
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import pytest
 
 from swap_ensemble.config import Config
+from swap_ensemble.rehearsal.standin.project import Project
 from swap_ensemble.zooniverse.checks import workflow_faults
-from swap_ensemble.zooniverse.standin.project import Project
 
 SETS = {"project": 10, "queue_set": 30, "training_sets": [31], "pool_set": 32}
 CONFIG = Config.parse({"zooniverse": SETS, "votes": {"task": "T0"}})

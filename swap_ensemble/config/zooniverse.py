@@ -1,0 +1,72 @@
+"""The platform: where it is, and what may be written to it."""
+
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, model_validator
+
+from swap_ensemble.config.section import Probability, Section
+
+ZOONIVERSE = "https://www.zooniverse.org"
+CAESAR = "https://caesar.zooniverse.org"
+
+
+def _secure(address: str) -> str:
+    """Credentials travel to these addresses, so plain http is for this machine only."""
+    parts = urlsplit(address)
+    local = parts.scheme == "http" and parts.hostname in ("127.0.0.1", "::1", "localhost")
+    if not (local or (parts.scheme == "https" and parts.hostname)) or parts.username:
+        raise ValueError("use an https:// address with no password in it, or http:// on loopback")
+    return address.rstrip("/")
+
+
+Address = Annotated[str, AfterValidator(_secure)]
+Id = Annotated[int, Field(gt=0)]
+Seconds = Annotated[float, Field(gt=0, le=86_400)]
+
+
+class ZooniverseConfig(Section):
+    """The platform. With nothing set here, the service calls nothing outside."""
+
+    project: Id | None = None
+    """The project's id. With it the service reads the API, logged in from PANOPTES_* variables."""
+    write: bool = False
+    """Send decisions to Zooniverse. Until this is true, `status` shows what would be sent."""
+    poll: bool = True
+    """Fetch classifications from the API, which also fills gaps left by Caesar."""
+    sqs_queue: Address | None = None
+    """The URL of the SQS queue that Caesar writes to."""
+    queue_set: Id | None = None
+    """The subject set, linked to the workflow, that is kept equal to the queue."""
+    pool_set: Id | None = None
+    """The subject set, not linked to the workflow, that holds every uploaded test subject."""
+    training_sets: list[Id] = Field(default_factory=list)
+    """The subject sets of sims and duds. With them the service sets the training schedule."""
+    candidate_set: Id | None = None
+    """The subject set of a refinement or expert workflow, to which candidates are added."""
+    candidate_score: Probability = 0.95
+    """The score above which a subject with votes is a candidate."""
+    caesar_reducer: Annotated[str, Field(pattern=r"^[\w-]+$")] | None = None
+    """The key of a placeholder reducer in Caesar, to which scores are posted."""
+    endpoint: Address | None = None
+    """Panoptes' address. The default is PANOPTES_ENDPOINT, or else the real site."""
+    caesar_endpoint: Address | None = None
+    """Caesar's address. Needed wherever Panoptes is not the real site."""
+    poll_seconds: Seconds = 10.0
+    """How often classifications are fetched and decisions sent. Retries back off from this."""
+    overlap_seconds: Seconds = 300.0
+    """Each range of classifications is fetched again this much later, for late commits."""
+    timeout_seconds: Seconds = 30.0
+    """How long to wait for a reply."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        sets = [self.queue_set, self.pool_set, self.candidate_set, *self.training_sets]
+        sets = [subject_set for subject_set in sets if subject_set]
+        if self.project is None and (self.write or sets or self.caesar_reducer):
+            raise ValueError("writing, subject sets and reductions need `project` too")
+        if len(set(sets)) < len(sets):
+            raise ValueError("give the queue, pool, candidates and training each their own set")
+        if self.queue_set and not self.pool_set:
+            raise ValueError("`queue_set` needs a `pool_set`, to hold what is not in the queue")
+        return self

@@ -1,0 +1,1 @@
+"""What budgets of votes and grades would deliver in a larger survey."""

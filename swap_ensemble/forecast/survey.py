@@ -1,0 +1,182 @@
+"""The lenses that budgets of votes and grades deliver in a larger survey (Sect. 4.3)."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from swap_ensemble.arrays import Floats
+from swap_ensemble.config.section import Section
+from swap_ensemble.forecast.funnel import Funnel, Graded
+from swap_ensemble.forecast.pilot import Pilot
+
+ONE_NETWORK, NETWORKS = "one network", "network ensemble"
+CROWD_CUT, FULL, ADAPTIVE = "cut on the crowd", "full ensemble", "adaptive queue"
+DRAWS = 400
+PURITIES = np.arange(1, 20) / 20
+LADDER = 3.0 ** (np.arange(-16, 17) / 4)  # Budgets of votes, as multiples of the given one.
+ADAPTIVE_LADDER = 3.0 ** np.arange(-3, 3)  # Each rung is a whole simulated campaign.
+
+Adaptive = Callable[[float], Funnel]
+"""From the survey's budget of votes, a pilot whose first band is what the queue inspects."""
+
+
+class Scenario(Section):
+    """A survey, and what may be spent on it. The defaults are Euclid DR1 on Q1's budgets."""
+
+    scale: float = Field(36.0, gt=0, le=1e5)
+    """The survey's size, in multiples of the pilot's."""
+    votes: int = Field(800_000, ge=1, le=10**10)
+    grades: int = Field(5000, ge=1, le=10**10)
+    votes_each: int | None = Field(None, ge=1, le=100)
+    """Votes on each inspected subject. Unset, as many as it took in the pilot."""
+    lenses: int | None = Field(None, ge=1)
+    """The lenses wanted."""
+    level: float = Field(0.9, ge=0.5, le=0.99)
+    seed: int = Field(0, ge=0)
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """``tables`` has stages, purity and budgets, and needs if a number of lenses is wanted."""
+
+    scenario: Scenario
+    facts: dict[str, Any]
+    tables: dict[str, pd.DataFrame]
+
+
+def forecast(pilot: Pilot, scenario: Scenario, adaptive: Adaptive | None = None) -> Forecast:
+    """Scale the pilot up to the survey, and spend the budgets by each strategy."""
+    rng = np.random.default_rng(scenario.seed)
+
+    def surveys(funnel: Funnel) -> Funnel:
+        return funnel.surveys(scenario.scale, DRAWS, rng, pilot.grain)
+
+    def depth(votes: float) -> float:
+        return scenario.scale * pilot.depth(votes / scenario.scale, scenario.votes_each)
+
+    ladder = scenario.votes * LADDER
+    depths, inspected = [depth(votes) for votes in ladder], depth(scenario.votes)
+    stages, budgets, purity, graded = [], [], [], {}
+    for strategy, first, second in _rankings(pilot):
+        funnel = surveys(Funnel.of(pilot.truth, first, second, pilot.weight))
+        graded[strategy] = funnel.inspect(inspected)
+        stages.append(_stages(strategy, graded[strategy], inspected, scenario))
+        if strategy in (NETWORKS, FULL):
+            purity += _purity(strategy, funnel.inspect(), scenario)
+        if strategy in (CROWD_CUT, FULL):
+            budgets += [
+                _budget(strategy, votes, funnel.inspect(count), scenario)
+                for votes, count in zip(ladder, depths, strict=True)
+            ]
+    if adaptive is not None:
+        for votes in scenario.votes * (ADAPTIVE_LADDER if scenario.lenses else np.ones(1)):
+            funnel = surveys(adaptive(votes))
+            reached = funnel.first_bands[1][:, 0]
+            order = funnel.inspect(reached)
+            budgets.append(_budget(ADAPTIVE, votes, order, scenario))
+            if votes == scenario.votes:
+                graded[ADAPTIVE] = order
+                stages.append(_stages(ADAPTIVE, order, reached, scenario))
+
+    rows = {"stages": stages, "purity": purity, "budgets": budgets}
+    tables = {name: pd.DataFrame(table) for name, table in rows.items() if table}
+    if scenario.lenses:
+        no_votes = _budget(NETWORKS, 0, graded[NETWORKS], scenario)
+        needs = [
+            _needs(name, each, [no_votes, *budgets], scenario) for name, each in graded.items()
+        ]
+        tables["needs"] = pd.DataFrame(needs)
+    total = _interval("n_lenses", graded[NETWORKS].lenses.sum(axis=1), scenario)
+    return Forecast(scenario, total | _facts(pilot, scenario, inspected), tables)
+
+
+def _rankings(pilot: Pilot) -> Iterator[tuple[str, Floats, Floats]]:
+    """Each fixed strategy, with what picks for the volunteers and what picks for the experts."""
+    yield ONE_NETWORK, pilot.best_network, pilot.best_network
+    yield NETWORKS, pilot.networks, pilot.networks
+    if pilot.crowd:
+        yield CROWD_CUT, pilot.networks, pilot.crowd.score
+        yield FULL, pilot.networks, pilot.crowd.full_log_odds
+
+
+def _interval(name: str, surveys: Floats, scenario: Scenario) -> dict[str, float]:
+    """The expected survey's figure, and the range of the drawn ones'."""
+    tails = np.array([1 - scenario.level, 1 + scenario.level]) / 2
+    low, high = np.quantile(surveys[1:], tails, method="nearest")
+    return {name: surveys[0], f"{name}_low": low, f"{name}_high": high}
+
+
+def _stages(
+    strategy: str, graded: Graded, inspected: float | Floats, scenario: Scenario
+) -> dict[str, Any]:
+    return {
+        "strategy": strategy,
+        "inspected": np.ravel(inspected)[0],
+        **_interval("lenses_inspected", graded.lenses_in_top(inspected), scenario),
+        "graded": min(scenario.grades, graded.subjects[0].sum()),
+        **_interval("lenses_delivered", graded.lenses_in_top(scenario.grades), scenario),
+    }
+
+
+def _purity(strategy: str, ranking: Graded, scenario: Scenario) -> list[dict[str, Any]]:
+    rows = []
+    for purity in PURITIES:
+        lenses, others = ranking.at_purity(purity)
+        rows.append(
+            {"strategy": strategy, "purity": purity}
+            | _interval("true_positives", lenses, scenario)
+            | _interval("false_positives", others, scenario)
+        )
+    return rows
+
+
+def _budget(strategy: str, votes: float, graded: Graded, scenario: Scenario) -> dict[str, Any]:
+    delivered = _interval("lenses_delivered", graded.lenses_in_top(scenario.grades), scenario)
+    return {"strategy": strategy, "votes": votes} | delivered
+
+
+def _needs(
+    strategy: str, graded: Graded, budgets: list[dict[str, Any]], scenario: Scenario
+) -> dict[str, Any]:
+    """The grades needed with the given votes, and the votes needed with the given grades."""
+    wanted = scenario.lenses or 0
+    row = {"strategy": strategy} | _interval("grades", graded.grades_for(wanted), scenario)
+    if strategy not in (ONE_NETWORK, NETWORKS):
+        ladder = [rung for rung in budgets if rung["strategy"] in (NETWORKS, strategy)]
+        votes = np.array([rung["votes"] for rung in ladder])
+        for end, opposite in {"": "", "_low": "_high", "_high": "_low"}.items():
+            lenses = np.array([rung[f"lenses_delivered{opposite}"] for rung in ladder])
+            row[f"votes{end}"] = votes_for(wanted, votes, lenses)
+    return row
+
+
+def votes_for(wanted: float, votes: Floats, lenses: Floats) -> float:
+    """Where ``lenses`` first reaches ``wanted``; infinite if it never does.
+
+    Returns diminish, so between two budgets the lenses are taken to rise as the root of the votes.
+
+    >>> votes_for(15, np.array([0, 400]), np.array([10, 20]))
+    100.0
+    """
+    if lenses.max() < wanted:
+        return np.inf
+    rung = int(np.argmax(lenses >= wanted))
+    pair = slice(max(rung - 1, 0), rung + 1)
+    return float(np.interp(wanted, lenses[pair], np.sqrt(votes[pair])) ** 2)
+
+
+def _facts(pilot: Pilot, scenario: Scenario, inspected: float) -> dict[str, Any]:
+    """The survey's size, and how much of the forecast rests on guesses."""
+    lenses = pilot.weight * pilot.truth
+    top = slice(int(np.searchsorted(np.cumsum(pilot.weight), inspected / scenario.scale)) + 1)
+    return {
+        "n_subjects": scenario.scale * pilot.weight.sum(),
+        "pilot_lenses": float(pilot.truth[pilot.graded].sum()),
+        "ungraded_lens_share": lenses[~pilot.graded].sum() / lenses.sum(),
+        "unseen_share": pilot.crowd
+        and np.average(~pilot.crowd.seen[top], weights=pilot.weight[top]),
+    }

@@ -1,0 +1,1 @@
+"""What exports, golds, truth, priors and the other files of a search mean."""

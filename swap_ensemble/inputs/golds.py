@@ -1,0 +1,121 @@
+"""Which subjects are golds: from their metadata, in exports and live, or from a table."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from swap_ensemble.config.reading import GoldsConfig
+from swap_ensemble.errors import InputError
+from swap_ensemble.inputs.answers import Target
+from swap_ensemble.tables import locate, read_table
+
+BINARY_WORDS = {"1": 1, "true": 1, "yes": 1, "0": 0, "false": 0, "no": 0}
+_NOT_GOLD = -1  # As kSWAP writes a test subject.
+
+
+class SubjectFacts(NamedTuple):
+    """What a subject's metadata says."""
+
+    gold: int | None = None
+    hard: bool = False
+    object_id: str | None = None
+    image: str | None = None
+    targets: tuple[Target, ...] = ()
+    """Where a mark must fall to be a yes. Empty unless this is a sim and ``must_hit`` is set."""
+    unknown: str | None = None
+    """A value of the gold key that the settings do not list."""
+
+
+def subject_facts(metadata: Mapping[str, Any], settings: GoldsConfig) -> SubjectFacts:
+    """Read one subject's metadata."""
+    object_id = _first(metadata, settings.object_id_keys)
+    image = _first(metadata, settings.image_keys)
+    value = _text(metadata.get(settings.key))
+    if value is None or value in settings.test:
+        return SubjectFacts(None, False, object_id, image)
+    if value in settings.dud:
+        return SubjectFacts(0, False, object_id, image)
+    if value in settings.lens:
+        hard = _text(metadata.get(settings.hard_key)) in settings.hard
+        targets = _targets(metadata) if settings.must_hit else ()
+        return SubjectFacts(1, hard, object_id, image, targets)
+    return SubjectFacts(None, False, object_id, image, unknown=value)
+
+
+def read_golds(path: Path, settings: GoldsConfig) -> pd.DataFrame:
+    """``gold`` (0 or 1) and ``hard`` by subject id, from ``subject_id, gold[, hard]``."""
+    table = read_table(path, require=("subject_id", "gold"))
+    words = BINARY_WORDS | {str(_NOT_GOLD): _NOT_GOLD}
+    for values, meaning in ((settings.test, _NOT_GOLD), (settings.dud, 0), (settings.lens, 1)):
+        words = {value.lower(): meaning for value in values} | words
+    gold = _decoded(table, "gold", words, path)
+    hard = _decoded(table, "hard", BINARY_WORDS, path) if "hard" in table else 0
+    golds = pd.DataFrame({"subject_id": table["subject_id"], "gold": gold, "hard": hard == 1})
+    golds = golds[gold >= 0]
+    if golds.empty:
+        raise InputError(f"{path} lists no gold. Write 1 for a sim and 0 for a dud under gold.")
+    if (nameless := golds.index[golds["subject_id"].isna()]).size:
+        raise InputError(f"{locate(path, nameless[0])}: a gold has no subject_id. Fill it in.")
+    distinct = golds.drop_duplicates(["subject_id", "gold"])
+    if (clashes := distinct["subject_id"][distinct["subject_id"].duplicated()]).size:
+        raise InputError(
+            f"{locate(path, clashes.index[0])}: subject {clashes.iloc[0]} has conflicting gold "
+            "values, both 0 and 1. Keep the right one."
+        )
+    golds = golds.groupby("subject_id", sort=False).max().astype({"gold": np.int64})
+    return golds.set_axis(pd.Index(golds.index.to_numpy(), name="subject_id"))
+
+
+def read_subject_ids(path: Path) -> pd.Index:
+    """The ``subject_id`` column of a table, such as kSWAP's list of hard sims."""
+    ids = read_table(path, require=("subject_id",))["subject_id"]
+    return pd.Index(ids.dropna().to_numpy(), name="subject_id").unique()
+
+
+def decode(cells: pd.Series, words: Mapping[str, int]) -> pd.Series:
+    """Each cell's meaning in ``words``, whatever its case or type; NaN where it has none."""
+    codes, values = pd.factorize(cells)
+    spellings = (str(value).lower().removesuffix(".0").removesuffix(",0") for value in values)
+    meanings = np.array([*(words.get(spelling, np.nan) for spelling in spellings), np.nan])
+    return pd.Series(meanings[codes], index=cells.index)
+
+
+def _decoded(table: pd.DataFrame, column: str, words: Mapping[str, int], path: Path) -> pd.Series:
+    meanings = decode(table[column], words)
+    if (unknown := table[column][meanings.isna() & table[column].notna()]).size:
+        raise InputError(
+            f"{locate(path, unknown.index[0])}: {column} is {str(unknown.iloc[0])[:40]!r}. "
+            "Write 1 or 0, or leave the cell empty."
+        )
+    return meanings
+
+
+def _text(value: Any) -> str | None:
+    if value is None:
+        return None
+    return (str(value).lower() if isinstance(value, bool) else str(value).strip()) or None
+
+
+def _first(metadata: Mapping[str, Any], keys: list[str]) -> str | None:
+    for key in keys:
+        if key in metadata and (text := _text(metadata[key])):
+            return text
+    return None
+
+
+def _targets(metadata: Mapping[str, Any]) -> tuple[Target, ...]:
+    targets = []
+    for number in count(1):
+        if f"#feedback_{number}_x" not in metadata:
+            break
+        with suppress(KeyError, TypeError, ValueError, OverflowError):
+            values = [float(metadata[f"#feedback_{number}_{name}"]) for name in Target._fields]
+            if all(map(math.isfinite, values)):
+                targets.append(Target(*values))
+    return tuple(targets)

@@ -1,7 +1,0 @@
-"""Classifiers' tables of any size, joined into one catalogue of subjects."""
-
-from swap_ensemble.io.catalogue.catalogue import Catalogue
-from swap_ensemble.io.catalogue.report import JoinReport
-from swap_ensemble.io.catalogue.scores import Scores, read_scores
-
-__all__ = ["Catalogue", "JoinReport", "Scores", "read_scores"]

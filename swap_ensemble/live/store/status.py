@@ -1,0 +1,119 @@
+"""How a campaign stands, from its state file alone, whether or not the service is running."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from swap_ensemble.live.store.decisions import OPEN, Decision
+from swap_ensemble.live.store.file import Store, is_served
+
+HOURS = 24
+LISTED = 10
+
+
+def read_status(store: Store, *, now: float) -> dict[str, Any]:
+    """Counts from the log, and what the service last noted. Everything in it is plain JSON."""
+    with store.transaction(write=False):
+        service = store.note("service", {})
+        return {
+            "workflow": store.note("workflow"),
+            "running": is_served(store.path),
+            "writing": service.get("writing", False),
+            "errors": service.get("errors", {}),
+            "votes": count_votes(store),
+            "votes_by_route": dict(store.rows("SELECT route, sum(votes) FROM traffic GROUP BY 1")),
+            "votes_by_hour": _votes_by_hour(store, now),
+            "set_aside": set_aside(store),
+            "unknown_kinds": dict(
+                store.rows(
+                    "SELECT unknown, count(*) FROM subjects WHERE unknown NOTNULL GROUP BY 1"
+                )
+            ),
+            **_decisions(store, now),
+            "review": store.note("review"),
+            "platform": store.note("platform") if service.get("linked") else None,
+            "reductions": store.note("reductions", 0) if service.get("linked") else 0,
+        }
+
+
+def warnings(status: Mapping[str, Any]) -> list[str]:
+    """What needs a person's attention, in sentences."""
+    found = [f"{part} is failing: {error}" for part, error in status["errors"].items()]
+    found += (status["platform"] or {}).get("faults", [])
+    for kind, count in [*status["unknown_kinds"].items()][:LISTED]:
+        found.append(f"{count:,} subjects marked {kind[:40]!r} count as tests. List it in [golds].")
+    review = status["review"] or {}
+    if review.get("priors_unmatched"):
+        found.append(
+            "No prior belongs to a known subject. Key them by Zooniverse subject id, or by the "
+            "object id in the subjects' metadata."
+        )
+    if strangers := review.get("bans_unmatched"):
+        found.append(f"No vote is from the banned {strangers[:LISTED]}. Ban by volunteer_id.")
+    if review.get("votes") and not review["votes_on_golds"]:
+        found.append("No vote is on a gold yet. Check the [golds] settings, or give --golds.")
+    return found
+
+
+def unsent(status: Mapping[str, Any]) -> list[str]:
+    """What is waiting to be sent, or would be sent if writing were on."""
+    counts = {action: n["due"] + n["sent"] for action, n in status["decisions"].items()}
+    counts |= {"reductions": status["reductions"], **(status["platform"] or {})}
+    phrases = {
+        "retire": "retire {:,} subjects",
+        "unretire": "bring back {:,} subjects",
+        "promote": "add {:,} subjects to the candidate set",
+        "add": "add {:,} subjects to the queue set",
+        "remove": "remove {:,} subjects from the queue set",
+        "schedule": "set the chance of a gold to {0[0]:.0%} at first and {0[1]:.0%} in the end",
+        "reductions": "post {:,} scores to Caesar",
+    }
+    return [phrase.format(counts[key]) for key, phrase in phrases.items() if counts.get(key)]
+
+
+def count_votes(store: Store) -> int:
+    return store.value(
+        "SELECT (SELECT coalesce(sum(n_votes), 0) FROM blocks) + count(*) FROM classifications "
+        "WHERE position > (SELECT coalesce(max(last_position), 0) FROM blocks) AND reason ISNULL"
+    )
+
+
+def set_aside(store: Store) -> dict[str, int]:
+    """How many messages are kept aside for each reason, the commonest first."""
+    return dict(
+        store.rows(
+            "SELECT reason, count(*) FROM (SELECT reason FROM classifications WHERE reason NOTNULL "
+            "UNION ALL SELECT reason FROM unreadable) GROUP BY 1 ORDER BY 2 DESC, 1"
+        )
+    )
+
+
+def _votes_by_hour(store: Store, now: float) -> list[int]:
+    """Votes received live in each of the last hours, the latest last."""
+    minute = int(now // 60)
+    counts = dict(
+        store.rows(
+            "SELECT (?1 - minute) / 60, sum(votes) FROM traffic "
+            "WHERE minute > ?1 - ?2 AND route != 'export' GROUP BY 1",
+            minute,
+            60 * HOURS,
+        )
+    )
+    return [counts.get(hours_ago, 0) for hours_ago in reversed(range(HOURS))]
+
+
+def _decisions(store: Store, now: float) -> dict[str, Any]:
+    counts: dict[str, dict[str, int]] = {}
+    for action, state, count in store.rows(
+        "SELECT action, state, count(*) FROM decisions WHERE state != 'cancelled' GROUP BY 1, 2"
+    ):
+        counts.setdefault(action, {"due": 0, "sent": 0, "confirmed": 0})[state] = count
+    waiting = store.rows(
+        f"SELECT decided_at, {', '.join(Decision._fields)} FROM decisions "
+        f"INDEXED BY open_decisions WHERE {OPEN} ORDER BY id LIMIT {LISTED}"
+    )
+    return {
+        "decisions": counts,
+        "backlog": sum(states["due"] + states["sent"] for states in counts.values()),
+        "backlog_seconds": now - waiting[0][0] if waiting else 0,
+        "waiting": [Decision(*row[1:])._asdict() for row in waiting],
+    }

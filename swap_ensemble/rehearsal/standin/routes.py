@@ -1,0 +1,163 @@
+"""The stand-in's API: the routes of Panoptes and Caesar that a campaign uses."""
+
+import json
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+from swap_ensemble.rehearsal.standin.project import PROJECT, REDUCER, WORKFLOW, Project, Resource
+
+REASONS = {"classification_count", "flagged", "nothing_here", "consensus", "other", "human"}
+
+
+class Call(NamedTuple):
+    query: Mapping[str, str]
+    body: Any
+    if_match: str | None
+    address: str
+
+
+class Answer(NamedTuple):
+    status: int
+    body: Resource | bytes = b""
+    headers: Mapping[str, str] = {}
+
+
+def refusal(status: int, message: str) -> Answer:
+    return Answer(status, {"errors": [{"message": message}]})
+
+
+def _etag(resource: Resource) -> str:
+    return f'W/"{zlib.crc32(json.dumps(resource).encode())}"'
+
+
+def _show(name: str, resource: Resource) -> Answer:
+    return Answer(200, {name: [resource]}, {"ETag": _etag(resource)})
+
+
+def _stale(call: Call, resource: Resource) -> Answer | None:
+    if call.if_match is None:
+        return refusal(428, "Request requires If-Match header to be present")
+    return None if call.if_match == _etag(resource) else refusal(412, "Precondition failed")
+
+
+def _page_size(call: Call) -> int:
+    return min(int(call.query.get("page_size", 20)), 200)
+
+
+def show_workflow(project: Project, call: Call) -> Answer:
+    return _show("workflows", project.workflow)
+
+
+def update_workflow(project: Project, call: Call) -> Answer:
+    if stale := _stale(call, project.workflow):
+        return stale
+    project.workflow.update(call.body["workflows"])
+    return show_workflow(project, call)
+
+
+def list_classifications(project: Project, call: Call) -> Answer:
+    ours = call.query.get("project_id") == str(PROJECT)
+    later = project.classifications[int(call.query["last_id"]) :] if ours else []
+    visible = (row for row in later if row["id"] not in project.uncommitted)
+    return Answer(200, {"classifications": list(islice(visible, _page_size(call)))})
+
+
+def retire(project: Project, call: Call) -> Answer:
+    if (reason := call.body["retirement_reason"]) not in REASONS:
+        return refusal(422, "Retirement reason is not included in the list")
+    ids = [i for i in call.body["subject_ids"] if i in project.subjects]
+    project.jobs.append(lambda: [project.retired.setdefault(i, reason) for i in ids])
+    return Answer(204)
+
+
+def unretire(project: Project, call: Call) -> Answer:
+    project.jobs.append(lambda: [project.retired.pop(i, None) for i in call.body["subject_ids"]])
+    return Answer(204)
+
+
+def list_statuses(project: Project, call: Call) -> Answer:
+    subject_id = int(call.query["subject_id"])
+    reason = project.retired.get(subject_id)
+    status = {"retired_at": reason and "2025-03-05T10:00:00.000Z", "retirement_reason": reason}
+    return Answer(200, {"subject_workflow_statuses": [status] * (subject_id in project.subjects)})
+
+
+def list_members(project: Project, call: Call) -> Answer:
+    subject_id = call.query["subject_id"]
+    member = int(subject_id) in project.sets[int(call.query["subject_set_id"])]
+    return Answer(200, {"set_member_subjects": [{"links": {"subject": subject_id}}] * member})
+
+
+def link(project: Project, call: Call, subject_set: str) -> Answer:
+    ids = [int(subject_id) for subject_id in call.body["subjects"]]
+    if len(set(ids) & project.subjects.keys()) < len(ids):
+        return refusal(422, "Error: check the subject set and all the subjects exist.")
+    project.sets[int(subject_set)].update(ids)
+    return Answer(200, {"subject_sets": [{"id": subject_set, "links": {}}]})
+
+
+def unlink(project: Project, call: Call, subject_set: str, ids: str) -> Answer:
+    project.sets[int(subject_set)].difference_update(map(int, ids.split(",")))
+    return Answer(204)
+
+
+def list_subjects(project: Project, call: Call) -> Answer:
+    subject_set = call.query.get("subject_set_id")
+    ids = sorted(project.sets[int(subject_set)] if subject_set else project.subjects)
+    start = (int(call.query.get("page", 1)) - 1) * _page_size(call)
+    page = ids[start : start + _page_size(call)]
+    return Answer(200, {"subjects": [project.subjects[subject_id] for subject_id in page]})
+
+
+def show_subject(project: Project, call: Call, subject_id: str) -> Answer:
+    subject = project.subjects.get(int(subject_id))
+    return _show("subjects", subject) if subject else refusal(404, "Could not find subject")
+
+
+def create_subject(project: Project, call: Call) -> Answer:
+    subject = project.subjects[project.add_subject({})]
+    return Answer(201, _save(subject, call))
+
+
+def update_subject(project: Project, call: Call, subject_id: str) -> Answer:
+    subject = project.subjects[int(subject_id)]
+    return _stale(call, subject) or Answer(200, _save(subject, call))
+
+
+def _save(subject: Resource, call: Call) -> Resource:
+    """A location given as a bare media type is answered with an address to send the file to."""
+    fields = call.body["subjects"]
+    subject["metadata"] = fields["metadata"]
+    subject["locations"] = [
+        {kind: f"{call.address}/files/{subject['id']}-{frame}"} if isinstance(kind, str) else kind
+        for frame, kind in enumerate(fields["locations"])
+    ]
+    return {"subjects": [subject]}
+
+
+def put_reduction(project: Project, call: Call) -> Answer:
+    reduction = call.body["reduction"]
+    if reduction["subject_id"] not in project.subjects:
+        return Answer(404, {"error": "Couldn't find Subject"})
+    project.reductions[reduction["subject_id"]] = reduction["data"]
+    return Answer(200, reduction)
+
+
+ROUTES: Sequence[tuple[str, Callable[..., Answer]]] = (
+    (f"GET /api/workflows/{WORKFLOW}", show_workflow),
+    (f"PUT /api/workflows/{WORKFLOW}", update_workflow),
+    ("GET /api/classifications/project", list_classifications),
+    (f"POST /api/workflows/{WORKFLOW}/retired_subjects", retire),
+    (f"POST /api/workflows/{WORKFLOW}/unretire_subjects", unretire),
+    ("GET /api/subject_workflow_statuses", list_statuses),
+    ("GET /api/set_member_subjects", list_members),
+    (r"POST /api/subject_sets/(\d+)/links/subjects", link),
+    (r"DELETE /api/subject_sets/(\d+)/links/subjects/([\d,]+)", unlink),
+    ("GET /api/subjects", list_subjects),
+    (r"GET /api/subjects/(\d+)", show_subject),
+    ("POST /api/subjects", create_subject),
+    (r"PUT /api/subjects/(\d+)", update_subject),
+    (f"PUT /caesar/workflows/{WORKFLOW}/reducers/{REDUCER}/reductions", put_reduction),
+)
