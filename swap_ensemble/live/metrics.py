@@ -1,5 +1,6 @@
 """The service's figures, for Prometheus. They are totals only, and name nobody."""
 
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,6 +11,8 @@ from swap_ensemble.live.worker import Worker
 
 class Metrics:
     def __init__(self) -> None:
+        self._started_at = time.time()
+        self._refused: dict[str, dict[str, float]] = {}
         self._registry = CollectorRegistry()
         common: dict[str, Any] = {"namespace": "swap_ensemble", "registry": self._registry}
         self.messages = Counter(
@@ -32,6 +35,20 @@ class Metrics:
                 "queue": "Subjects that should be on the platform",
             }.items()
         }
+
+    def refuse(self, cause: str) -> None:
+        """Count a post that was turned away for its "secret" or its "size"."""
+        self.messages.labels("caesar", "refused").inc()
+        count = self._refused.get(cause, {}).get("count", 0) + 1
+        self._refused = self._refused | {cause: {"count": count, "at": time.time()}}
+
+    def accept(self) -> None:
+        """Note a stored post, which shows that the refusals before it were not of every post."""
+        self._refused = {}
+
+    def heartbeat(self) -> dict[str, Any]:
+        """What only this process knows: its start, and the refusals since the last stored post."""
+        return {"started_at": self._started_at, "refused": self._refused}
 
     def render(self, status: Mapping[str, Any], workers: Sequence[Worker]) -> bytes:
         values = {
