@@ -1,17 +1,27 @@
 """Fill a template to make one self-contained HTML page. Everything given to it is escaped."""
 
 import base64
-import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from swap_ensemble import __version__
+from swap_ensemble.report import wording
 
-MISSING = "\N{EN DASH}"
+_FORMATS = (
+    "percent",
+    "whole",
+    "counted",
+    "number",
+    "precise",
+    "duration",
+    "moment",
+    "flag_meaning",
+)
 
 
 def render_page(template: str, drawings: Mapping[str, str] | None = None, **context: Any) -> str:
@@ -42,8 +52,8 @@ def _templates() -> Environment:
         extensions=["jinja2.ext.do"],
         lstrip_blocks=True,
     )
-    formats = {show.__name__: show for show in (percent, whole, counted, number, precise)}
-    environment.filters.update(formats)
+    formats = {name: getattr(wording, name) for name in _FORMATS}
+    environment.filters.update(formats, labelled=_labelled)
     environment.globals.update(formats)
     return environment
 
@@ -53,36 +63,11 @@ def data_uri(media_type: str, content: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def percent(share: float) -> str:
-    """A share, with more decimals where it is small or nearly whole.
-
-    >>> percent(0.523), percent(0.073), percent(0.0007), percent(0.998), percent(1)
-    ('52%', '7.3%', '0.07%', '99.8%', '100%')
-    """
-    if math.isnan(share):
-        return MISSING
-    if 0 < share < 0.0995:
-        return f"{100 * share:.2g}%" if share >= 1e-5 else "<0.001%"
-    if 0.99 < share < 1:
-        return f"{share:.1%}" if share < 0.9995 else ">99.9%"
-    return f"{share:.0%}"
-
-
-def whole(value: float) -> str:
-    """A count, with its thousands marked."""
-    return f"{value:,.0f}" if math.isfinite(value) else MISSING
-
-
-def counted(count: int, noun: str) -> str:
-    """A count with its noun, plural unless there is one."""
-    return f"{whole(count)} {noun}{'' if count == 1 else 's'}"
-
-
-def precise(value: float) -> str:
-    """A figure between 0 and 1 whose third decimal matters."""
-    return number(value, ".3f")
-
-
-def number(value: float, form: str = "z.2f") -> str:
-    """Any other figure."""
-    return format(value, form) if math.isfinite(value) else MISSING
+def _labelled(rows: Markup, headings: Sequence[object]) -> Markup:
+    """``rows`` with its heading on each cell, for a screen too narrow for the columns."""
+    labelled = []
+    for row in str(rows).split("<tr"):
+        start, *cells = row.split("<td")
+        labels = (f'<td data-label="{escape(heading)}"' for heading in headings)
+        labelled.append(start + "".join(next(labels, "<td") + cell for cell in cells))
+    return Markup("<tr".join(labelled))

@@ -93,6 +93,13 @@ def panels(
     return figure, list(figure.subplots(1, count, squeeze=False, gridspec_kw=grid)[0])
 
 
+def panel(*, width: float = 4.8, height: float = 3.7, left: float = 0.75) -> tuple[Figure, Axes]:
+    """A figure of one panel, narrow enough to be read on a phone. Sizes are in inches."""
+    figure = Figure(figsize=(width, height))
+    margins = {"left": left / width, "right": 1 - 0.2 / width, "bottom": 0.55 / height}
+    return figure, figure.subplots(gridspec_kw={**margins, "top": 1 - 0.35 / height})
+
+
 def side_legend(axes: Axes) -> None:
     """List the labelled lines of ``axes`` in the right margin."""
     axes.legend(loc="upper left", bbox_to_anchor=(1.02, 1), borderaxespad=0, handlelength=2.4)

@@ -1,0 +1,76 @@
+"""Numbers, times and flags in words, the same on a page and in a terminal."""
+
+import math
+import time
+
+MISSING = "\N{EN DASH}"
+FLAGS = {
+    "yes-to-all": "says yes to nearly everything",
+    "no-to-all": "says no to nearly everything, sims included",
+    "turned": "voted well at first, and then stopped doing so",
+    "contrary": "is wrong more often than right",
+    "random": "does no better than chance",
+    "banned": "has been banned, so none of their votes count",
+}
+"""What a volunteer with each flag does."""
+
+
+def percent(share: float) -> str:
+    """A share, with more decimals where it is small or nearly whole.
+
+    >>> percent(0.523), percent(0.073), percent(0.0007), percent(0.998), percent(1)
+    ('52%', '7.3%', '0.07%', '99.8%', '100%')
+    """
+    if math.isnan(share):
+        return MISSING
+    if 0 < share < 0.0995:
+        return f"{100 * share:.2g}%" if share >= 1e-5 else "<0.001%"
+    if 0.99 < share < 1:
+        return f"{share:.1%}" if share < 0.9995 else ">99.9%"
+    return f"{share:.0%}"
+
+
+def whole(value: float) -> str:
+    """A count, with its thousands marked."""
+    return f"{value:,.0f}" if math.isfinite(value) else MISSING
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun, plural unless there is one."""
+    return f"{whole(count)} {noun}{'' if count == 1 else 's'}"
+
+
+def precise(value: float) -> str:
+    """A figure between 0 and 1 whose third decimal matters."""
+    return number(value, ".3f")
+
+
+def number(value: float, form: str = "z.2f") -> str:
+    """Any other figure."""
+    return format(value, form) if math.isfinite(value) else MISSING
+
+
+def duration(seconds: float) -> str:
+    """A length of time, in the largest unit of which there are at least two.
+
+    >>> duration(1), duration(119), duration(7000), duration(200_000)
+    ('1 second', '119 seconds', '116 minutes', '2 days')
+    """
+    for unit, length in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if seconds >= 2 * length:
+            return counted(int(seconds // length), unit)
+    return counted(max(int(seconds), 0), "second")
+
+
+def moment(timestamp: float) -> str:
+    """A time that stays true however long it is left on a screen.
+
+    >>> moment(86_461)
+    '2 Jan 00:01:01 UTC'
+    """
+    return time.strftime("%d %b %H:%M:%S UTC", time.gmtime(timestamp)).removeprefix("0")
+
+
+def flag_meaning(flag: str) -> str:
+    """What a volunteer with this flag does."""
+    return FLAGS[flag]
