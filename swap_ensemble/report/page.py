@@ -10,18 +10,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from swap_ensemble import __version__
-from swap_ensemble.report import wording
-
-_FORMATS = (
-    "percent",
-    "whole",
-    "counted",
-    "number",
-    "precise",
-    "duration",
-    "moment",
-    "flag_meaning",
+from swap_ensemble.report.wording import (
+    counted,
+    duration,
+    flag_meaning,
+    moment,
+    number,
+    percent,
+    precise,
+    whole,
 )
+
+_FORMATS = (percent, whole, counted, number, precise, duration, moment, flag_meaning)
 
 
 def render_page(template: str, drawings: Mapping[str, str] | None = None, **context: Any) -> str:
@@ -52,7 +52,7 @@ def _templates() -> Environment:
         extensions=["jinja2.ext.do"],
         lstrip_blocks=True,
     )
-    formats = {name: getattr(wording, name) for name in _FORMATS}
+    formats = {show.__name__: show for show in _FORMATS}
     environment.filters.update(formats, labelled=_labelled)
     environment.globals.update(formats)
     return environment

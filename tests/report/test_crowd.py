@@ -45,7 +45,7 @@ def test_the_page_agrees_with_the_tables_and_names_nobody(tmp_path, votes):
     assert f"<b>{tests['retired_as'].notna().sum()}</b>retired" in page
     assert len(drawings(page)) == 5
     assert "login-" not in "".join([page, *drawings(page)])
-    assert "<td>&lt;i&gt;" in page
+    assert '"Subject">&lt;i&gt;' in page
 
 
 def test_names_appear_on_request_as_text(tmp_path, votes):
