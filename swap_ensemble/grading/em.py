@@ -1,9 +1,11 @@
 """Expectation-maximisation for answers with several choices (Dawid and Skene 1979).
 
-A subject is in one hidden *state*. A grader has a *confusion*, the probability of each answer in
-each state. Each is estimated in turn from the other::
+A subject has a right answer, and a hidden *state*: how it appears to everyone. Graders err
+independently given the state, so an error that they share is a state that belies the answer::
 
-    P(state | answers) ~ P(state) prod_answers confusion[grader, answer, state]
+    P(right, state | answers) ~ joint[right, state] prod_answers confusion[grader, answer, state]
+
+The graders' confusions, the joint and the subjects' states are estimated in turn.
 """
 
 from collections.abc import Callable
@@ -12,12 +14,19 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from swap_ensemble.arrays import Floats, Ints
+from swap_ensemble.arrays import Floats, Ints, expit, logit
 
 MAX_ROUNDS = 100
+TOLERANCE = 5e-4  # The mean change in a subject's posterior, in one round.
+DECEPTIVE, DECEPTIVE_SD = 0.03, 1.5
+"""Assumed: the share of subjects whose appearance says nothing of their right answer, and the
+prior's width in its logit. Votes cannot show it, so only a reference set moves it."""
 
 Learner = Callable[[Floats], Floats]
 """From expected counts to confusions, both of shape (n_graders, n_answers, n_states)."""
+Population = Callable[[Floats, Floats], tuple[Floats, Floats]]
+"""From the confusions and the last posterior, to each subject's likelihood in each state and the
+joint, of shape (n_answers, n_states)."""
 
 
 @dataclass(frozen=True)
@@ -38,15 +47,19 @@ class Ballots:
 
     def tallies(self) -> Floats:
         """Each subject's count of each answer."""
-        return self.matrix @ np.tile(np.eye(self.n_answers), (self.n_graders, 1))
+        return self.total(np.tile(np.eye(self.n_answers), (self.n_graders, 1, 1)))
 
     def counts(self, posterior: Floats) -> Floats:
         """How often each grader gave each answer in each state, in expectation."""
         return (self.matrix.T @ posterior).reshape(self.n_graders, self.n_answers, -1)
 
-    def log_likelihood(self, confusion: Floats) -> Floats:
-        """Of each subject's answers, in each state."""
-        return self.matrix @ np.log(confusion).reshape(-1, confusion.shape[-1])
+    def total(self, values: Floats) -> Floats:
+        """Each subject's sum of ``values[grader, answer]`` over its votes."""
+        return self.matrix @ values.reshape(-1, values.shape[-1])
+
+    def likelihood(self, confusion: Floats, weight: Floats | float = 1.0) -> Floats:
+        """Of each subject's votes in each state, up to a factor. A vote counts for ``weight``."""
+        return softmax(weight * self.total(np.log(confusion))) + 1e-200
 
     @property
     def n_graders(self) -> int:
@@ -55,34 +68,37 @@ class Ballots:
 
 class Solution(NamedTuple):
     posterior: Floats
-    """From the answers alone, for the subjects of a reference set too."""
-    prior: Floats
+    """Of the states, from the answers alone: for the subjects of a reference set too."""
+    joint: Floats
     confusion: Floats
 
 
-def solve(ballots: Ballots, learn: Learner, start: Floats, reference: Floats) -> Solution:
-    """``start`` is a first posterior, and ``reference`` the likelihood of what else is known.
-
-    Both have shape (n_subjects, n_states). A row of ones in ``reference`` says nothing.
-    """
-    posterior = normalised(start * reference)
-    prior = normalised(posterior.sum(axis=0) + 1)
+def solve(
+    ballots: Ballots, learn: Learner, population: Population, start: Floats, known: Ints
+) -> Solution:
+    """``start`` is a first posterior, and ``known`` each subject's right answer, or -1."""
+    posterior = start
     for _ in range(MAX_ROUNDS):
         confusion = learn(ballots.counts(posterior))
-        likelihood = softmax(ballots.log_likelihood(confusion)) + 1e-200
-        prior = _refined(prior, likelihood * reference)
-        unaided = normalised(prior * likelihood)
-        earlier, posterior = posterior, normalised(unaided * reference)
-        if np.abs(posterior - earlier).sum(axis=1).mean() < 5e-4:
+        likelihood, joint = population(confusion, posterior)
+        earlier, posterior = posterior, normalised(likelihood * state_priors(joint)[known])
+        if np.abs(posterior - earlier).sum(axis=1).mean() < TOLERANCE:
             break
-    return Solution(unaided, prior, confusion)
+    return Solution(normalised(likelihood * joint.sum(axis=0)), joint, confusion)
 
 
-def _refined(prior: Floats, likelihood: Floats) -> Floats:
-    """The states' shares converge slowly but cost little, so they take several steps a round."""
-    for _ in range(5):
-        prior = normalised(prior * (likelihood.T @ (1 / (likelihood @ prior))) + 4 / prior.size)
-    return prior
+def state_priors(joint: Floats) -> Floats:
+    """A row for each right answer, and a last one for a subject whose answer is not known."""
+    return np.vstack([joint, joint.sum(axis=0)])
+
+
+def with_deceptive(joint: Floats, surprise: float) -> Floats:
+    """``joint``, once some subjects appear as any other of the list might.
+
+    Their share is ``surprise`` standard deviations above that which is assumed.
+    """
+    share = expit(logit(DECEPTIVE) + DECEPTIVE_SD * surprise)
+    return (1 - share) * joint + share * np.outer(joint.sum(axis=1), joint.sum(axis=0))
 
 
 def information_bits(confusion: Floats, prior: Floats) -> Floats:

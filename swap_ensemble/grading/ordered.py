@@ -1,34 +1,47 @@
-"""Graders of A, B, C and X. A subject's state is its *quality*, on the scale X = 0 to A = 3.
+"""Graders of A, B, C and X, on the scale X = 0 to A = 3. A subject's state is its *appearance*::
 
-A grader reports the grade nearest to::
-
-    1.5 + slope * (quality - 1.5) + bias + noise * N(0, 1)
+    appearance = grade + shared * N(0, 1)                                   once for the subject
+    vote = nearest to 1.5 + slope * (appearance - 1.5) + bias + noise * N(0, 1)    for each grader
 
 Each (slope, bias, noise) on a grid is a *type*. A grader's confusion is the mean over the types
-that fit their answers, so a newcomer starts as a typical grader.
+that fit their answers, so a newcomer starts as a typical grader. The shared error shows in the
+votes as subjects that everyone places between two grades, or beyond the ends of the scale.
 """
 
 import numpy as np
 
 from swap_ensemble.arrays import Floats, Ints
-from swap_ensemble.grading.em import Ballots, Solution, normalised, softmax, solve
+from swap_ensemble.grading.em import (
+    Ballots,
+    Solution,
+    normalised,
+    softmax,
+    solve,
+    state_priors,
+    with_deceptive,
+)
 
-QUALITY = np.arange(-2, 12) / 3
-CUTS = np.array([0.5, 1.5, 2.5])
+APPEARANCE = np.arange(-4, 14) / 3
+WORTH = np.arange(4.0)
+CUTS = WORTH[:-1] + 0.5
 BIASES, BIAS_SD = np.arange(-12, 13) / 6, 0.5
 NOISES = np.geomspace(0.15, 3, 11)
 SLOPES = {1.0: 0.9, 0.6: 0.05, 0.0: 0.04, -1.0: 0.01}
 """With their prior shares: ordinary, shy of the extremes, blind and contrary."""
 SLIPS = 0.01
 """The share of anyone's answers that are slips of the hand."""
-REFERENCE_NOISE = 0.25
+TYPICAL_NOISE = 0.6
+SHARED, SHARED_SD = 0.3, 0.5
+"""Assumed: a log-normal prior on the shared error, in grades. Many subjects outweigh it."""
+OFFSET_SD = 0.5
+"""How far from its worth a grade may appear, on average, where a reference set can show it."""
 
 
-def grade_probs(seen: Floats, noise: Floats | float, cuts: Floats = CUTS) -> Floats:
-    """The chance of each grade, on a new last axis but one, for qualities ``seen`` with noise."""
+def grade_probs(seen: Floats, noise: float) -> Floats:
+    """The chance of each grade, on a new last axis but one, for appearances ``seen`` with noise."""
     from scipy.special import ndtr
 
-    below = ndtr((cuts[:, np.newaxis] - seen[..., np.newaxis, :]) / noise)
+    below = ndtr((CUTS[:, np.newaxis] - seen[..., np.newaxis, :]) / noise)
     return np.diff(below, axis=-2, prepend=0, append=1)
 
 
@@ -37,12 +50,12 @@ class Types:
 
     def __init__(self) -> None:
         slope, bias = np.meshgrid(list(SLOPES), BIASES, indexing="ij")
-        seen = 1.5 + slope.reshape(-1, 1) * (QUALITY - 1.5) + bias.reshape(-1, 1)
+        seen = 1.5 + slope.reshape(-1, 1) * (APPEARANCE - 1.5) + bias.reshape(-1, 1)
         probs = np.concatenate([grade_probs(seen, noise) for noise in NOISES])
         self.confusions = ((1 - SLIPS) * probs + SLIPS / 4).reshape(len(probs), -1)
         self.logs = np.log(self.confusions)
         self.style_prior = np.outer(list(SLOPES.values()), np.exp(-((BIASES / BIAS_SD) ** 2) / 2))
-        self.usual_noise = normalised(np.exp(-((np.log(NOISES / 0.6) / 0.6) ** 2) / 2))
+        self.usual_noise = normalised(np.exp(-((np.log(NOISES / TYPICAL_NOISE) / 0.6) ** 2) / 2))
         self.noise_prior = self.usual_noise
 
     def __call__(self, counts: Floats) -> Floats:
@@ -53,36 +66,46 @@ class Types:
         return (belief @ self.confusions).reshape(counts.shape)
 
 
-def solve_ordered(ballots: Ballots, known: Ints) -> tuple[Solution, Floats]:
-    """The solution, and the chance of each final grade in each state.
+class Appearances:
+    """The population: how common each grade is, and how subjects of that grade appear.
 
-    ``known`` is each subject's grade in the reference set, or -1.
+    Every parameter is in standard deviations of its prior, and takes its most probable value.
     """
-    typical = np.log(grade_probs(QUALITY, 0.7))
-    listed = grade_probs(QUALITY, REFERENCE_NOISE) + 1e-4
-    reference = np.where(known[:, np.newaxis] < 0, 1, listed[known])
-    solution = solve(ballots, Types(), softmax(ballots.tallies() @ typical), reference)
-    if (known < 0).all():
-        return solution, grade_probs(QUALITY, 1e-3)
-    return solution, _reference_scale(solution.posterior[known >= 0], known[known >= 0])
+
+    def __init__(self, ballots: Ballots, known: Ints) -> None:
+        self.ballots = ballots
+        self.groups = np.eye(WORTH.size + 1)[known].T
+        self.offset_sd = OFFSET_SD * (known >= 0).any()
+        self.parameters = np.zeros(2 * WORTH.size + 2)
+
+    def joint(self, parameters: Floats) -> Floats:
+        shares, offsets, (shared, deceptive) = np.split(parameters, [WORTH.size, 2 * WORTH.size])
+        error = APPEARANCE - (WORTH + self.offset_sd * offsets)[:, np.newaxis]
+        spread = softmax(-((error / (SHARED * np.exp(SHARED_SD * shared))) ** 2) / 2) + 1e-12
+        return with_deceptive(softmax(2 * shares)[:, np.newaxis] * spread, deceptive)
+
+    def __call__(self, confusion: Floats, posterior: Floats) -> tuple[Floats, Floats]:
+        from scipy.optimize import approx_fprime, minimize
+
+        likelihood = self.ballots.likelihood(confusion)
+
+        def priors(parameters: Floats) -> Floats:
+            return state_priors(self.joint(parameters))
+
+        def cost(parameters: Floats) -> tuple[float, Floats]:
+            evidence = ((priors(parameters) @ likelihood.T) * self.groups).sum(axis=0)
+            pull = (self.groups / evidence) @ likelihood
+            gradient = approx_fprime(parameters, lambda near: (priors(near) * pull).sum())
+            return parameters @ parameters / 2 - np.log(evidence).sum(), parameters - gradient
+
+        bounds = [(-5, 5)] * self.parameters.size
+        self.parameters = minimize(
+            cost, self.parameters, jac=True, bounds=bounds, options={"ftol": 1e-6}
+        ).x
+        return likelihood, self.joint(self.parameters)
 
 
-def _reference_scale(posterior: Floats, known: Ints) -> Floats:
-    """Where the reference set puts its cuts in quality, and how sharply.
-
-    This turns a crowd's grades into the experts', whatever bias the whole crowd shares.
-    """
-    from scipy.optimize import minimize
-
-    def scale(changes: Floats) -> Floats:
-        shift, lower, upper, blur = changes
-        cuts = CUTS[1] + shift + np.array([-np.exp(lower), 0, np.exp(upper)])
-        return grade_probs(QUALITY, 0.15 * np.exp(blur), cuts)
-
-    def cost(changes: Floats) -> float:
-        likelihood = (posterior * scale(changes)[known]).sum(axis=1)
-        return float(
-            np.sum((changes / [0.5, 0.5, 0.5, 1]) ** 2) / 2 - np.log(likelihood + 1e-4).sum()
-        )
-
-    return scale(minimize(cost, np.zeros(4), method="L-BFGS-B", bounds=[(-3, 3)] * 4).x)
+def solve_ordered(ballots: Ballots, known: Ints) -> Solution:
+    """``known`` is each subject's grade in the reference set, or -1."""
+    start = softmax(ballots.tallies() @ np.log(grade_probs(APPEARANCE, TYPICAL_NOISE) + SLIPS))
+    return solve(ballots, Types(), Appearances(ballots, known), start, known)

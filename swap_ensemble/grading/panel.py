@@ -55,7 +55,8 @@ def consensus(
     answer, known = labels.get_indexer(votes[column]), labels.get_indexer(trusted)
 
     ballots = Ballots.of(subject, grader, answer, len(labels))
-    solution, scale = (solve_ordered if ordered else solve_unordered)(ballots, known)
+    solution = (solve_ordered if ordered else solve_unordered)(ballots, known)
+    scale = normalised(solution.joint, axis=0)  # The chance of each right answer, in each state.
     prob = np.where(
         known[:, np.newaxis] < 0, solution.posterior @ scale.T, np.eye(len(labels))[known]
     )
@@ -73,7 +74,7 @@ def consensus(
         "another_look": in_doubt & (n_votes < max_votes) & (known < 0),
         "in_reference": known >= 0,
     }
-    people = _graders(ballots.counts(prob), solution, ordered)
+    people = _graders(ballots.counts(np.eye(len(labels))[result]), solution, ordered)
     return Consensus(pd.DataFrame(table), pd.DataFrame({"volunteer_id": graders, **people}))
 
 
@@ -130,7 +131,7 @@ def _graders(counts: Floats, solution: Solution, ordered: bool) -> dict[str, np.
     columns = {
         "n_votes": np.rint(n_votes).astype(np.int64),
         "agreement": np.trace(counts, axis1=1, axis2=2) / n_votes,
-        "skill_bits": information_bits(solution.confusion, solution.prior),
+        "skill_bits": information_bits(solution.confusion, solution.joint.sum(axis=0)),
     }
     if ordered:
         excess = np.subtract.outer(np.arange(len(GRADES)), np.arange(len(GRADES)))

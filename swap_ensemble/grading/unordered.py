@@ -1,10 +1,11 @@
-"""Graders of a question whose answers have no order. A subject's state is its right answer."""
+"""Graders of a question whose answers have no order. A subject's state is its apparent answer."""
 
 import numpy as np
 
 from swap_ensemble.arrays import Floats, Ints
-from swap_ensemble.grading.em import Ballots, Solution, normalised, solve
+from swap_ensemble.grading.em import Ballots, Solution, normalised, solve, with_deceptive
 
+SURPRISES = np.arange(-12, 13) / 4
 OWN_ACCURACY_AFTER, OWN_CONFUSION_AFTER = 5, 10
 """The answers, in all and in one state, at which a grader's record weighs as much as the prior."""
 
@@ -23,8 +24,38 @@ def learn_confusions(counts: Floats) -> Floats:
     return normalised(counts + OWN_CONFUSION_AFTER * expected, axis=1)
 
 
-def solve_unordered(ballots: Ballots, known: Ints) -> tuple[Solution, Floats]:
+def vote_weights(ballots: Ballots, confusion: Floats, posterior: Floats) -> Floats:
+    """What each of a subject's n votes counts for, if their errors correlate (Kish 1965)::
+
+        1 / (1 + (n - 1) rho)
+
+    Rho is that of two graders' being right on one subject, beyond what their records predict.
+    """
+    others = ballots.tallies().sum(axis=1, keepdims=True) - 1
+    luck = np.eye(ballots.n_answers) - np.diagonal(confusion, axis1=1, axis2=2)[:, np.newaxis]
+    squares = ballots.total(luck**2)
+    products = ballots.total(luck) ** 2 - squares
+    rho = (posterior * products).sum() / ((posterior * others * squares).sum() + 1)
+    return 1 / (1 + others * max(rho, 0))
+
+
+def solve_unordered(ballots: Ballots, known: Ints) -> Solution:
     """As ``solve_ordered``, with ``known`` holding right answers."""
-    same = np.eye(ballots.n_answers)
-    reference = np.where(known[:, np.newaxis] < 0, 1, same[known] + 1e-9)
-    return solve(ballots, learn_confusions, normalised(ballots.tallies() + 0.01), reference), same
+    allowed = np.vstack([np.eye(ballots.n_answers) + 1e-9, np.ones(ballots.n_answers)])[known]
+    start = normalised((ballots.tallies() + 0.01) * allowed)
+
+    def population(confusion: Floats, posterior: Floats) -> tuple[Floats, Floats]:
+        likelihood = ballots.likelihood(confusion, vote_weights(ballots, confusion, posterior))
+        for _ in range(5):  # The shares converge slowly, but cost little.
+            shares = normalised(posterior.sum(axis=0) + 4 / ballots.n_answers)
+            posterior = normalised(likelihood * allowed * shares)
+        return likelihood, np.diag(shares) + 1e-12
+
+    posterior, joint, confusion = solve(ballots, learn_confusions, population, start, known)
+
+    def cost(surprise: float) -> float:
+        scale = normalised(with_deceptive(joint, surprise), axis=0)
+        chance = (posterior * scale[known])[known >= 0].sum(axis=1)
+        return surprise**2 / 2 - np.log(chance).sum()
+
+    return Solution(posterior, with_deceptive(joint, min(SURPRISES, key=cost)), confusion)

@@ -1,8 +1,10 @@
-"""Experts of uneven quality, who grade subjects A, B, C or X.
+"""Experts of uneven quality, who grade subjects A, B, C or X and partly share their errors.
 
 The grades are worth 3, 2, 1 and 0. An expert reports the nearest to::
 
-    true grade + bias + noise * N(0, 1)
+    true grade + shared * N(0, 1) + bias + noise * N(0, 1)
+
+The first draw is the subject's own, and misleads every expert alike.
 """
 
 import numpy as np
@@ -27,7 +29,9 @@ def simulate_experts(
 
     panels = rng.random((len(grades), settings.experts)).argsort(axis=1)[:, : settings.votes_each]
     worth = pd.Index(GRADES).get_indexer(grades)[:, np.newaxis]
-    given = np.rint(rng.normal(worth + bias[panels], noise[panels])).clip(0, 3).astype(np.int64)
+    seen = rng.normal(worth + bias[panels], noise[panels])
+    seen += settings.shared * rng.standard_normal(worth.shape)
+    given = np.rint(seen).clip(0, 3).astype(np.int64)
     columns = {
         "subject_id": grades.index.repeat(panels.shape[1]),
         "volunteer_id": panels.ravel() + 1,

@@ -65,6 +65,8 @@ class ExpertSettings(Section):
     """Scatter of the logarithm of that from one expert to the next."""
     bias: float = Field(0.35, ge=0, le=3)
     """Scatter of the experts' generosity, in grades."""
+    shared: float = Field(0.3, ge=0, le=3)
+    """Scatter of the error that all experts share on a subject, in grades."""
 
 
 class World(Section):

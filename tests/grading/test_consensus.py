@@ -28,7 +28,7 @@ def panel(bias, noise, slope=1):
 
 
 def test_half_the_votes_match_the_mean_of_ten():
-    offered = simulate_experts(TRUTH, ExpertSettings(experts=20), seed=0)
+    offered = simulate_experts(TRUTH, ExpertSettings(experts=20, shared=0), seed=0)
     turn, allowed = offered.groupby("subject_id").cumcount(), pd.Series(2, TRUTH.index)
     for _ in range(8):
         subjects = consensus(offered[turn < offered["subject_id"].map(allowed)]).subjects
@@ -72,6 +72,33 @@ def test_probabilities_are_calibrated_and_doubt_is_flagged():
     sure = subjects[[f"p_{grade}" for grade in GRADES]].max(axis=1)
     assert sure.mean() == pytest.approx(right.mean(), abs=0.08)
     assert right[~subjects["another_look"]].mean() > 0.9 > right[subjects["another_look"]].mean()
+
+
+@pytest.mark.parametrize("shared", [0, 0.6])
+def test_probabilities_hold_whether_or_not_graders_share_their_errors(shared):
+    votes = simulate_experts(TRUTH, ExpertSettings(experts=20, shared=shared), seed=0)
+    subjects = consensus(votes).subjects
+    stated = np.choose(subjects["grade"].map(GRADES.index), [subjects[f"p_{g}"] for g in GRADES])
+    lenses = subjects["p_lens"] > 0.5
+    assert stated.mean() == pytest.approx((subjects["grade"] == TRUTH).mean(), abs=0.08)
+    assert subjects["p_lens"][lenses].mean() == pytest.approx(np.mean(WORTH[lenses] >= 2), abs=0.05)
+
+
+@pytest.mark.parametrize("column", ["grade", "answer"])
+def test_a_reference_set_shows_how_often_everyone_is_deceived(column):
+    truth = pd.Series(["X", "A"] * 300)
+    appears = np.where(np.arange(600) % 5 == 0, truth[::-1], truth)
+    subjects = consensus(table([appears] * 5, column), truth[:200]).subjects[200:]
+    assert subjects["p_A"][appears[200:] == "A"].mean() == pytest.approx(0.8, abs=0.05)
+
+
+def test_unordered_votes_count_for_less_where_some_subjects_are_hard_for_all():
+    rng = np.random.default_rng(0)
+    truth, ease = rng.integers(2, size=1000), rng.beta(4, 1.2, size=1000)
+    answers = np.where(rng.random((15, 1000)) < ease, truth, 1 - truth)
+    subjects = consensus(table(answers, "answer")).subjects
+    stated = subjects[["p_0", "p_1"]].max(axis=1)
+    assert stated.mean() == pytest.approx((subjects["answer"] == truth).mean(), abs=0.06)
 
 
 def test_unordered_answers_beat_the_majority():

@@ -1,4 +1,5 @@
 import pandas as pd
+import pytest
 
 from swap_ensemble.simulate.experts import mean_grades, simulate_experts
 from swap_ensemble.simulate.settings import ExpertSettings
@@ -7,7 +8,7 @@ GRADES = pd.Series(list("ABCX") * 250, index=range(5000, 6000))
 
 
 def test_flawless_experts_give_the_true_grades():
-    votes = simulate_experts(GRADES, ExpertSettings(noise=1e-6, bias=0.0))
+    votes = simulate_experts(GRADES, ExpertSettings(noise=1e-6, bias=0.0, shared=0.0))
     assert votes["grade"].tolist() == GRADES.repeat(10).tolist()
 
 
@@ -18,6 +19,12 @@ def test_experts_differ_in_quality_and_their_mean_beats_the_typical_one():
     assert not votes.duplicated(["subject_id", "volunteer_id"]).any()
     assert accuracy.max() - accuracy.min() > 0.3
     assert accuracy.median() < (mean_grades(votes) == GRADES).mean() < 1
+
+
+def test_a_shared_error_misleads_every_expert_alike():
+    votes = simulate_experts(GRADES[GRADES == "C"], ExpertSettings(noise=1e-6, bias=0, shared=0.5))
+    assert (votes.groupby("subject_id")["grade"].nunique() == 1).all()
+    assert (votes["grade"] == "C").mean() == pytest.approx(0.683, abs=0.08)  # Within one sigma.
 
 
 def test_a_mean_halfway_between_grades_takes_the_better():
