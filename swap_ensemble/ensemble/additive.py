@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from swap_ensemble.arrays import Floats
+from swap_ensemble.arrays import Floats, logit
 from swap_ensemble.ensemble.logistic import covariance_of, regress
 from swap_ensemble.ensemble.rows import Rows
 
@@ -84,9 +84,11 @@ class Additive:
             for part, scale in zip(parts, roughness, strict=True):
                 precision[part, part] = np.linalg.inv(SLOPE_SD**2 + scale**2 * _wander(part))
             coefficients = regress(
-                design, rows.truth, rows.weight, precision, bounds=bounds, start=coefficients
+                design, logit(rows.truth), rows.weight, precision, bounds=bounds, start=coefficients
             )
-            covariance = covariance_of(design, coefficients, rows.weight * rows.trust, precision)
+            covariance = covariance_of(
+                design, logit(rows.truth), rows.weight * rows.trust, precision, coefficients
+            )
             roughness = np.array(
                 [
                     _next_roughness(scale, part, coefficients, precision, covariance)
@@ -125,7 +127,9 @@ def _breaks(z: Floats, rows: Rows, span: Floats) -> Floats:
 
 def _falling(rows: Rows, line: Floats) -> list[bool]:
     design, precision = linear_design(rows.z)
-    covariance = covariance_of(design, line, rows.weight * rows.trust, np.diag(precision))
+    covariance = covariance_of(
+        design, logit(rows.truth), rows.weight * rows.trust, np.diag(precision), line
+    )
     errors = np.sqrt(np.diag(covariance))
     return (line < -FALLING * errors)[1 + len(rows.z) :].tolist()
 

@@ -14,7 +14,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from swap_ensemble.arrays import Bools, Floats, Ints
+from swap_ensemble.arrays import Bools, Floats, Ints, logit
 from swap_ensemble.ensemble.logistic import regress
 from swap_ensemble.ensemble.lookup import stored_array
 from swap_ensemble.ensemble.rows import Rows
@@ -100,6 +100,6 @@ def _refit(rows: Rows, terms: Floats, used: Bools, *, own: Bools, guess: float) 
     tilt_sd = 1e-9 if used.all() else TILT_SD
     sd = np.repeat([BASELINE_SD, OWN_SD, SCALE_SD, tilt_sd], [1, 1, n_used, n_used])
     offset = guess + terms[used].sum(axis=0)
-    change = regress(design, rows.truth, rows.weight, np.diag(sd**-2.0), offset=offset)
+    change = regress(design, logit(rows.truth), rows.weight, np.diag(sd**-2.0), offset=offset)
     scale, tilt = change[2:].reshape(2, n_used)
     return np.concatenate([[guess + change[0] + change[1]], 1 + scale, tilt * (not used.all())])

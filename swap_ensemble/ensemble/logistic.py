@@ -1,70 +1,119 @@
-"""Logistic regression with a Gaussian prior."""
+"""The one likelihood: logistic regression on whatever has been observed of each subject.
+
+A subject's *evidence* is ``e = ln P(observed | lens) - ln P(observed | non-lens)``. Votes give a
+finite one, a grade gives plus or minus infinity, and a subject that nobody saw has 0. With
+``p = expit(offset + x b)``, the coefficients ``b`` maximise::
+
+    sum_i w_i ln(1 - p_i + p_i exp(e_i)) - (b - mean)' P (b - mean) / 2
+
+Whom we chose to observe drops out, as long as we chose by scores or votes that are in the model.
+"""
 
 import numpy as np
 
 from swap_ensemble.arrays import Floats, expit, logit
 
+MAX_STEPS, MAX_HALVINGS = 100, 40
+SETTLED = 0.02  # nats; derived: within a seventh of an error, where one more step is enough
+MIN_CURVATURE = 0.01  # of the curvature that true labels would give; it caps a step's length
+
 
 def regress(
     design: Floats,
-    truth: Floats,
+    evidence: Floats,
     weight: Floats,
     precision: Floats,
     *,
     offset: Floats | float = 0.0,
+    mean: Floats | float = 0.0,
     bounds: Floats | None = None,
     start: Floats | None = None,
 ) -> Floats:
-    """The most probable coefficients b, by damped Newton steps on::
+    """The most probable coefficients, by damped Newton steps uphill from ``start`` or ``mean``.
 
-        sum_i w_i [ln(1 + exp(L_i)) - y_i L_i] + b' P b / 2,    L_i = offset_i + x_i b
-
-    ``design`` has shape (n_subjects, n_coefficients), ``precision`` is the prior's P, and
-    ``bounds`` holds the lowest b and the highest.
+    ``design`` has shape (n_subjects, n_coefficients), ``precision`` and ``mean`` are the Gaussian
+    prior's, and ``bounds`` holds the lowest coefficients and the highest. For a truth of 0 or 1,
+    the evidence is ``logit(truth)``.
     """
+    if_other, if_lens = -_softplus(evidence), -_softplus(-evidence)
 
     def cost(coefficients: Floats) -> tuple[float, Floats]:
-        log_odds = offset + design @ coefficients
-        softplus = np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds)))
-        misfit = weight @ (softplus - truth * log_odds)
-        return float(misfit + coefficients @ precision @ coefficients / 2), log_odds
+        log_odds, away = offset + design @ coefficients, coefficients - mean
+        misfit = _softplus(log_odds) - np.logaddexp(if_other, if_lens + log_odds)
+        return float(weight @ misfit + away @ precision @ away / 2), log_odds
 
-    coefficients = np.zeros(design.shape[1]) if start is None else start
+    coefficients = np.zeros(design.shape[1]) + (mean if start is None else start)
     if bounds is not None:
         coefficients = coefficients.clip(*bounds)
     current, log_odds = cost(coefficients)
-    for _ in range(100):
-        gradient = design.T @ (weight * (expit(log_odds) - truth)) + precision @ coefficients
-        hessian = _information(design, log_odds, weight) + precision
+    for _ in range(MAX_STEPS):
+        surprise = expit(log_odds) - expit(log_odds + evidence)
+        gradient = design.T @ (weight * surprise) + precision @ (coefficients - mean)
+        hessian = _curvature(design, log_odds, evidence, weight, precision)
         step = _newton_step(gradient, hessian, None if bounds is None else bounds - coefficients)
-        if -step @ gradient < 0.02:  # Within a seventh of an error, one more step settles it.
-            return coefficients + step
-        while (proposed := cost(coefficients + step))[0] > current:
+        settled = -step @ gradient < SETTLED
+        for _ in range(MAX_HALVINGS):
+            if (proposed := cost(coefficients + step))[0] <= current:
+                break
             step /= 2
+        else:
+            break
         coefficients, (current, log_odds) = coefficients + step, proposed
+        if settled:
+            break
     return coefficients
 
 
-def _information(design: Floats, log_odds: Floats, weight: Floats) -> Floats:
-    """Fisher's information on the coefficients, ``X' diag(w p (1 - p)) X``."""
-    prob = expit(log_odds)
-    scaled = design * np.sqrt(weight * prob * (1 - prob))[:, np.newaxis]
-    return scaled.T @ scaled
-
-
 def covariance_of(
-    design: Floats, coefficients: Floats, weight: Floats, precision: Floats
+    design: Floats,
+    evidence: Floats,
+    weight: Floats,
+    precision: Floats,
+    coefficients: Floats,
+    *,
+    offset: Floats | float = 0.0,
 ) -> Floats:
-    """The coefficients' covariance, by Laplace's approximation."""
-    hessian = _information(design, design @ coefficients, weight) + precision
+    """The covariance of what ``regress`` returned, by Laplace's approximation."""
+    hessian = _curvature(design, offset + design @ coefficients, evidence, weight, precision)
     return np.asarray(np.linalg.inv(hessian), np.float64)
 
 
+def _curvature(
+    design: Floats, log_odds: Floats, evidence: Floats, weight: Floats, precision: Floats
+) -> Floats:
+    """The cost's Hessian, ``X' diag(w [p (1 - p) - r (1 - r)]) X + P``, made positive.
+
+    ``r`` is the probability after the evidence, so the second term is the information that is
+    lost while labels are in doubt. It can outweigh the first, and is then cut back.
+    """
+    known = _gram(design, weight, log_odds) + precision
+    doubtful = np.isfinite(evidence)
+    if not doubtful.any():
+        return known
+    lost = _gram(design[doubtful], weight[doubtful], (log_odds + evidence)[doubtful])
+    root = np.linalg.cholesky(known)
+    shares, axes = np.linalg.eigh(np.linalg.solve(root, np.linalg.solve(root, lost).T))
+    scaled = root @ axes * np.sqrt(np.maximum(np.abs(1 - shares), MIN_CURVATURE))
+    return np.asarray(scaled @ scaled.T, np.float64)
+
+
+def _gram(design: Floats, weight: Floats, log_odds: Floats) -> Floats:
+    """``X' diag(w p (1 - p)) X``."""
+    odds = np.exp(-np.abs(log_odds))
+    scaled = design * (np.sqrt(weight * odds) / (1 + odds))[:, np.newaxis]
+    return scaled.T @ scaled
+
+
+def _softplus(x: Floats) -> Floats:
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+
+
 def _newton_step(gradient: Floats, hessian: Floats, room: Floats | None) -> Floats:
+    step = np.asarray(-np.linalg.solve(hessian, gradient), np.float64)
+    if room is None or ((room[0] <= step) & (step <= room[1])).all():
+        return step
     from scipy.optimize import lsq_linear
 
-    if room is None:
-        return np.asarray(-np.linalg.solve(hessian, gradient), np.float64)
     root = np.linalg.cholesky(hessian)
     return lsq_linear(root.T, -np.linalg.solve(root, gradient), tuple(room), method="bvls").x
 

@@ -161,6 +161,6 @@ def _regress_with_step(
     bounds[1, size - 1] = highest_last
     precision = np.diag(np.append(precision, np.full(neglect.shape[1], step_sd**-2.0)))
     design = np.column_stack([design, neglect])
-    fitted = regress(design, rows.truth, rows.weight, precision, bounds=bounds)
-    covariance = covariance_of(design, fitted, rows.weight, precision)
+    fitted = regress(design, logit(rows.truth), rows.weight, precision, bounds=bounds)
+    covariance = covariance_of(design, logit(rows.truth), rows.weight, precision, fitted)
     return fitted[:size], fitted[size:], covariance

@@ -34,7 +34,7 @@ class Stack:
         population = _population(np.stack(z), sample, base_rate)
         pilot, _ = population.thinned()
         design, precision = linear_design(pilot.z)
-        line = regress(design, pilot.truth, pilot.weight, np.diag(precision))
+        line = regress(design, logit(pilot.truth), pilot.weight, np.diag(precision))
         rows, _ = population.thinned(linear_log_odds(population.z, line))
 
         additive = Additive.fit(rows, [rank.values[[0, -1]] for rank in ranks], line)

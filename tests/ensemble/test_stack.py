@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
 
 from swap_ensemble import Config, Ensemble
-from swap_ensemble.arrays import expit
+from swap_ensemble.arrays import expit, logit
 from swap_ensemble.ensemble.logistic import regress
 from swap_ensemble.metrics import Curve, log_loss
 
@@ -37,7 +37,7 @@ def test_the_regression_matches_scikit_learn(world):
     weight = np.linspace(0.5, 2, 500)
     peer = LogisticRegression(C=0.5, fit_intercept=False, tol=1e-9)
     peer.fit(known.scores, known.truth, weight)
-    ours = regress(known.scores.to_numpy(), known.truth.to_numpy(), weight, 2 * np.eye(3))
+    ours = regress(known.scores.to_numpy(), logit(known.truth.to_numpy()), weight, 2 * np.eye(3))
     assert_allclose(ours, peer.coef_[0], atol=1e-3)
 
 
