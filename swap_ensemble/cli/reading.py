@@ -12,7 +12,7 @@ FilesArgument = Annotated[
     list[Path],
     typer.Argument(
         metavar="FILE...",
-        help="Classification exports, tables of subject_id, volunteer_id, vote, or a state file.",
+        help="Classification exports, extracts, tables of votes, or a state file.",
     ),
 ]
 GoldsOption = Annotated[
@@ -29,6 +29,23 @@ SubjectsOption = Annotated[
 ]
 WorkflowOption = Annotated[
     int | None, typer.Option("--workflow", metavar="ID", help="The workflow, if there are several.")
+]
+WorkflowsOption = Annotated[
+    list[int] | None,
+    typer.Option("--workflow", metavar="ID", help="A workflow to count. May be repeated."),
+]
+KeyOption = Annotated[
+    list[Path] | None,
+    typer.Option("--key", metavar="TABLE", help="The key of an uploaded list. May be repeated."),
+]
+SubjectColumnOption = Annotated[
+    str | None, typer.Option("--subject-column", metavar="NAME", help="In a table of votes.")
+]
+VolunteerColumnOption = Annotated[
+    str | None, typer.Option("--volunteer-column", metavar="NAME", help="In a table of votes.")
+]
+VoteColumnOption = Annotated[
+    str | None, typer.Option("--vote-column", metavar="NAME", help="In a table of votes.")
 ]
 TaskOption = Annotated[
     str | None, typer.Option("--task", metavar="KEY", help="The task, such as T0.")
@@ -50,6 +67,18 @@ MaxVersionOption = Annotated[
 PriorsOption = Annotated[
     Path | None,
     typer.Option("--priors", metavar="RANKED", help="subject_id, prob, from `ensemble apply`."),
+]
+ScoresOption = Annotated[
+    list[Path] | None,
+    typer.Option("--scores", metavar="TABLE", help="Classifiers' raw scores. May be repeated."),
+]
+FeaturesOption = Annotated[
+    Path | None,
+    typer.Option("--features", metavar="TABLE", help="Numbers that describe each subject."),
+]
+GradesOption = Annotated[
+    Path | None,
+    typer.Option("--grades", metavar="TABLE", help="Experts' grades: letters, or 0 and 1."),
 ]
 BudgetOption = Annotated[
     int | None,

@@ -1,25 +1,24 @@
 """How classifications become votes, and subjects golds."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from swap_ensemble.config.section import Section
 
 Version = Annotated[str, Field(pattern=r"^[0-9]{1,9}(\.[0-9]{1,9})?$")]
+WorkflowId = Annotated[str, Field(pattern=r"^(0|[1-9][0-9]{0,17})$")]
 
 
-class VotesConfig(Section):
-    """Which classifications count, and what in them is a yes."""
+class WorkflowConfig(Section):
+    """Which of a workflow's classifications count, and what in them is a yes."""
 
-    workflow: int | None = None
-    """The workflow to score. Not needed where there is only one."""
     task: str | None = None
     """The task that holds the vote. Not needed where one marker or Yes/No task stands alone."""
     yes: list[str] = []
     """Answers, or drawing tools, that mean lens. Without `no`, any other answer means no lens."""
     no: list[str] = []
-    """Answers that mean no lens. With `yes` as well, any other answer is skipped."""
+    """Answers, or shortcuts, that mean no lens. With `yes` as well, any other is skipped."""
     labels: list[str] = []
     """The task's answers in the workflow's order. The live stream gives only their indices."""
     min_version: Version | None = None
@@ -28,6 +27,46 @@ class VotesConfig(Section):
     """The last workflow version to count. "3" takes in every "3.x"."""
     count_gold_mode: bool = True
     """Count what experts classified in gold mode as ordinary votes, as the live stream must."""
+
+
+class VotesConfig(WorkflowConfig):
+    """Which classifications count, and what in them is a yes."""
+
+    workflow: int | None = None
+    """The workflow to score, or a list of them. Not needed where there is only one."""
+    workflows: dict[WorkflowId, WorkflowConfig] = {}
+    """More workflows to score, each with the settings in which it differs from those above:
+    `{21 = {task = "T1", yes = ["Lens"]}}`, or a table `[votes.workflows.21]`."""
+    subject_column: str | None = None
+    """In a plain table of votes, the column that names the subject. Usual names are found."""
+    volunteer_column: str | None = None
+    """The column that names the volunteer."""
+    vote_column: str | None = None
+    """The column that holds the vote."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_list_chooses_the_workflows(cls, settings: Any) -> Any:
+        """So `--workflow 21` scores that one alone, with its own settings if it has any."""
+        if not isinstance(settings, dict) or not isinstance(ids := settings.get("workflow"), list):
+            return settings
+        own = settings.get("workflows", {})
+        if not isinstance(own, dict):
+            return settings
+        chosen = {str(key): own.get(str(key), {}) for key in ids if len(ids) > 1 or str(key) in own}
+        tables = {"workflows": chosen} if chosen or own else {}
+        return settings | tables | {"workflow": ids[0] if len(ids) == 1 else None}
+
+    @property
+    def workflow_ids(self) -> list[int]:
+        """The workflows to score. Empty if the choice is left to the export."""
+        return sorted(key for key in {self.workflow, *map(int, self.workflows)} if key is not None)
+
+    def of(self, workflow: int | str | None) -> Self:
+        """The settings for one workflow. Its own `yes` or `no` replaces both of the shared ones."""
+        own = self.workflows.get(str(workflow), WorkflowConfig()).model_dump(exclude_unset=True)
+        cleared: dict[str, Any] = {"yes": [], "no": []} if own.keys() & {"yes", "no"} else {}
+        return self.model_copy(update=cleared | own)
 
 
 class GoldsConfig(Section):

@@ -13,6 +13,7 @@ import pandas as pd
 from swap_ensemble.config.reading import GoldsConfig
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.answers import Target
+from swap_ensemble.inputs.key import UPLOAD_ID_FIELD
 from swap_ensemble.tables import locate, read_table
 
 BINARY_WORDS = {"1": 1, "true": 1, "yes": 1, "0": 0, "false": 0, "no": 0}
@@ -30,22 +31,23 @@ class SubjectFacts(NamedTuple):
     """Where a mark must fall to be a yes. Empty unless this is a sim and ``must_hit`` is set."""
     unknown: str | None = None
     """A value of the gold key that the settings do not list."""
+    upload_id: str | None = None
+    """The opaque id under which a key says what the subject is."""
 
 
 def subject_facts(metadata: Mapping[str, Any], settings: GoldsConfig) -> SubjectFacts:
     """Read one subject's metadata."""
-    object_id = _first(metadata, settings.object_id_keys)
-    image = _first(metadata, settings.image_keys)
     value = _text(metadata.get(settings.key))
-    if value is None or value in settings.test:
-        return SubjectFacts(None, False, object_id, image)
-    if value in settings.dud:
-        return SubjectFacts(0, False, object_id, image)
-    if value in settings.lens:
-        hard = _text(metadata.get(settings.hard_key)) in settings.hard
-        targets = _targets(metadata) if settings.must_hit else ()
-        return SubjectFacts(1, hard, object_id, image, targets)
-    return SubjectFacts(None, False, object_id, image, unknown=value)
+    gold = 1 if value in settings.lens else 0 if value in settings.dud else None
+    return SubjectFacts(
+        gold,
+        gold == 1 and _text(metadata.get(settings.hard_key)) in settings.hard,
+        _first(metadata, settings.object_id_keys),
+        _first(metadata, settings.image_keys),
+        _targets(metadata) if gold == 1 and settings.must_hit else (),
+        value if gold is None and value not in settings.test else None,
+        _text(metadata.get(UPLOAD_ID_FIELD)),
+    )
 
 
 def read_golds(path: Path, settings: GoldsConfig) -> pd.DataFrame:

@@ -13,20 +13,33 @@ from swap_ensemble.tables.cells import ids_like
 
 def read_priors(path: Path) -> pd.Series:
     """``prob`` by ``subject_id``, as `ensemble apply` and `select` write them."""
+    return read_priors_and_sample(path)[0]
+
+
+def read_priors_and_sample(path: Path) -> tuple[pd.Series, pd.Series | None]:
+    """The priors, and ``inclusion_prob`` of the rows whose ``reason`` is random, if any are."""
     table = read_table(path, require=("subject_id", "prob"))
-    table = table.assign(prob=numbers(table, "prob", path)).dropna(subset="prob")
-    table = table[["subject_id", "prob"]].drop_duplicates()
-    if table.empty:
+    priors = _probabilities(table.dropna(subset="prob"), "prob", path)
+    if priors.empty:
         raise InputError(f"{path} gives no subject a prob. Use `ensemble apply`'s output.")
+    if not {"reason", "inclusion_prob"} <= {*table}:
+        return priors, None
+    drawn = table[table["reason"].astype(str).str.lower() == "random"]
+    return priors, _probabilities(drawn, "inclusion_prob", path) if len(drawn) else None
+
+
+def _probabilities(table: pd.DataFrame, name: str, path: Path) -> pd.Series:
+    rows = table[["subject_id"]].assign(value=numbers(table, name, path)).drop_duplicates()
+    ids, values = rows["subject_id"], rows["value"]
     for bad, fault in (
-        (table["subject_id"].isna(), "a prior has no subject_id. Fill it in"),
-        (~table["prob"].between(0, 1), "prob is not from 0 to 1. Use `ensemble apply`'s output"),
-        (table["subject_id"].duplicated(), "this subject already has another prob. Keep one"),
+        (ids.isna(), "a prior has no subject_id. Fill it in"),
+        (~values.between(0, 1), f"{name} is not from 0 to 1. Use `select`'s or `apply`'s output"),
+        ((values == 0) & (name != "prob"), f"{name} is 0, yet the subject was drawn. Correct it"),
+        (ids.duplicated(), f"this subject already has another {name}. Keep one"),
     ):
         if bad.any():
             raise InputError(f"{locate(path, bad.idxmax())}: {fault}.")
-    ids = pd.Index(table["subject_id"].to_numpy(), name="subject_id")
-    return pd.Series(table["prob"].to_numpy(np.float64), ids, name="prob")
+    return pd.Series(values.to_numpy(), pd.Index(ids.to_numpy(), name="subject_id"), name=name)
 
 
 def through_objects(priors: pd.Series, object_ids: pd.Series, known: pd.Index) -> pd.Series | None:

@@ -103,6 +103,8 @@ def _options(field: FieldInfo) -> str:
 
 
 def _toml(value: Any) -> str:
+    if isinstance(value, Section):
+        return _toml(value.model_dump(exclude_unset=True, exclude_none=True))
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_toml(str(k))} = {_toml(v)}" for k, v in value.items()) + "}"
     text = "" if value is None else json.dumps(value, ensure_ascii=False)

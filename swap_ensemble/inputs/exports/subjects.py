@@ -65,7 +65,7 @@ class Metadata:
         if not entries:
             return
         ids, faults, facts = zip(*entries, strict=True)
-        gold, hard, object_id, image, targets, unknown = zip(*facts, strict=True)
+        gold, hard, object_id, image, targets, unknown, _ = zip(*facts, strict=True)
         self.targets |= {key: found for key, found in zip(ids, targets, strict=True) if found}
         columns = [ids, faults, gold, hard, object_id, image, unknown]
         self._parts.append(pa.table(dict(zip(_SCHEMA.names, columns, strict=True)), _SCHEMA))
