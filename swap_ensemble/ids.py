@@ -1,7 +1,13 @@
-"""Ids are labels: each gets an index, and comes back as it was first given."""
+"""What an id is, which columns hold ids, and whether a table's are subjects' or objects'.
 
-from collections.abc import Iterable
-from typing import Any
+An id is a label: a 64-bit integer or a text, never a float. 501 and "501" are one id, and "0501"
+is another. A *subject* is an upload to Zooniverse, and an *object* is the catalogue's galaxy that
+it shows. Below, ``objects`` is always a Series of object ids (NA where unknown) by subject id.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,8 +17,115 @@ from swap_ensemble.arrays import Ints, grown
 from swap_ensemble.errors import InputError
 
 Ids = NDArray[Any]  # int64, or objects
+Keyed = TypeVar("Keyed", pd.Series, pd.DataFrame)
 
-_LARGEST_EXACT_FLOAT = 2**53
+LARGEST_EXACT_FLOAT = 2**53
+OUR_IDS = ("subject_id", "object_id", "volunteer_id")
+USUAL_IDS = ("subject_id", "object_id", "id")
+"""The columns that identify a table's rows, in order of preference."""
+SUBJECT_IDS = ("subject_id", "subject_ids", "subjectid", "zooid")
+VOLUNTEER_IDS = ("volunteer_id", "grader_id", "expert_id", "user_id")
+VOLUNTEER_COLUMNS = (*VOLUNTEER_IDS, "volunteer", "grader", "expert", "user_name")
+ID_NAMES = {*USUAL_IDS, *SUBJECT_IDS, *VOLUNTEER_IDS, "objid", "objectid", "sourceid", "targetid"}
+MOST_SUBJECTS_PER_OBJECT = 20
+"""An object id on more subjects than this is a tile's, or a placeholder such as -1."""
+ENOUGH_MATCHES = 1_000
+"""Telling subjects from objects stops here, so that it need not read a whole survey."""
+
+_LIKE_AN_ID = re.compile(r"(.*[_.-])?ids?|id_.*")
+
+
+def is_id_name(name: str) -> bool:
+    """Whether a column with this tidy name holds labels, and so no measurement."""
+    return name in ID_NAMES or bool(_LIKE_AN_ID.fullmatch(name))
+
+
+def find_id(table: object, columns: Collection[str], preferred: Sequence[str] = ()) -> str:
+    """The column that identifies the rows of ``table``: preferred, usual, or the only likely."""
+    known = [name for name in (*preferred, *USUAL_IDS) if name in columns]
+    likely = known[:1] or list(filter(is_id_name, columns))
+    if len(likely) != 1:
+        raise InputError(
+            f"Cannot tell which column of {table} holds the ids. It has "
+            f"{', '.join(columns)[:300]}. Name one with --id."
+        )
+    return likely[0]
+
+
+def ids_like(ids: pd.Index, other: pd.Index | pd.Series) -> pd.Index:
+    """``ids`` in the type of ``other``, to look them up there. Those that cannot be are NA."""
+    if not pd.api.types.is_integer_dtype(other.dtype):
+        return ids.astype(str)
+    if pd.api.types.is_integer_dtype(ids.dtype):
+        return ids
+    texts = ids.astype(str)
+    fits = np.array(texts.str.fullmatch(r"0|-?[1-9][0-9]{0,18}"), bool)
+    digits = texts.str.lstrip("-")
+    fits &= (digits.str.len() < 19) | (digits < str(2**63))
+    values = np.zeros(len(ids), np.int64)
+    values[fits] = texts[fits].astype(np.int64)
+    return pd.Index(pd.arrays.IntegerArray(values, ~fits))
+
+
+def look_up(values: pd.Series, ids: pd.Series | pd.Index) -> Any:
+    """The value for each of ``ids``, whether they are integers or text; NA where there is none."""
+    rows = values.index.get_indexer(ids_like(pd.Index(ids), values.index))
+    return values.array.take(rows, allow_fill=True)
+
+
+def id_kind(
+    ids: pd.Index | Iterator[pd.Index], objects: pd.Series
+) -> Literal["subject_id", "object_id"] | None:
+    """Whose ids these are, given whole or in batches; None if they name no subject either way.
+
+    Small integers match by chance, and golds have no place in a catalogue. So they are objects'
+    unless that matches under half as many, or only the subjects account for every one of them.
+
+    >>> objects = pd.Series({1: 2, 2: 30, 3: 40})
+    >>> id_kind(pd.Index([2, 30, 99]), objects), id_kind(pd.Index([1, 2]), objects)
+    ('object_id', 'subject_id')
+    """
+    sides, counts = (objects.index, pd.Index(objects.dropna())), np.zeros(3, np.int64)
+    for batch in [ids] if isinstance(ids, pd.Index) else ids:
+        matches = (batch.isin(ids_like(side, batch).dropna()).sum() for side in sides)
+        counts += (*matches, len(batch))
+        if counts[:2].max() >= ENOUGH_MATCHES:
+            break
+    as_subjects, as_objects, n_ids = counts
+    if as_objects and 2 * as_objects >= as_subjects and not as_objects < as_subjects == n_ids:
+        return "object_id"
+    return "subject_id" if as_subjects else None
+
+
+def by_subject(table: Keyed, objects: pd.Series) -> Keyed:
+    """``table`` by subject id. If it came by distinct objects, each subject takes its object's."""
+    if id_kind(table.index, objects) != "object_id":
+        return table
+    objects = objects.dropna().sort_index()
+    rows = table.index.get_indexer(ids_like(pd.Index(objects), table.index))
+    return table.iloc[rows[rows >= 0]].set_axis(objects.index[rows >= 0])
+
+
+def by_object(table: Keyed, objects: pd.Series) -> Keyed:
+    """``table`` by object id. If it came by subject, ids may repeat, and rows without one go."""
+    if id_kind(table.index, objects) != "subject_id":
+        return table
+    found = pd.Index(look_up(objects, table.index))
+    return table[found.notna()].set_axis(pd.Index(found.dropna().to_numpy()))
+
+
+def first_subjects(objects: pd.Series, golds: pd.Index) -> pd.Series:
+    """For each test subject that shares its object with another, the lowest of their subject ids.
+
+    A gold stands alone, since a sim may carry the id of the galaxy that it was painted on.
+
+    >>> first_subjects(pd.Series({4: "a", 3: "a", 2: "a", 1: "b"}), pd.Index([2])).to_dict()
+    {3: 3, 4: 3}
+    """
+    tests = objects[~objects.index.isin(ids_like(golds, objects.index).dropna())].dropna()
+    tests = tests[tests.duplicated(keep=False)].sort_index()
+    groups = tests.index.to_series().groupby(tests.to_numpy())
+    return groups.transform("first")[groups.transform("size") <= MOST_SUBJECTS_PER_OBJECT]
 
 
 def as_ids(ids: Iterable[Any], name: str) -> Ids:
@@ -24,7 +137,7 @@ def as_ids(ids: Iterable[Any], name: str) -> Ids:
         raise InputError(f"A {name} is missing. Fill it in, or drop that row.")
     if array.dtype.kind != "f":
         return array.astype(object, copy=False)
-    if np.any((array % 1 != 0) | (abs(array) >= _LARGEST_EXACT_FLOAT)):
+    if np.any((array % 1 != 0) | (abs(array) >= LARGEST_EXACT_FLOAT)):
         raise InputError(f"Each {name} is a float, which loses digits. Read them as int or str.")
     return array.astype(np.int64)
 

@@ -20,11 +20,11 @@ SUMMARY_FORMAT = 1
 
 
 @contextmanager
-def output_file(path: Path, *, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+def output_file(path: Path | str, *, inputs: Iterable[Path | str] = ()) -> Iterator[Path]:
     """A path to write to, which replaces ``path`` on success. It may not be among ``inputs``."""
-    if path.is_dir():
+    if (path := Path(path)).is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file to write.")
-    if path.resolve() in {source.resolve() for source in inputs}:
+    if path.resolve() in {Path(source).resolve() for source in inputs}:
         raise InputError(f"{path} is also an input. Write to another file.")
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not an ordinary file. Write to another one.")
@@ -34,12 +34,12 @@ def output_file(path: Path, *, inputs: Iterable[Path] = ()) -> Iterator[Path]:
 
 
 @contextmanager
-def output_folder(path: Path) -> Iterator[Path]:
+def output_folder(path: Path | str) -> Iterator[Path]:
     """A folder to write in, whose files move to ``path`` on success.
 
     They replace only files that the ``summary.json`` already there lists as an earlier run's.
     """
-    if path.exists() and not path.is_dir():
+    if (path := Path(path)).exists() and not path.is_dir():
         raise InputError(f"{path} is a file. Give the name of a folder to write in.")
     with _staging(path if path.exists() else path.parent) as staging:
         folder = staging / "output"

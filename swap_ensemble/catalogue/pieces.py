@@ -138,7 +138,7 @@ def _floats(column: pa.ChunkedArray, name: str, place: cells.Place) -> pa.Chunke
         return column
     try:
         if pa.types.is_string(column.type):
-            column = cells.as_numbers(cells.tidy_text(column))
+            column = cells.typed(cells.tidy_text(column))
         return column.cast(pa.float64(), safe=False)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         row = max(pc.index(is_number(column), False).as_py(), 0)

@@ -5,21 +5,27 @@ from swap_ensemble.tables.files import (
     file_format,
     locate,
     numbers,
-    output_format,
+    open_table,
     read_part,
     read_table,
     table_files,
-    write_table,
 )
+from swap_ensemble.tables.header import tidy_name
+from swap_ensemble.tables.reader import Batch, TableFile
+from swap_ensemble.tables.writing import output_format, write_table
 
 __all__ = [
+    "Batch",
+    "TableFile",
     "column_names",
     "file_format",
     "locate",
     "numbers",
+    "open_table",
     "output_format",
     "read_part",
     "read_table",
     "table_files",
+    "tidy_name",
     "write_table",
 ]

@@ -1,10 +1,9 @@
 """What the text in a table's cells means: nothing, a number, or an exact id."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from swap_ensemble.errors import InputError
+from swap_ensemble.ids import LARGEST_EXACT_FLOAT, ids_like, look_up  # noqa: F401
 
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "--")
 """Spellings of an empty cell, from pandas, R, astropy and spreadsheets."""
@@ -21,24 +21,26 @@ ROUNDED = "was rounded, as spreadsheets do to long numbers"
 Place = Callable[[int], str]
 """Names the row at a position, for a message."""
 
-_INTEGER = r"^(0|-?[1-9]\d{0,18})$"
+_NUMBER = r"(?i)^[-+\x{2212}]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf)$"
 _SAVED_AS_FLOAT = r"^-?\d+([.,]0+|([.,]\d+)?[eE]\+\d{1,3})$"
 _THOUSANDS = r"^-?[1-9]\d{0,2},\d{3}$"
 _FORMULA = r"[=+\-@\t\r]"
-_LARGEST_EXACT_FLOAT = 2**53
 
 
 def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """A column without Arrow's other ways of holding text."""
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
+    if pa.types.is_fixed_size_binary(column.type) or pa.types.is_binary(column.type):
+        with suppress(pa.ArrowInvalid):  # Text from FITS, which astropy pads with zero bytes.
+            return pc.utf8_rtrim(column.cast(pa.string()), "\0")
     is_text = pa.types.is_large_string(column.type) or pa.types.is_string_view(column.type)
     return column.cast(pa.string()) if is_text else column
 
 
 def tidy_text(cells: pa.Array) -> pa.Array:
     """Text without stray spaces, null where it is missing."""
-    cells = pc.utf8_trim_whitespace(cells)
+    cells = pc.utf8_trim_whitespace(pc.replace_substring(cells, "\N{NO-BREAK SPACE}", " "))
     if pc.any(pc.starts_with(cells, "'")).as_py():
         cells = pc.replace_substring_regex(cells, f"^'({_FORMULA})", r"\1")
     return pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
@@ -50,26 +52,32 @@ def defuse(cells: pa.Array) -> pa.Array:
     return pc.if_else(pc.match_substring_regex(cells, r"^-\d+(\.\d+)?$"), cells, marked)
 
 
-def typed(cells: pa.Array, *, decimal: str = ".") -> pa.Array:
+def typed(cells: pa.Array, decimal: str = ".") -> pa.Array:
     """Tidy text as integers if it all is, else as floats, else as it came."""
-    with suppress(pa.ArrowInvalid):
-        return as_numbers(cells, decimal=decimal)
-    return cells
-
-
-def as_numbers(cells: pa.Array, *, decimal: str = ".") -> pa.Array:
-    """Tidy text as numbers. Raises ``ArrowInvalid`` if any of it is something else."""
-    # A failing cast is slow, so the first cells go ahead of each.
     for kind in (pa.int64(), pa.float64()):
-        with suppress(pa.ArrowInvalid):
-            cells[:100].cast(kind)
-            return cells.cast(kind)
-    commas = cells.filter(pc.match_substring(cells, ","))
+        if (numbers := _cast(cells, kind)) is not None:
+            return numbers
+    text = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
+    commas = text.filter(pc.match_substring(text, ","))
     if decimal == "," or not pc.all(pc.match_substring_regex(commas, _THOUSANDS)).as_py():
-        cells = pc.replace_substring(cells, ",", ".")
-    cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
-    cells[:100].cast(pa.float64())
-    return cells.cast(pa.float64())
+        text = pc.replace_substring(text, ",", ".")
+    return cells if (numbers := _cast(text, pa.float64())) is None else numbers
+
+
+def is_number(cells: pa.Array) -> pa.Array:
+    """Whether each cell reads as a number; null where it is empty."""
+    if pa.types.is_string(cells.type):
+        return pc.match_substring_regex(tidy_text(cells), _NUMBER)
+    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
+    return pc.if_else(cells.is_valid(), any(is_kind(cells.type) for is_kind in kinds), None)
+
+
+def first_non_number(cells: pa.Array) -> int:
+    """The row that keeps a column from being numbers: no number at all, or else one like 1,234."""
+    row = pc.index(is_number(cells), False).as_py()
+    if row < 0 and pa.types.is_string(cells.type):
+        row = pc.index(pc.match_substring(cells, ","), True).as_py()
+    return max(row, 0)
 
 
 def restore_ids(cells: pa.Array) -> pa.Array:
@@ -89,9 +97,9 @@ def exact_ids(cells: pa.Array, place: Place) -> pa.Array:
     if pa.types.is_floating(cells.type):
         cells = _float_ids_as_text(cells)
     if not pa.types.is_signed_integer(cells.type):
-        cells = integers_or_text(tidy_text(cells.cast(pa.string())))
+        cells = integers_or_text(cells.cast(pa.string()))
     if pa.types.is_string(cells.type):
-        restored = restore_ids(cells)
+        restored = restore_ids(cells := tidy_text(cells))
         if restored.null_count > cells.null_count:
             row = pc.index(pc.and_(restored.is_null(), cells.is_valid()), True).as_py()
             raise _rounded(place(row), f"the id {str(cells[row])[:40]} {ROUNDED}")
@@ -104,47 +112,50 @@ def exact_ids(cells: pa.Array, place: Place) -> pa.Array:
 
 def integers_or_text(ids: pa.Array) -> pa.Array:
     """Text ids as int64 where that loses nothing: ``007`` stays text."""
-    with suppress(pa.ArrowInvalid):
-        ids[:100].cast(pa.int64())
-        integers = ids.cast(pa.int64())
-        if pc.all(pc.equal(integers.cast(ids.type), ids), min_count=0).as_py():
-            return integers
-    return ids
+    if (integers := _cast(ids, pa.int64())) is None:
+        return ids
+    odd = pc.or_(pc.starts_with(ids, "0"), pc.starts_with(ids, "-0"))  # Arrow reads 0x1, too.
+    return integers if pc.all(pc.equal(ids.filter(odd), "0"), min_count=0).as_py() else ids
 
 
 def to_series(cells: pa.Array, *, exact: bool = False) -> pd.Series:
     """A pandas column. Integers with gaps become floats only where that is harmless."""
     if pa.types.is_integer(cells.type) and cells.null_count:
         largest = pc.max(pc.abs(cells)).as_py() or 0
-        if exact or largest >= _LARGEST_EXACT_FLOAT:
+        if exact or largest >= LARGEST_EXACT_FLOAT:
             return cells.to_pandas(types_mapper={cells.type: pd.Int64Dtype()}.get)
     return cells.to_pandas()
 
 
-def ids_like(ids: pd.Index, other: pd.Index | pd.Series) -> pd.Index:
-    """``ids`` in the type of ``other``, to look them up there. Those that cannot be are NA."""
-    if not pd.api.types.is_integer_dtype(other.dtype):
-        return ids.astype(str)
-    if pd.api.types.is_integer_dtype(ids.dtype):
-        return ids
-    texts = pa.array(ids.astype(str), pa.string())
-    integers = integers_or_text(pc.if_else(pc.match_substring_regex(texts, _INTEGER), texts, None))
-    if not pa.types.is_integer(integers.type):  # Some have 19 digits, and still do not fit.
-        numbers = (text and int(text) for text in integers.to_pylist())
-        integers = pa.array([n if n is None or abs(n) < 2**63 else None for n in numbers], "int64")
-    return pd.Index(to_series(integers, exact=True))
+def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
+    """Types that hold the columns of every schema: the wider number, or else text."""
+    fields = []
+    for same_name in zip(*dict.fromkeys(schemas), strict=True):
+        try:
+            singles = [pa.schema([field]) for field in same_name]
+            fields.append(pa.unify_schemas(singles, promote_options="permissive")[0])
+        except pa.ArrowTypeError:
+            fields.append(same_name[0].with_type(pa.string()))
+    return pa.schema(fields)
 
 
-def look_up(values: pd.Series, ids: pd.Series | pd.Index) -> Any:
-    """The value for each of ``ids``, whether they are integers or text; NA where there is none."""
-    rows = values.index.get_indexer(ids_like(pd.Index(ids), values.index))
-    return values.array.take(rows, allow_fill=True)
+def stacked(tables: Sequence[pa.Table], schema: pa.Schema | None = None) -> pa.Table:
+    """Tables with the same column names, one below the other."""
+    schema = schema or common_schema(table.schema for table in tables)
+    return pa.concat_tables(t if t.schema == schema else t.cast(schema, safe=False) for t in tables)
+
+
+def _cast(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    with suppress(pa.ArrowInvalid):
+        cells[:100].cast(kind)  # A failing cast is slow, so the first cells go ahead.
+        return cells.cast(kind)
+    return None
 
 
 def _whole_number(text: str) -> str | None:
     value = Decimal(text.replace(",", "."))
     padded = int(value.as_tuple().exponent) > 0 and not re.fullmatch(r"\de\+0\d", text)  # R's 1e+05
-    lost = padded or value.copy_abs() >= _LARGEST_EXACT_FLOAT or value != int(value)
+    lost = padded or value.copy_abs() >= LARGEST_EXACT_FLOAT or value != int(value)
     return None if lost else str(int(value))
 
 

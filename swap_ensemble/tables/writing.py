@@ -1,0 +1,123 @@
+"""Write a table in the format that its name asks for."""
+
+import csv
+from collections.abc import Iterable
+from io import StringIO
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from swap_ensemble.errors import InputError
+from swap_ensemble.output import output_file
+from swap_ensemble.tables import cells
+from swap_ensemble.tables.binary import require_astropy
+from swap_ensemble.tables.threads import ahead
+
+ENDINGS = {
+    "text": (".csv", ".csv.gz", ".tsv", ".tsv.gz", ".txt", ".dat"),
+    "parquet": (".parquet", ".pq"),
+    "fits": (".fits", ".fit", ".fits.gz"),
+    "votable": (".vot", ".votable", ".xml"),
+    "ascii.ecsv": (".ecsv",),
+}
+MAX_ASTROPY_ROWS = 5_000_000
+"""astropy writes a table in one go."""
+
+
+def write_table(frame: pd.DataFrame, path: Path | str, *, inputs: Iterable[Path] = ()) -> None:
+    """Write ``frame`` without its index, whole or not at all, in the format of the ending."""
+    output_format(path, len(frame))
+    table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+    table = pa.table([cells.plain(column) for column in table.columns], names=table.column_names)
+    with output_file(path, inputs=inputs) as partial:
+        write_batches([table], partial)
+
+
+def output_format(path: Path | str, n_rows: int = 0) -> str:
+    """The format that a file's ending asks for, which must be able to take ``n_rows``."""
+    name = Path(path).name
+    kind = next((kind for kind, ends in ENDINGS.items() if name.lower().endswith(ends)), None)
+    if kind is None:
+        raise InputError(
+            f"Cannot tell a format from {name!r}. End it in .csv, .parquet, .fits, .vot or .ecsv."
+        )
+    if kind not in ("text", "parquet") and n_rows > MAX_ASTROPY_ROWS:
+        raise InputError(
+            f"FITS, VOTable and ECSV are limited to {MAX_ASTROPY_ROWS:,} rows, and {name} would "
+            f"have {n_rows:,}. End it in .parquet or .csv."
+        )
+    return kind
+
+
+def write_batches(tables: Iterable[pa.Table], path: Path) -> None:
+    """Write one or more tables of one schema below each other."""
+    kind, rest = output_format(path), iter(tables)
+    first = next(rest)
+    schema, tables = first.schema, chain([first], rest)
+    if kind == "text":
+        _write_text(schema, tables, path)
+    elif kind == "parquet":
+        _write_parquet(schema, tables, path)
+    else:
+        _write_by_astropy(pa.concat_tables(tables), path, kind)
+
+
+def _write_text(schema: pa.Schema, tables: Iterable[pa.Table], path: Path) -> None:
+    name = path.name.lower()
+    separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
+
+    def encode(rows: pa.RecordBatch) -> pa.Buffer:
+        columns = [cells.defuse(c) if pa.types.is_string(c.type) else c for c in rows.columns]
+        # Arrow quotes every text or none, and refuses the latter if any text needs it.
+        try:
+            return _csv(pa.table(columns, schema.names), separator, "none")
+        except pa.ArrowInvalid:
+            return _csv(pa.table(columns, schema.names), separator, "needed")
+
+    header, names = StringIO(), cells.defuse(pa.array(schema.names, pa.string()))
+    csv.writer(header, delimiter=separator, lineterminator="\n").writerow(names.to_pylist())
+    with pa.output_stream(path, "gzip" if name.endswith(".gz") else None) as file:
+        file.write(header.getvalue().encode())
+        for _, text in ahead(encode, (b for table in tables for b in table.to_batches(2**16))):
+            file.write(text.result())
+
+
+def _csv(rows: pa.Table, separator: str, quoting: str) -> pa.Buffer:
+    options = pyarrow.csv.WriteOptions(
+        include_header=False, delimiter=separator, quoting_style=quoting
+    )
+    pyarrow.csv.write_csv(rows, sink := pa.BufferOutputStream(), options)
+    return sink.getvalue()
+
+
+def _write_parquet(schema: pa.Schema, tables: Iterable[pa.Table], path: Path) -> None:
+    from pyarrow import parquet
+
+    # Ids and probabilities neither repeat nor compress, and trying takes longer than the ranking.
+    texts = [field.name for field in schema if pa.types.is_string(field.type)]
+    options = {"use_dictionary": texts, "compression": None, "write_statistics": ["rank"]}
+    with parquet.ParquetWriter(path, schema, **options) as file:
+        for table in tables:
+            file.write_table(table)
+
+
+def _write_by_astropy(table: pa.Table, path: Path, kind: str) -> None:
+    require_astropy()
+    from astropy.table import Table
+
+    written = Table()
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_integer(column.type) and column.null_count:
+            blank = np.iinfo(np.int64).min
+            values = column.cast(pa.int64()).fill_null(blank).to_numpy()
+            written[name] = np.ma.masked_equal(values, blank)
+        elif pa.types.is_primitive(column.type) and not pa.types.is_temporal(column.type):
+            written[name] = (column.cast(pa.float64()) if column.null_count else column).to_numpy()
+        else:
+            text = np.array(column.cast(pa.string()).fill_null("").to_pylist(), str)
+            written[name] = np.char.encode(text, "utf-8") if kind == "fits" else text
+    written.write(path, format=kind)
