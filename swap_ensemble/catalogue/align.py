@@ -11,25 +11,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from swap_ensemble.arrays import Bools, Floats, Ints
-from swap_ensemble.catalogue.crowd import is_among
-from swap_ensemble.catalogue.pieces import common_schema
+from swap_ensemble.catalogue.pieces import Wanted
+from swap_ensemble.ids import ids_like
 from swap_ensemble.strategy.ranking import id_order
+from swap_ensemble.tables.cells import common_schema
 
 
-class Shape(NamedTuple):
-    """A table's id column, and its other columns by the names that they take."""
-
-    id: str
-    scores: Mapping[str, str]
-    kept: Mapping[str, str]
-
-
-class Rows(NamedTuple):
+class Joined(NamedTuple):
     """Joined rows, one per subject."""
 
     ids: pa.ChunkedArray
     scores: pd.DataFrame
     kept: dict[str, pa.ChunkedArray]
+
+
+Rows = Joined
 
 
 class Conflict(Exception):
@@ -61,11 +57,11 @@ class Tally:
 
 def align(
     tables: Sequence[pa.Table],
-    shapes: Sequence[Shape],
+    shapes: Sequence[Wanted],
     left_out: Mapping[str, pa.Array],
     *,
     is_unique: bool,
-) -> tuple[Rows, Tally]:
+) -> tuple[Joined, Tally]:
     """The outer join of tables whose first column is the id, without the ids in ``left_out``."""
     n_rows = [len(table) for table in tables]
     if not is_unique:
@@ -89,18 +85,25 @@ def align(
     return _rows(ids, tables, shapes), Tally(len(ids), counts, shared, dropped)
 
 
+def is_among(ids: pa.Array, others: pa.Array) -> pa.Array:
+    """Whether each id is one of ``others``, be they integers or text."""
+    if pa.types.is_integer(ids.type) and not pa.types.is_integer(others.type):
+        others = pa.array(ids_like(pd.Index(others.to_pandas()), pd.Index([0])).dropna())
+    return pc.is_in(ids, others.cast(ids.type))
+
+
 def _count(flags: Bools) -> list[int]:
     return [int(np.count_nonzero(row)) for row in flags]
 
 
-def _rows(ids: pa.ChunkedArray, tables: Sequence[pa.Table], shapes: Sequence[Shape]) -> Rows:
+def _rows(ids: pa.ChunkedArray, tables: Sequence[pa.Table], shapes: Sequence[Wanted]) -> Joined:
     scores: dict[str, Floats] = {}
     kept: dict[str, pa.ChunkedArray] = {}
     for table, shape in zip(tables, shapes, strict=True):
         scores |= {name: table[column].to_numpy() for name, column in shape.scores.items()}
         for name, column in shape.kept.items():
             kept[name] = _filled(kept[name], table[column]) if name in kept else table[column]
-    return Rows(ids, pd.DataFrame(scores, pd.RangeIndex(len(ids)), copy=False), kept)
+    return Joined(ids, pd.DataFrame(scores, pd.RangeIndex(len(ids)), copy=False), kept)
 
 
 def _filled(first: pa.ChunkedArray, second: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -108,7 +111,7 @@ def _filled(first: pa.ChunkedArray, second: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.coalesce(first.cast(kind), second.cast(kind))
 
 
-def _distinct(table: pa.Table, shape: Shape, position: int) -> pa.Table:
+def _distinct(table: pa.Table, shape: Wanted, position: int) -> pa.Table:
     """One row per id, in order of id. Repeated rows may not disagree on a score."""
     table = table.take(id_order(table[0]))
     is_new = np.asarray(pc.not_equal(table[0][1:], table[0][:-1])) if len(table) else np.ones(0)

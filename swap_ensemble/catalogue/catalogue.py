@@ -1,64 +1,68 @@
 """From the paths that a user gives to a join of their tables."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
-from swap_ensemble.catalogue.crowd import Crowd, matching_key, read_crowd, subjects_file
+from swap_ensemble.catalogue.align import Joined
+from swap_ensemble.catalogue.crowd import read_crowd, subjects_file
 from swap_ensemble.catalogue.feeds import Feed
+from swap_ensemble.catalogue.inspected import inspected_ids
 from swap_ensemble.catalogue.join import Join
 from swap_ensemble.catalogue.pieces import Wanted
 from swap_ensemble.catalogue.report import JoinReport, report_join
+from swap_ensemble.catalogue.sort import merge_runs, spill_run
 from swap_ensemble.catalogue.sources import open_sources
-from swap_ensemble.catalogue.workers import Workers
+from swap_ensemble.catalogue.workers import Progress, Workers, start_workers
 from swap_ensemble.errors import InputError
-from swap_ensemble.tables import read_table
-from swap_ensemble.tables.layout import tidy_name
+from swap_ensemble.ids import id_kind
+from swap_ensemble.output import output_file
+from swap_ensemble.tables import output_format, read_table, tidy_name
+from swap_ensemble.tables.writing import write_batches
 
 
 class Catalogue:
-    """Tables and ``score`` folders, opened and keyed alike.
-
-    ``id_column`` names the id, or several ids between commas where the tables differ.
-    ``known_ids`` decide how a lone ``score`` folder is keyed.
-    """
+    """Tables and ``score`` folders, opened and keyed alike. See ``open_catalogue``."""
 
     def __init__(
         self,
-        paths: Iterable[Path],
+        paths: Iterable[Path | str],
         workers: Workers,
         id_column: str | None = None,
         known_ids: pd.Index | None = None,
     ) -> None:
-        self._workers = workers
+        self._workers, self._known_ids = workers, known_ids
         distinct = {Path(path).resolve(): Path(path) for path in paths}.values()
         files = {path: subjects_file(path) for path in distinct}
-        self.id_names = [tidy_name(name) for name in id_column.split(",")] if id_column else []
-        tables = [path for path, file in files.items() if file is None]
-        self.tables = open_sources(tables, self.id_names)
-        self.crowds = self._read_crowds([file for file in files.values() if file], known_ids)
-        self.sources = [*self.tables, *(crowd.source for crowd in self.crowds)]
+        self._id_names = [tidy_name(name) for name in id_column.split(",")] if id_column else []
+        self._tables = open_sources([p for p, file in files.items() if not file], self._id_names)
+        frames = {file: read_table(file, require=["subject_id"]) for file in files.values() if file}
+        if not self._tables and (len(frames) > 1 or "object_id" in self._id_names):
+            objects = [frame.get("object_id") for frame in frames.values()]
+            self._known_ids = (
+                None if any(o is None for o in objects) else pd.Index(pd.concat(objects).dropna())
+            )
+        self.crowds = [read_crowd(file, self._key(frame), frame) for file, frame in frames.items()]
+        self.sources = [*self._tables, *(crowd.source for crowd in self.crowds)]
+        self.files = {file.path for source in self.sources for file in source.files}
+        self._excluded: dict[str, pa.Array] = {}
         self._unused: list[Feed] = []
-        for name in self.id_names:
+        for name in self._id_names:
             if not any(name in source.headers for source in self.sources):
                 raise InputError(f"No table has the id column {name}. Correct --id.")
 
-    @property
-    def files(self) -> set[Path]:
-        return {piece.path for source in self.sources for piece in source.pieces}
-
-    def ids(self) -> Iterator[pa.Array]:
-        """The ids of the tables that are not ``score`` folders, a batch at a time."""
-        return (batch[0] for table in self.tables for batch in table.read(Wanted(table.id)))
-
-    def join(self, feeds: Sequence[Feed], left_out: Mapping[str, pa.Array] | None = None) -> Join:
-        """Join the feeds that give any column. Golds are always left out."""
+    def join(self, feeds: Sequence[Feed], exclude: Iterable[Path] = ()) -> Join:
+        """Join the feeds that give any column, without golds and the subjects in ``exclude``."""
         self._unused = [feed for feed in feeds if not (feed.scores or feed.kept)]
+        self._excluded = dict(exclude) if isinstance(exclude, Mapping) else {f"in {p}": inspected_ids(p, self._id_names, self._key) for p in exclude}  # fmt: skip # noqa: E501
         golds = {f"golds of {c.source.path}": c.golds for c in self.crowds if len(c.golds)}
         used = [feed for feed in feeds if feed.scores or feed.kept]
-        return Join(used, {**golds, **(left_out or {})}, self._workers)
+        return Join(used, golds | self._excluded, self._workers)
 
     def report(self, join: Join) -> JoinReport:
         """Describe a join that has been run, or fail if one of its tables matched nothing."""
@@ -66,19 +70,63 @@ class Catalogue:
             f"subjects of {crowd.source.path} without an object id": crowd.n_unplaced
             for crowd in self.crowds
         }
-        return report_join(join.feeds, join.tally, self._unused, unplaced)
+        report = report_join(join.feeds, join.tally, self._unused, unplaced)
+        for reason, ids in self._excluded.items():
+            if len(ids) and reason not in report.left_out:
+                raise InputError(
+                    f"No subject {reason}, such as {ids[0]}, is in {self.sources[0].path}. Give "
+                    "--exclude a table with the catalogue's ids, or leave it out."
+                )
+        return report
 
-    def _read_crowds(self, files: Sequence[Path], known_ids: pd.Index | None) -> list[Crowd]:
-        frames = {file: read_table(file, require=["subject_id"]) for file in files}
-        crowds = []
-        for file, subjects in frames.items():
-            ids: Iterable[pa.Array]
-            if self.tables:
-                ids = self.ids()
-            elif len(frames) > 1 or "object_id" in self.id_names:
-                every = all("object_id" in other for other in frames.values())
-                ids = [pa.array(subjects["object_id"].dropna())] if every else []
-            else:
-                ids = [] if known_ids is None else [pa.array(known_ids)]
-            crowds.append(read_crowd(file, matching_key(subjects, ids), subjects))
-        return crowds
+    def rank(
+        self,
+        feeds: Sequence[Feed],
+        score: Callable[[Joined], pa.Table],
+        out: Path,
+        inputs: Iterable[Path] = (),
+    ) -> tuple[JoinReport, float]:
+        """Write every subject to ``out``, best first. Return the report and the sum of ``prob``.
+
+        ``score`` gives ``subject_id``, ``log_odds`` and any more; ``prob`` and ``rank`` are added.
+        """
+        with output_file(out, inputs=[*inputs, *self.files]) as partial_out:
+            join = self.join(feeds)
+            output_format(out, join.n_rows)
+            task = partial(_spill_scored, score, self._workers.scratch)
+            runs = list(join.map("Scoring", lambda: task))
+            report = self.report(join)
+            write_batches(merge_runs(runs, self._workers), partial_out)
+        return report, sum(run.prob for run in runs)
+
+    def _key(self, subjects: pd.DataFrame) -> str:
+        """Which of a table's ``subject_id`` and ``object_id`` the catalogue goes by."""
+        if "object_id" not in subjects or subjects["object_id"].isna().all():
+            return "subject_id"
+        parts = (rows for table in self._tables for rows in table.read(Wanted(table.id)))
+        batches = (pd.Index(rows[0].to_pandas()) for rows in parts)
+        ids = batches if self._tables or self._known_ids is None else self._known_ids
+        return id_kind(ids, subjects.set_index("subject_id")["object_id"]) or "subject_id"
+
+
+@contextmanager
+def open_catalogue(
+    paths: Iterable[Path | str],
+    id_column: str | None = None,
+    *,
+    near: Path | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+    known_ids: pd.Index | None = None,
+) -> Iterator[Catalogue]:
+    """These tables and ``score`` folders, with workers whose scratch folder is inside ``near``.
+
+    ``id_column`` names the id, or several ids between commas where the tables differ.
+    ``known_ids`` decide how a lone ``score`` folder is keyed.
+    """
+    with start_workers(near, scheduler, progress) as workers:
+        yield Catalogue(paths, workers, id_column, known_ids)
+
+
+def _spill_scored(score: Callable[[Joined], pa.Table], scratch: Path, rows: Joined) -> Any:
+    return spill_run(score(rows), scratch)

@@ -1,23 +1,19 @@
 """A ``score`` folder as one classifier, under whichever of its ids the catalogue uses."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from swap_ensemble.catalogue.pieces import HeldPiece
 from swap_ensemble.catalogue.sources import Source, stem_of
 from swap_ensemble.errors import InputError
-from swap_ensemble.tables import cells, file_format, numbers
-from swap_ensemble.tables.layout import find_layout
+from swap_ensemble.tables import column_names, file_format, numbers
+from swap_ensemble.tables.reader import held
 
 CROWD = "crowd"
 """The name of a ``score`` folder's evidence among the classifiers."""
 SUBJECTS = "subjects.csv"
-ENOUGH_MATCHES = 1_000
 
 
 @dataclass(frozen=True)
@@ -34,7 +30,7 @@ def subjects_file(path: Path) -> Path | None:
     """The ``subjects.csv`` of a ``score`` folder, given the folder or that file."""
     file = path / SUBJECTS if path.is_dir() else path
     if file.is_file() and file_format(file) == "text":
-        return file if {"evidence", "n_votes", "gold"} <= set(find_layout(file).columns) else None
+        return file if {"evidence", "n_votes", "gold"} <= set(column_names(file)) else None
     return None
 
 
@@ -56,35 +52,6 @@ def read_crowd(file: Path, key: str, subjects: pd.DataFrame) -> Crowd:
     golds = subjects[key][is_gold & ~subjects[key].isin(placed[key])].dropna()
     rows = pa.Table.from_pandas(placed, preserve_index=False)
     path = file.parent if file.name == SUBJECTS else file
-    piece = HeldPiece(file, rows.column_names, len(rows), rows)
-    source = Source(path, stem_of(path), [piece], key, is_crowd=True)
+    source = Source(path, stem_of(path), [held(file, rows)], key, is_crowd=True)
     by_id = placed.set_axis(pd.Index(rows[key].to_pandas(), name=None))
     return Crowd(source, by_id, pa.array(golds), int(voted[key].isna().sum()))
-
-
-def matching_key(subjects: pd.DataFrame, catalogue_ids: Iterable[pa.Array]) -> str:
-    """``object_id`` where the catalogue knows those, and otherwise ``subject_id``.
-
-    Small integers can match by chance, so object ids win unless far fewer of them match.
-    """
-    if "object_id" not in subjects or subjects["object_id"].isna().all():
-        return "subject_id"
-    if "subject_id" not in subjects:
-        return "object_id"
-    keys = {key: pa.array(subjects[key].dropna()) for key in ("object_id", "subject_id")}
-    matches = dict.fromkeys(keys, 0)
-    for ids in catalogue_ids:
-        for key, own in keys.items():
-            matches[key] += pc.sum(is_among(ids, own), min_count=0).as_py()
-        if max(matches.values()) >= ENOUGH_MATCHES:
-            break
-    return (
-        "object_id" if 2 * matches["object_id"] >= max(matches["subject_id"], 1) else "subject_id"
-    )
-
-
-def is_among(ids: pa.Array, others: pa.Array) -> pa.Array:
-    """Whether each id is one of ``others``, be they integers or text."""
-    if pa.types.is_integer(ids.type) and not pa.types.is_integer(others.type):
-        others = pa.array(cells.ids_like(pd.Index(others.to_pandas()), pd.Index([0])).dropna())
-    return pc.is_in(ids, others.cast(ids.type))

@@ -8,7 +8,7 @@ from swap_ensemble.catalogue.crowd import CROWD
 from swap_ensemble.catalogue.pieces import Wanted
 from swap_ensemble.catalogue.sources import Source, merged
 from swap_ensemble.errors import InputError
-from swap_ensemble.tables.layout import tidy_name
+from swap_ensemble.tables import tidy_name
 
 Pick = tuple[int, str]
 """A table's position, and the tidy name of one of its columns."""
@@ -24,7 +24,7 @@ class Feed:
 
     @property
     def wanted(self) -> Wanted:
-        return Wanted(self.source.id, list(self.scores.values()), list(self.kept.values()))
+        return Wanted(self.source.id, self.scores, self.kept)
 
 
 def chosen_feeds(sources: Sequence[Source], columns: Sequence[str] | None) -> list[Feed]:

@@ -1,27 +1,37 @@
 """The subjects that have been inspected already, from whatever record there is of them."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
-from swap_ensemble.catalogue.catalogue import Catalogue
-from swap_ensemble.catalogue.crowd import matching_key, subjects_file
-from swap_ensemble.catalogue.sources import find_id
+from swap_ensemble.catalogue.crowd import subjects_file
 from swap_ensemble.config.reading import GoldsConfig
+from swap_ensemble.ids import find_id
 from swap_ensemble.inputs.exports.subjects import combine, read_subject_export
+from swap_ensemble.inputs.key import is_opaque, read_key
 from swap_ensemble.tables import numbers, read_table
 from swap_ensemble.tables.cells import exact_ids
 
 
-def read_inspected(path: Path, catalogue: Catalogue) -> pa.Array:
-    """Catalogue ids in a table or a subject export, or with votes in a ``score`` folder."""
+def inspected_ids(
+    path: Path, id_names: Sequence[str], key_of: Callable[[pd.DataFrame], str]
+) -> pa.Array:
+    """Catalogue ids in a table, a manifest or a subject export, or with votes in a score folder."""
     file = subjects_file(path)
-    table = read_table(file or path, ids=catalogue.id_names)
+    table = read_table(file or path, ids=id_names)
     if file:
         table = table[(numbers(table, "n_votes", file) > 0) | table["gold"].isin([0, 1])]
+    elif is_opaque(table.columns):
+        table = read_key([path]).filter(table["upload_id"], axis="index")[["subject_id"]]
     elif "metadata" in table:
         table = combine([read_subject_export(path, GoldsConfig())], None, []).reset_index()
-    key = find_id(path, table.columns, [] if file else catalogue.id_names)
-    if key == "subject_id":
-        key = matching_key(table, catalogue.ids())
+    key = find_id(path, table.columns, [] if file else id_names)
+    key = key_of(table) if key == "subject_id" else key
     return exact_ids(pa.array(table[key].dropna()), lambda _: str(path))
+
+
+def read_inspected(path: Path, catalogue: Any) -> pa.Array:
+    return inspected_ids(path, catalogue._id_names, catalogue._key)

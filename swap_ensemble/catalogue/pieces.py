@@ -1,158 +1,83 @@
-"""A piece of a table: rows that can be read on their own, anywhere, in bounded memory."""
+"""Rows of a table, read or set aside a part at a time, anywhere and in bounded memory."""
 
-import re
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from typing import NamedTuple
+from uuid import uuid4
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from swap_ensemble.arrays import Ints
 from swap_ensemble.errors import InputError
-from swap_ensemble.tables import cells
-from swap_ensemble.tables.layout import tidy_name
+from swap_ensemble.tables import Batch, TableFile
+from swap_ensemble.tables.cells import stacked
 
 PART_ROWS = 2**20
-"""About how many rows a worker holds at a time."""
-HEAD_ROWS = 5_000
-ID_NAME = re.compile(r"(.*[_.-])?ids?|id_.*|(zoo|obj|object|subject|source|target)id")
-
-Batch = tuple[pa.Table, Sequence[int] | Ints]
-"""Rows, and the number of each in its file."""
+"""About how many rows a worker holds at a time, if they have up to ``PART_COLUMNS`` columns."""
+PART_COLUMNS = 10
+_NO_SCORE = "which is not a score. Correct it or leave it empty, or choose other --columns"
 
 
-@dataclass(frozen=True)
-class Wanted:
-    """Columns by their tidy names: the id, those that must be numbers, and any others."""
+class Wanted(NamedTuple):
+    """A table's id column, and the tidy names of its others by the names that they take."""
 
     id: str
-    numbers: Sequence[str] = ()
-    others: Sequence[str] = ()
-
-    @property
-    def names(self) -> list[str]:
-        return list(dict.fromkeys([self.id, *self.numbers, *self.others]))
+    scores: Mapping[str, str] = {}
+    kept: Mapping[str, str] = {}
 
 
-@dataclass(frozen=True)
-class Piece(ABC):
-    path: Path
-    headers: Sequence[str]
-    n_rows: int
-    """Only an estimate in a text file."""
-    unit: ClassVar[str] = "row"
-
-    @abstractmethod
-    def head(self) -> pa.Table:
-        """The first rows of every column under its tidy name, to show what kind each is."""
-
-    @abstractmethod
-    def batches(self, wanted: Wanted) -> Iterator[Batch]:
-        """The wanted columns under their tidy names, as the file holds them."""
-
-    def read(self, wanted: Wanted) -> Iterator[pa.Table]:
-        """The wanted columns, with an exact id in every row and the numbers as floats."""
-        own = set(map(tidy_name, self.headers))
-        numbers, others = ([n for n in ns if n in own] for ns in (wanted.numbers, wanted.others))
-        batches = self.batches(Wanted(wanted.id, numbers, others))
-        return (self._checked(*batch, wanted) for batch in batches if len(batch[0]))
-
-    def places(self, id_column: str, subject: int | str) -> Iterator[str]:
-        """Where to find each of a subject's rows, for a message."""
-        for batch, numbers in self.batches(Wanted(id_column)):
-            ids = self._checked(batch, numbers, Wanted(id_column))[0]
-            found = pc.equal(ids.cast(pa.string()), str(subject))
-            yield from (self._place(numbers, row) for row in np.flatnonzero(found).tolist())
-
-    def _place(self, numbers: Sequence[int] | Ints, row: int) -> str:
-        return f"{self.path}, {self.unit} {numbers[row]}"
-
-    def _checked(self, batch: pa.Table, numbers: Sequence[int] | Ints, wanted: Wanted) -> pa.Table:
-        place = partial(self._place, numbers)
-        gaps = pa.chunked_array([pa.nulls(len(batch))])
-        columns = {
-            n: cells.plain(batch[n]) if n in batch.column_names else gaps for n in wanted.names
-        }
-        for name in wanted.numbers:
-            columns[name] = _floats(columns[name], name, place)
-        if pa.types.is_nested(batch[wanted.id].type):
-            raise InputError(f"{self.path}: {wanted.id} is not one id a row. Choose with --id.")
-        ids = columns[wanted.id] = cells.exact_ids(columns[wanted.id], place)
-        if ids.null_count:
-            row = pc.index(ids.is_null(), True).as_py()
-            raise InputError(f"{place(row)}: {wanted.id} is empty. Fill it in, or remove the row.")
-        return pa.table(columns)
+def part_rows(n_columns: int) -> int:
+    return max(PART_ROWS * PART_COLUMNS // max(n_columns, PART_COLUMNS), 1)
 
 
-@dataclass(frozen=True)
-class HeldPiece(Piece):
-    """Rows that are in memory already."""
+def read_parts(files: Iterable[TableFile], wanted: Wanted, size: int) -> Iterator[pa.Table]:
+    """About ``size`` rows at a time: an exact id in each, the scores as floats, then the rest."""
+    floats = [name for name in wanted.scores.values() if name != wanted.id]
+    names, checked = [wanted.id, *floats, *wanted.kept.values()], partial(_checked, wanted)
+    held: list[pa.Table] = []
+    for file in files:
+        for rows in filter(len, file.batches(names, checked, floats=floats, size=size)):
+            held.append(rows)
+            if sum(map(len, held)) >= size:
+                yield stacked(held)
+                held = []
+    if held:
+        yield stacked(held)
 
-    rows: pa.Table
 
-    def head(self) -> pa.Table:
-        return self.rows.slice(0, HEAD_ROWS)
-
-    def batches(self, wanted: Wanted) -> Iterator[Batch]:
-        yield self.rows, range(1, self.n_rows + 1)
-
-
-def grouped(pieces: Iterable[Piece]) -> list[list[Piece]]:
-    """Runs of consecutive pieces, each of about one part, so that small files make few tasks."""
-    groups: list[list[Piece]] = []
+def grouped(files: Iterable[TableFile], size: int) -> list[list[TableFile]]:
+    """Runs of about ``size`` rows, so that large files make many tasks and small ones few."""
+    groups: list[list[TableFile]] = []
     room = -1
-    for piece in pieces:
+    for piece in (piece for file in files for piece in file.split(size)):
         if piece.n_rows > room:
             groups.append([])
-            room = PART_ROWS
+            room = size
         groups[-1].append(piece)
         room -= piece.n_rows
     return groups
 
 
-def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
-    """Types that hold the columns of every schema: the wider number, or else text."""
-    fields = []
-    for same_name in zip(*dict.fromkeys(schemas), strict=True):
-        try:
-            singles = [pa.schema([field]) for field in same_name]
-            fields.append(pa.unify_schemas(singles, promote_options="permissive")[0])
-        except pa.ArrowTypeError:
-            fields.append(same_name[0].with_type(pa.string()))
-    return pa.schema(fields)
+def spill(rows: pa.Table, folder: Path) -> Path:
+    """Set rows aside in a file with a new name, which a repeated task cannot damage."""
+    path = folder / f"{uuid4().hex}.arrow"
+    with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, rows.schema) as writer:
+        writer.write_table(rows.combine_chunks())
+    return path
 
 
-def stacked(tables: Sequence[pa.Table], schema: pa.Schema | None = None) -> pa.Table:
-    """Tables with the same column names, one below the other."""
-    schema = schema or common_schema(table.schema for table in tables)
-    return pa.concat_tables(t if t.schema == schema else t.cast(schema) for t in tables)
+def spilled(path: Path) -> pa.RecordBatch:
+    """Every row, mapped from the file: only what is looked at takes memory."""
+    with pa.memory_map(str(path)) as file:
+        return pa.ipc.open_file(file).get_batch(0)
 
 
-def _floats(column: pa.ChunkedArray, name: str, place: cells.Place) -> pa.ChunkedArray:
-    if column.type in (pa.float32(), pa.float64()):
-        return column
-    try:
-        if pa.types.is_string(column.type):
-            column = cells.typed(cells.tidy_text(column))
-        return column.cast(pa.float64(), safe=False)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        row = max(pc.index(is_number(column), False).as_py(), 0)
-        raise InputError(
-            f"{place(row)}: {name} is {str(column[row])[:40]!r}, which is not a score. "
-            "Correct it or leave it empty, or choose other --columns."
-        ) from None
-
-
-def is_number(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Whether each cell holds a number; null where it is empty."""
-    column = cells.plain(column)
-    if pa.types.is_string(column.type):
-        pattern = r"(?i)^[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf)$"
-        return pc.match_substring_regex(cells.tidy_text(column), pattern)
-    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
-    return pc.if_else(column.is_valid(), any(is_kind(column.type) for is_kind in kinds), None)
+def _checked(wanted: Wanted, batch: Batch) -> pa.Table:
+    ids = batch.whole().ids(wanted.id)
+    if ids.null_count:
+        place = batch.place(pc.index(ids.is_null(), True).as_py())
+        raise InputError(f"{place}: {wanted.id} is empty. Fill it in, or remove the row.")
+    columns = {name: batch.floats(name, _NO_SCORE) for name in wanted.scores.values()}
+    columns |= {name: batch.values(name) for name in wanted.kept.values() if name not in columns}
+    return pa.table({wanted.id: ids} | columns | {wanted.id: ids})

@@ -9,19 +9,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from swap_ensemble.catalogue.align import Rows
-from swap_ensemble.catalogue.catalogue import Catalogue
-from swap_ensemble.catalogue.crowd import is_among
+from swap_ensemble.catalogue.align import Joined, is_among
+from swap_ensemble.catalogue.catalogue import open_catalogue
 from swap_ensemble.catalogue.feeds import chosen_feeds, keeping
-from swap_ensemble.catalogue.pieces import stacked
 from swap_ensemble.catalogue.report import JoinReport
-from swap_ensemble.catalogue.workers import Progress, start_workers
+from swap_ensemble.catalogue.workers import Progress
+from swap_ensemble.ids import ids_like
 from swap_ensemble.strategy.ranking import id_order
 from swap_ensemble.strategy.sampling import sample_weights
-from swap_ensemble.tables import cells
+from swap_ensemble.tables.cells import stacked, to_series
 
-MAX_ROWS = 2_000_000
-"""Longer tables are sampled, where the caller says which subjects are graded."""
+MAX_ROWS, MAX_SCORES = 2_000_000, 20_000_000
+"""Larger tables are sampled, where the caller says which subjects are graded."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Scores:
 
 
 def read_scores(
-    paths: Iterable[Path],
+    paths: Iterable[Path | str],
     id_column: str | None = None,
     columns: Sequence[str] | None = None,
     keep: Sequence[str] = (),
@@ -51,12 +50,12 @@ def read_scores(
 ) -> Scores:
     """Join tables and ``score`` folders, with the classifiers in ``columns`` or the default ones.
 
-    Given ``graded``, a table of more than ``MAX_ROWS`` yields those subjects and a sample.
+    Given ``graded``, a table past ``MAX_ROWS`` or ``MAX_SCORES`` yields those and a sample.
     """
-    with start_workers(progress=progress) as workers:
-        catalogue = Catalogue(paths, workers, id_column, graded)
+    with open_catalogue(paths, id_column, progress=progress, known_ids=graded) as catalogue:
         join = catalogue.join(keeping(chosen_feeds(catalogue.sources, columns), keep))
-        share = 1.0 if graded is None else min(MAX_ROWS / join.n_rows, 1.0)
+        most = min(MAX_ROWS, MAX_SCORES // sum(len(feed.scores) for feed in join.feeds))
+        share = 1.0 if graded is None else min(most / join.n_rows, 1.0)
         sample = partial(_sample, share, None if share == 1 else pa.array(graded))
         parts = [
             stacked(tables) for tables in zip(*join.map("Joining", lambda: sample), strict=True)
@@ -70,18 +69,18 @@ def read_scores(
         table = table.dropna(axis="columns", how="all")
         report = report.with_classifiers(table.columns)
     crowds = {
-        name: crowd.subjects.set_axis(cells.ids_like(crowd.subjects.index, index))
+        name: crowd.subjects.set_axis(ids_like(crowd.subjects.index, index))
         for crowd in catalogue.crowds
         for feed in join.feeds
         if feed.source is crowd.source
         for name in feed.scores
     }
-    carried = {name: cells.to_series(kept[name]).set_axis(index) for name in keep}
+    carried = {name: to_series(kept[name]).set_axis(index) for name in keep}
     weight = pd.Series(subjects["weight"].to_numpy(), index)
     return Scores(table, pd.DataFrame(carried, index), weight, crowds, report)
 
 
-def _sample(share: float, graded: pa.Array | None, rows: Rows) -> list[pa.Table]:
+def _sample(share: float, graded: pa.Array | None, rows: Joined) -> list[pa.Table]:
     weight = np.ones(len(rows.ids))
     if graded is not None:
         weight = sample_weights(

@@ -5,25 +5,23 @@ order into stretches of about one part each, and every stretch is merged on its 
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from operator import neg
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from swap_ensemble.arrays import Bools
-from swap_ensemble.catalogue.pieces import common_schema, stacked
-from swap_ensemble.catalogue.spill import Spill
+from swap_ensemble.arrays import Bools, expit
+from swap_ensemble.catalogue.pieces import part_rows, spill, spilled
 from swap_ensemble.catalogue.workers import Workers
 from swap_ensemble.strategy.ranking import best_first, falling_order, hash_ids
+from swap_ensemble.tables.cells import common_schema, stacked
 
-T = TypeVar("T")
 Mark = tuple[float, int | str]
 """A place in the order: the log-odds, and the id."""
 
@@ -32,9 +30,12 @@ MARKS_PER_RUN = 512
 
 @dataclass(frozen=True)
 class Run:
-    spill: Spill
+    path: Path
     schema: pa.Schema
     marks: pa.Table
+    n_rows: int
+    prob: float
+    """The sum over its rows."""
 
 
 def spill_run(rows: pa.Table, folder: Path) -> Run:
@@ -44,33 +45,26 @@ def spill_run(rows: pa.Table, folder: Path) -> Run:
     step = -(-len(rows) // MARKS_PER_RUN)
     start = hash_ids(rows["subject_id"][:1]).item() % step
     marks = rows.select(["log_odds", "subject_id"]).take(np.arange(start, len(rows), step))
-    return Run(Spill.write(rows, folder), rows.schema, marks)
+    prob = float(expit(rows["log_odds"].to_numpy()).sum())
+    return Run(spill(rows, folder), rows.schema, marks, len(rows), prob)
 
 
-def merge_runs(
-    runs: Sequence[Run], finish: Callable[[pa.Table], T], workers: Workers
-) -> Iterator[T]:
-    """What ``finish`` makes of each stretch in order, once its rows have their ``rank``."""
+def merge_runs(runs: Sequence[Run], workers: Workers) -> Iterator[pa.Table]:
+    """Each stretch in order, with the columns ``prob`` and ``rank``."""
     marks = _sorted(pa.concat_tables(run.marks for run in runs))
     schema = common_schema(run.schema for run in runs)
-    cuts = [_mark(marks, len(marks) * k // len(runs)) for k in range(1, len(runs))]
-    spills = [run.spill for run in runs]
-    tasks = (
-        partial(_stretch, spills, schema, finish, *ends) for ends in pairwise([None, *cuts, None])
-    )
-    return workers.run("Ranking", tasks, len(runs))
+    count = -(-sum(run.n_rows for run in runs) // part_rows(len(schema)))
+    cuts = [_mark(marks, len(marks) * k // count) for k in range(1, count)]
+    paths = [run.path for run in runs]
+    tasks = (partial(_stretch, paths, schema, *ends) for ends in pairwise([None, *cuts, None]))
+    return workers.run("Ranking", tasks, count)
 
 
 def _stretch(
-    spills: Sequence[Spill],
-    schema: pa.Schema,
-    finish: Callable[[pa.Table], T],
-    first: Mark | None,
-    last: Mark | None,
-) -> T:
+    paths: Sequence[Path], schema: pa.Schema, first: Mark | None, last: Mark | None
+) -> pa.Table:
     slices, n_above = [], 0
-    for spill in spills:
-        rows = spill.view()
+    for rows in map(spilled, paths):
         start, stop = _span(rows, first, last)
         rows = rows[start:stop]
         above = _is_above(rows, first) if first else np.zeros(len(rows), dtype=bool)
@@ -79,7 +73,8 @@ def _stretch(
         n_above += start + int(above.sum())
     stretch = _sorted(stacked(slices, schema))
     rank = np.arange(n_above + 1, n_above + len(stretch) + 1)
-    return finish(stretch.add_column(2, "rank", pa.array(rank)))
+    prob = expit(stretch["log_odds"].to_numpy())
+    return stretch.add_column(2, "rank", pa.array(rank)).add_column(1, "prob", pa.array(prob))
 
 
 def _span(rows: pa.RecordBatch, first: Mark | None, last: Mark | None) -> tuple[int, int]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,14 +11,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from swap_ensemble.catalogue.binary import fits_pieces, parquet_pieces
-from swap_ensemble.catalogue.pieces import ID_NAME, Piece, Wanted, is_number
-from swap_ensemble.catalogue.text import text_pieces
+from swap_ensemble.catalogue.pieces import Wanted, read_parts
 from swap_ensemble.errors import InputError
-from swap_ensemble.tables import file_format, table_files
-from swap_ensemble.tables.layout import require_distinct, tidy_name
+from swap_ensemble.ids import USUAL_IDS, find_id, is_id_name
+from swap_ensemble.tables import TableFile, cells, open_table, table_files
 
-USUAL_IDS = ("subject_id", "object_id", "id")
+HEAD_ROWS = 5_000
+"""Enough to tell what kind of column each is."""
 _NOT_A_SCORE = re.compile(
     r"(.*_)?(index|idx)|row(_?(no|num|number|names?))?|level_\d|rank|inclusion_prob"
     r"|(.*_)?(truth|label|gold)|is_lens|y_true|(.*_)?grades?(_.*)?"
@@ -33,28 +32,31 @@ class Source:
 
     path: Path
     stem: str
-    pieces: Sequence[Piece]
+    files: Sequence[TableFile]
     id: str = ""
     is_crowd: bool = False
 
-    @cached_property
+    @property
     def headers(self) -> dict[str, str]:
         """Each column's header as it was written, by its tidy name."""
-        headers = {tidy_name(header): header.strip() for header in self.pieces[0].headers}
-        return {name: header for name, header in headers.items() if name}
+        return self.files[0].headers
 
     @cached_property
     def classifiers(self) -> list[str]:
         """Every numeric column except ids, row indices, truth, grades and coordinates."""
-        head = self.pieces[0].head()
-        return [name for name in self.headers if name != self.id and _is_score(name, head[name])]
+        heads = (batch for file in self.files for batch in file.batches(size=HEAD_ROWS))
+        if not (head := next((batch for batch in heads if batch.whole().lines.size), None)):
+            raise InputError(f"{self.path} has no rows. Check that it is the right table.")
+        return [n for n in self.headers if n != self.id and _is_score(n, head.values(n))]
 
-    def read(self, wanted: Wanted) -> Iterator[pa.Table]:
-        return (batch for piece in self.pieces for batch in piece.read(wanted))
+    def read(self, wanted: Wanted, size: int = 2**16) -> Iterator[pa.Table]:
+        return read_parts(self.files, wanted, size)
 
     def places(self, subject: int | str) -> Iterator[str]:
         """The file and line of each of a subject's rows."""
-        return (place for piece in self.pieces for place in piece.places(self.id, subject))
+        for batch in (batch for file in self.files for batch in file.batches([self.id])):
+            found = pc.equal(batch.ids(self.id).cast(pa.string()), str(subject))
+            yield from map(batch.place, pc.indices_nonzero(found).to_pylist())
 
 
 def open_sources(paths: Sequence[Path], id_names: Sequence[str]) -> list[Source]:
@@ -82,8 +84,8 @@ def merged(sources: Sequence[Source]) -> Source:
     if len(sources) == 1:
         return sources[0]
     stem = os.path.commonprefix([source.stem for source in sources])  # noqa: RUF071
-    pieces = [piece for source in sources for piece in source.pieces]
-    return replace(sources[0], path=sources[0].path.with_name(f"{stem}*"), stem=stem, pieces=pieces)
+    files = [file for source in sources for file in source.files]
+    return replace(sources[0], path=sources[0].path.with_name(f"{stem}*"), stem=stem, files=files)
 
 
 def stem_of(path: Path) -> str:
@@ -93,17 +95,16 @@ def stem_of(path: Path) -> str:
 
 def _entries_by_columns(path: Path) -> list[list[Source]]:
     """The files and subfolders directly in a folder, grouped by the columns that they have."""
-    found: dict[frozenset[str], dict[Path, list[Piece]]] = {}
-    for file in table_files(path):
-        entry = path / file.relative_to(path).parts[0] if path.is_dir() else path
-        if pieces := _pieces(file.absolute()):
-            names = [tidy_name(header) for header in pieces[0].headers]
-            require_distinct(names, file)
-            found.setdefault(frozenset(names) - {""}, {}).setdefault(entry, []).extend(pieces)
+    found: dict[frozenset[str], dict[Path, list[TableFile]]] = {}
+    for name in table_files(path):
+        entry = path / name.relative_to(path).parts[0] if path.is_dir() else path
+        file = open_table(name.absolute())
+        if file.n_rows or file.unit == "line":
+            found.setdefault(frozenset(file.headers), {}).setdefault(entry, []).append(file)
     if not found:
         raise InputError(f"{path} has no rows. Check that it is the right table.")
     return [
-        [Source(entry, stem_of(entry), pieces) for entry, pieces in entries.items()]
+        [Source(entry, stem_of(entry), files) for entry, files in entries.items()]
         for entries in found.values()
     ]
 
@@ -122,34 +123,13 @@ def _is_part_of(table: Source, wider: Source) -> bool:
     return is_narrower and bool(table.classifiers) and not _are_rivals(table, wider)
 
 
-def _pieces(file: Path) -> list[Piece]:
-    kind = file_format(file)
-    if kind == "sqlite":
-        raise InputError(f"{file} is not a table. Give the folder that `score` makes of it.")
-    if kind == "text":
-        return text_pieces(file)
-    return fits_pieces(file) if kind == "fits" else parquet_pieces(file)
-
-
-def find_id(path: Path, columns: Collection[str], preferred: Sequence[str] = ()) -> str:
-    """A table's id column: a preferred one, a usual one, or the only likely one."""
-    known = [name for name in (*preferred, *USUAL_IDS) if name in columns]
-    likely = known[:1] or [name for name in columns if ID_NAME.fullmatch(name)]
-    if len(likely) != 1:
-        raise InputError(
-            f"Cannot tell which column of {path} holds the ids. It has "
-            f"{', '.join(columns)[:300]}. Name one with --id."
-        )
-    return likely[0]
-
-
 def _is_score(name: str, head: pa.ChunkedArray) -> bool:
-    if ID_NAME.fullmatch(name) or _NOT_A_SCORE.fullmatch(name):
+    if is_id_name(name) or _NOT_A_SCORE.fullmatch(name):
         return False
     if name == "x" and all(str(cell) == str(n) for n, cell in enumerate(head, 1)):  # R's row names.
         return False
     # A few cells of text are faults to report, and do not make it a column of text.
-    share = pc.mean(is_number(head)).as_py()
+    share = pc.mean(cells.is_number(head)).as_py()
     return share is None or share >= 0.5
 
 
@@ -158,9 +138,9 @@ def _are_rivals(first: Source, second: Source) -> bool:
 
     Then each is a classifier's, and they are not the parts of one table.
     """
-    wanted = Wanted(first.id, [name for name in first.classifiers if name in second.classifiers])
-    sample = next(second.read(wanted), None)
-    if not (wanted.numbers and sample):
+    wanted = Wanted(first.id, {n: n for n in first.classifiers if n in second.classifiers})
+    sample = next(second.read(wanted, HEAD_ROWS), None)
+    if not (wanted.scores and sample):
         return False
     sample = _by_id(sample.slice(0, 1000), wanted.id)
     ids, differing = pa.array(sample.index), set()

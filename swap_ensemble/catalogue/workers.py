@@ -1,26 +1,20 @@
 """Where the work on each part runs: this machine's threads, or a Dask cluster."""
 
-import signal
-import sys
-import threading
-from collections import deque
+import shutil
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from operator import call
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
-import pyarrow as pa
-
 from swap_ensemble.errors import SwapEnsembleError, require_extra
+from swap_ensemble.tables.threads import ahead, n_threads
 
 T = TypeVar("T")
 Progress = Callable[[str], None]
-
-MAX_THREADS = 4
-"""Each thread holds a part, so this bounds the memory of a job on a large machine."""
 
 
 @dataclass(frozen=True)
@@ -34,14 +28,10 @@ class Workers:
 
     def run(self, step: str, tasks: Iterable[Callable[[], T]], n_tasks: int) -> Iterator[T]:
         """The results in order. A task is only taken once there is room for its result."""
-        pending: deque[Future[T]] = deque()
-        tasks = iter(tasks)
-        for done in range(n_tasks):
-            while len(pending) <= self.width and (task := next(tasks, None)):
-                pending.append(self.executor.submit(task))
+        for done, (_, result) in enumerate(ahead(call, tasks, self.executor, self.width)):
             if self.progress and done % max(n_tasks // 10, 4) == 0:
                 self.progress(f"{step}, part {done + 1} of {n_tasks}" if done else step)
-            yield pending.popleft().result()
+            yield result.result()
 
 
 @contextmanager
@@ -50,25 +40,16 @@ def start_workers(
 ) -> Iterator[Workers]:
     """Workers with a scratch folder inside ``near``, which is removed however the job ends."""
     with ExitStack() as stack:
-        stack.enter_context(_exit_on_sigterm())
         if near:
             near.mkdir(parents=True, exist_ok=True)
         folder = TemporaryDirectory(prefix=".swap-ensemble-", dir=near, ignore_cleanup_errors=True)
         scratch = Path(stack.enter_context(folder)).resolve()
-        executor, width = stack.enter_context(
-            _cluster(scheduler, scratch) if scheduler else _threads()
-        )
+        if scheduler:
+            executor, width = stack.enter_context(_cluster(scheduler, scratch))
+        else:
+            executor, width = stack.enter_context(ThreadPoolExecutor(n_threads())), n_threads()
+        stack.callback(shutil.rmtree, scratch, ignore_errors=True)  # This ends any running task.
         yield Workers(executor, width, scratch, progress)
-
-
-@contextmanager
-def _threads() -> Iterator[tuple[Executor, int]]:
-    width = min(pa.cpu_count(), MAX_THREADS)
-    executor = ThreadPoolExecutor(width)
-    try:
-        yield executor, width
-    finally:
-        executor.shutdown(cancel_futures=True)
 
 
 @contextmanager
@@ -96,16 +77,3 @@ def _cluster(address: str, scratch: Path) -> Iterator[tuple[Executor, int]]:
             raise SwapEnsembleError(
                 "Several Dask workers died on the same part. Give each thread 1 GiB of memory."
             ) from None
-
-
-@contextmanager
-def _exit_on_sigterm() -> Iterator[None]:
-    """Let a batch system's request to stop unwind the job, so that its files are removed."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)

@@ -1,5 +1,6 @@
 """The ``swap-ensemble`` command: its subcommands, and how it fails."""
 
+import signal
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -58,6 +59,8 @@ def _options(
 
 def main() -> None:
     """Exit with 0 on success, 2 on unusable input or flags, and 1 on any other failure."""
+    # A batch system's request to stop unwinds the job, which removes its partial files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="swap-ensemble")
     except (SwapEnsembleError, OSError) as error:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from swap_ensemble.catalogue import pieces, read_scores, scores
 from swap_ensemble.errors import InputError
-from swap_ensemble.tables import text, write_table
+from swap_ensemble.tables import lines, write_table
 
 EUCLID = [-512345678901234567, 2712345678901234567, 2712345678901234568]
 
@@ -29,7 +29,7 @@ def files(tmp_path):
 @pytest.fixture
 def small_parts(monkeypatch):
     monkeypatch.setattr(pieces, "PART_ROWS", 64)
-    monkeypatch.setattr(text, "BLOCK_BYTES", 2000)
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 2000)
 
 
 def survey(n=300):
@@ -135,9 +135,9 @@ def test_a_table_read_in_many_pieces_is_the_whole_table(tmp_path, small_parts, e
 
 
 def test_a_fault_deep_in_a_long_file_is_named_by_its_own_line(tmp_path, small_parts):
-    lines = survey().to_csv().splitlines()
-    lines[250] += ",1"
-    (tmp_path / "n.csv.gz").write_bytes(gzip.compress("\n".join(lines).encode()))
+    rows = survey().to_csv().splitlines()
+    rows[250] += ",1"
+    (tmp_path / "n.csv.gz").write_bytes(gzip.compress("\n".join(rows).encode()))
 
     with pytest.raises(InputError, match=r"n\.csv\.gz, line 251: the row has 4 fields"):
         read_scores([tmp_path / "n.csv.gz"])

@@ -1,7 +1,10 @@
+from unittest.mock import patch
+
 import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
+from swap_ensemble.catalogue import pieces
 from swap_ensemble.catalogue.sort import merge_runs, spill_run
 from swap_ensemble.catalogue.workers import start_workers
 
@@ -11,10 +14,11 @@ SUBJECTS = [st.dictionaries(ids, LOG_ODDS, min_size=4) for ids in (st.integers(-
 
 def merged(subjects, n_runs):
     rows = pa.table({"subject_id": list(subjects), "log_odds": list(subjects.values())})
-    with start_workers() as workers:
+    size = patch.object(pieces, "PART_ROWS", len(rows) // n_runs)
+    with size, start_workers() as workers:
         parts = (rows.take(list(range(n, len(rows), n_runs))) for n in range(n_runs))
         runs = [spill_run(part, workers.scratch) for part in parts]
-        return list(merge_runs(runs, lambda stretch: stretch, workers))
+        return list(merge_runs(runs, workers))
 
 
 @given(st.one_of(SUBJECTS), st.integers(1, 4))
