@@ -1,14 +1,15 @@
 """``swap-ensemble status``."""
 
 import json
-import time
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from swap_ensemble.cli.common import print_table
 from swap_ensemble.cli.serve import StateOption
+from swap_ensemble.report import wording
 
 
 def status(
@@ -16,18 +17,20 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print everything, as JSON.")] = False,
 ) -> None:
     """Show how a live campaign stands, and what is waiting to be sent."""
-    from swap_ensemble.live.store.file import Store
-    from swap_ensemble.live.store.status import read_status, unsent, warnings
+    from swap_ensemble.jobs import status as job
+    from swap_ensemble.live.store.status import unsent
 
-    with Store(state) as store:
-        facts = read_status(store, now=time.time())
+    facts = job.status(state)
     if as_json:
         typer.echo(json.dumps(facts, indent=2))
         return
+    verdict = facts["verdict"]
+    typer.echo(f"{verdict['headline']} {verdict['votes']}".rstrip())
+    for problem in verdict["problems"]:
+        typer.echo(f"  - {wording.printable(' '.join([problem['what'], problem['remedy']]))}")
+    typer.echo()
     for name, value in _headlines(facts):
         typer.echo(f"{name:<12}{value}")
-    for warning in warnings(facts):
-        typer.echo(f"Warning: {warning}")
     if actions := unsent(facts):
         typer.echo(
             "\nTo send:" if facts["writing"] else "\nWith zooniverse.write = true, it would:"
@@ -38,7 +41,7 @@ def status(
     _table("Oldest open decisions", facts["waiting"], "subject_id action reason classification_id")
     _table("Set aside", aside[:20], "messages reason")
     _table("Top candidates", review.get("top", [])[:5], "subject_id score n_votes n_yes")
-    _table("Flagged volunteers", review.get("flagged", [])[:10], "volunteer_id flag n_votes n_yes")
+    _flagged(review.get("flagged", [])[:10], state)
 
 
 def _headlines(facts: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
@@ -59,7 +62,15 @@ def _headlines(facts: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     expected = ", ".join(
         f"{review[f'expected_lenses_{fate}']:,.1f} {fate}" for fate in ("found", "lost", "unseen")
     )
-    yield "Lenses", f"expected: {expected} (as of {time.time() - review['at']:,.0f} s ago)"
+    yield "Lenses", f"expected: {expected}"
+    yield "Scored at", wording.moment(review["at"])
+
+
+def _flagged(volunteers: list[dict[str, Any]], state: Path) -> None:
+    explained = [{**each, "who": wording.flag_meaning(each["flag"])} for each in volunteers]
+    _table("Flagged volunteers", explained, "volunteer_id n_votes n_yes flag who")
+    for advice, command in wording.ban_advice(volunteers, state):
+        typer.echo(f"{advice}\n  {command}")
 
 
 def _table(title: str, records: list[dict[str, Any]], columns: str) -> None:
@@ -67,6 +78,7 @@ def _table(title: str, records: list[dict[str, Any]], columns: str) -> None:
         typer.echo(f"\n{title}")
         cells = ([record[name] for name in columns.split()] for record in records)
         rows = (
-            [f"{cell:.4g}" if isinstance(cell, float) else cell for cell in row] for row in cells
+            [f"{c:.4g}" if isinstance(c, float) else wording.printable(c) for c in row]
+            for row in cells
         )
         print_table(columns.split(), rows)

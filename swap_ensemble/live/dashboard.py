@@ -1,48 +1,86 @@
-"""The read-only page."""
+"""The read-only pages: the campaign as it stands, and one subject."""
 
+import secrets
 import time
 from typing import Any
 
+import pandas as pd
+
+from swap_ensemble.campaign.explanation import retirement
+from swap_ensemble.config import Config
+from swap_ensemble.live.diagnosis import diagnosed
 from swap_ensemble.live.service import Service
 from swap_ensemble.live.store import subjects
-from swap_ensemble.live.store.status import unsent, warnings
+from swap_ensemble.live.store.status import unsent
+from swap_ensemble.report.page import render_page
+from swap_ensemble.report.wording import ban_advice, command
+
+MOST_VOTES = 200  # on a subject's page; a gold can have tens of thousands
 
 
-def render_dashboard(service: Service, wanted: str = "") -> str:
-    """The campaign as it stands, with the history of the subject or object id ``wanted``."""
-    from swap_ensemble.report.page import render_page
-
-    status = service.status()
-    top = status["review"]["top"] if status["review"] else []
-    return render_page(
+def render_dashboard(service: Service) -> str:
+    status = _status(service)
+    review = status["review"] or {}
+    return _render(
         "dashboard.html",
-        status=status,
-        review=status["review"],
-        age=time.time() - status["review"]["at"] if status["review"] else 0,
-        warnings=warnings(status),
+        service,
+        status,
         unsent=unsent(status),
-        known=subjects.find(service.store, [row["subject_id"] for row in top]),
-        wanted=wanted,
-        story=_story(service, wanted) if wanted else None,
+        known=subjects.find(service.store, [row["subject_id"] for row in review.get("top", [])]),
+        bans=ban_advice(review.get("flagged", []), service.store.path),
+    )
+
+
+def render_subject(service: Service, wanted: str) -> str:
+    """The page of the subject with this id or object id."""
+    story = _story(service, wanted)
+    return _render("subject.html", service, _status(service), wanted=wanted, story=story)
+
+
+def _status(service: Service) -> dict[str, Any]:
+    """As `status` has it, but from this process, which a full disk keeps from noting anything."""
+    at_first_hand = {"running": True, "heard_at": time.time(), **service.metrics.heartbeat()}
+    return diagnosed(service.status() | at_first_hand)
+
+
+def _render(template: str, service: Service, status: dict[str, Any], **context: Any) -> str:
+    status_command, nonce = command("status", service.store.path), secrets.token_urlsafe()
+    return render_page(
+        template, status=status, status_command=status_command, nonce=nonce, **context
     )
 
 
 def _story(service: Service, wanted: str) -> dict[str, Any] | None:
     store = service.store
     subject_id = store.value("SELECT id FROM subjects WHERE id = ?", wanted) or store.value(
-        "SELECT id FROM subjects WHERE object_id = ?", wanted
+        "SELECT id FROM subjects WHERE object_id = ? ORDER BY gold NOTNULL, id", wanted
     )
     if subject_id is None:
         return None
     with service.scorer.lock:
         service.scorer.refresh()
+        table = service.scorer.campaign.subjects()
+        row = next(iter(table[table["subject_id"] == subject_id].to_dict("records")), None)
+        row = row and row | {"queued": subject_id in service.scorer.campaign.queue()}
         votes = service.scorer.campaign.history([subject_id])
+    flagged = store.note("review", {}).get("flagged", [])
     return {
         "subject": subjects.find(store, [subject_id])[subject_id],
-        "votes": votes.to_dict("records"),
+        "row": row,
+        "standing": _standing(row, service.config),
+        "votes": votes.tail(MOST_VOTES).to_dict("records"),
+        "flags": {each["volunteer_id"]: each["flag"] for each in flagged},
         "decisions": store.rows(
             "SELECT action, reason, classification_id, state FROM decisions "
             "WHERE subject_id = ? ORDER BY id",
             subject_id,
         ),
     }
+
+
+def _standing(row: dict[str, Any] | None, config: Config) -> str:
+    if row is None:
+        return "It has no prior and no counted vote yet."
+    if pd.notna(row["gold"]) or pd.notna(row["retired_as"]):
+        return retirement(row, config)
+    return "In the queue." if row["queued"] else "Not retired, and not in the queue at present."

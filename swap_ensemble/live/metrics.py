@@ -39,15 +39,17 @@ class Metrics:
     def refuse(self, cause: str) -> None:
         """Count a post that was turned away for its "secret" or its "size"."""
         self.messages.labels("caesar", "refused").inc()
-        count = self._refused.get(cause, {}).get("count", 0) + 1
-        self._refused = self._refused | {cause: {"count": count, "at": time.time()}}
+        now = time.time()
+        so_far = self._refused.get(cause, {"count": 0, "since": now})
+        tally = so_far | {"count": so_far["count"] + 1, "at": now}
+        self._refused = self._refused | {cause: tally}  # A new dict, since other threads read it.
 
     def accept(self) -> None:
-        """Note a stored post, which shows that the refusals before it were not of every post."""
+        """Note a post that was let in, so the webhook does not refuse them all."""
         self._refused = {}
 
     def heartbeat(self) -> dict[str, Any]:
-        """What only this process knows: its start, and the refusals since the last stored post."""
+        """What only this process knows: its start, and the refusals since a post was let in."""
         return {"started_at": self._started_at, "refused": self._refused}
 
     def render(self, status: Mapping[str, Any], workers: Sequence[Worker]) -> bytes:

@@ -16,10 +16,11 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from swap_ensemble.errors import InputError
-from swap_ensemble.live.dashboard import render_dashboard
+from swap_ensemble.live.dashboard import render_dashboard, render_subject
 from swap_ensemble.live.group_commit import GroupCommit
 from swap_ensemble.live.service import Service
-from swap_ensemble.live.store.file import StoreError
+from swap_ensemble.live.store.file import Store, StoreError
+from swap_ensemble.live.store.problems import read_problems
 
 POSTING, DASHBOARD = "SWAP_ENSEMBLE_TOKEN", "SWAP_ENSEMBLE_DASHBOARD_TOKEN"
 BODY_SECONDS = 30
@@ -48,13 +49,21 @@ def create_app(service: Service, secrets: Secrets) -> Starlette:
 
     async def post_classification(request: Request) -> Response:
         if not _matches(request.path_params.get("token") or _password(request), secrets.posting):
-            service.metrics.messages.labels("caesar", "refused").inc()
+            service.metrics.refuse("secret")
             raise HTTPException(403)
-        await commits.submit(await _body(request, service.config.live.max_body_bytes))
+        limit = service.config.live.max_body_bytes
+        if (body := await _body(request, limit)) is None:
+            service.metrics.refuse("size")
+            log.warning("Refused a post of more than %d bytes, which is live.max_body_bytes", limit)
+            raise HTTPException(413, f"The limit is {limit} bytes.")
+        service.metrics.accept()
+        await commits.submit(body)
         return Response(status_code=204)
 
     def health(request: Request) -> Response:
         failing = sorted(service.errors())
+        with Store(service.store.path) as store:
+            failing += ["votes"] * any(each.blocks_votes for each in read_problems(store))
         report = {"ok": not failing, "failing": failing, "replaying": service.replaying}
         return JSONResponse(report, 503 if failing else 200)
 
@@ -67,7 +76,8 @@ def create_app(service: Service, secrets: Secrets) -> Starlette:
             raise HTTPException(404)
         if not _matches(_password(request), secrets.dashboard):
             raise HTTPException(401, headers={"WWW-Authenticate": 'Basic realm="swap-ensemble"'})
-        page = render_dashboard(service, request.query_params.get("subject", "").strip())
+        wanted = request.query_params.get("subject", "").strip()
+        page = render_subject(service, wanted) if wanted else render_dashboard(service)
         return HTMLResponse(page, headers=PAGE_HEADERS)
 
     routes = [
@@ -98,7 +108,8 @@ def _password(request: Request) -> str:
     return login.partition(":")[2] if scheme.lower() == "basic" else ""
 
 
-async def _body(request: Request, limit: int) -> bytes:
+async def _body(request: Request, limit: int) -> bytes | None:
+    """The body, or None if it is longer than ``limit``."""
     body = bytearray()
     declared = int(request.headers.get("Content-Length", 0))
     try:
@@ -110,5 +121,4 @@ async def _body(request: Request, limit: int) -> bytes:
                 body += chunk
     except (TimeoutError, ClientDisconnect):
         raise HTTPException(408) from None
-    log.warning("Refused a post of more than %d bytes, which is live.max_body_bytes", limit)
-    raise HTTPException(413, f"The limit is {limit} bytes.")
+    return None

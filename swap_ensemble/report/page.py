@@ -1,6 +1,7 @@
 """Fill a template to make one self-contained HTML page. Everything given to it is escaped."""
 
 import base64
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -53,7 +54,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     formats = {show.__name__: show for show in _FORMATS}
-    environment.filters.update(formats, labelled=_labelled)
+    environment.filters.update(formats, labelled=_labelled, with_code=_with_code)
     environment.globals.update(formats)
     return environment
 
@@ -61,6 +62,11 @@ def _templates() -> Environment:
 def data_uri(media_type: str, content: bytes) -> str:
     """``content`` as an address that holds it."""
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def _with_code(text: str) -> Markup:
+    """A message, with what it has in backticks set as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _labelled(rows: Markup, headings: Sequence[object]) -> Markup:

@@ -18,6 +18,8 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, PercentFormatter
 
+from swap_ensemble.report.wording import printable
+
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = PALETTE = (
     "#0072b2",
@@ -116,7 +118,7 @@ def line_styles(names: Sequence[str]) -> dict[str, Look]:
 
 def label(text: object, limit: int = 24) -> str:
     """A user's text made fit for a figure: printable, short, and never hidden from a legend."""
-    shown = "".join(char if char.isprintable() else " " for char in str(text))
+    shown = printable(text)
     if len(shown) > limit:
         shown = f"{shown[: limit // 2]}…{shown[1 - limit // 2 :]}"
     return f" {shown}" if shown.startswith("_") else shown

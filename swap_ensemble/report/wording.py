@@ -1,7 +1,11 @@
 """Numbers, times and flags in words, the same on a page and in a terminal."""
 
 import math
+import shlex
 import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
 
 MISSING = "\N{EN DASH}"
 FLAGS = {
@@ -74,3 +78,31 @@ def moment(timestamp: float) -> str:
 def flag_meaning(flag: str) -> str:
     """What a volunteer with this flag does."""
     return FLAGS[flag]
+
+
+def ban_advice(flagged: Iterable[Mapping[str, Any]], state: Path) -> list[tuple[str, str]]:
+    """Advice on these volunteers of a live campaign, each piece with a command to paste."""
+    advice = {
+        "ban": "A flagged volunteer's votes already count for what they are worth. To leave them "
+        "out altogether, run this with the volunteer's id. The service may go on running.",
+        "unban": "To count a banned volunteer's votes again:",
+    }
+    examples: dict[str, str] = {}
+    for each in flagged:
+        examples.setdefault("unban" if each["flag"] == "banned" else "ban", each["volunteer_id"])
+    return [
+        (advice[verb], command(verb, state, printable(examples[verb]))) for verb in sorted(examples)
+    ]
+
+
+def command(name: str, state: Path, *arguments: str) -> str:
+    """A command on a state file, safe to paste into a shell in any folder."""
+    option = ["--state", str(state.resolve())]
+    if any(each.startswith("-") for each in arguments):  # An anonymous id is its sender's choice.
+        return shlex.join(["swap-ensemble", name, *option, "--", *arguments])
+    return shlex.join(["swap-ensemble", name, *arguments, *option])
+
+
+def printable(text: object) -> str:
+    """Someone else's text, without the characters that would drive a terminal."""
+    return "".join(char if char.isprintable() else " " for char in str(text)).strip()

@@ -9,10 +9,10 @@ from swap_ensemble.live.web import Secrets, create_app
 
 
 @contextmanager
-def serving(service):
+def serving(service, port=0):
     """The port. The webhook's secret is "post", and the dashboard's "look"."""
     server = http_server(create_app(service, Secrets("post", "look")))
-    with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:
+    with socket.create_server(("127.0.0.1", port), backlog=1024) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:

@@ -1,13 +1,17 @@
 """How a campaign stands, from its state file alone, whether or not the service is running."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 from swap_ensemble.live.store.decisions import OPEN, Decision
 from swap_ensemble.live.store.file import Store, is_served
+from swap_ensemble.live.store.health import free_bytes
+from swap_ensemble.live.store.problems import read_problems
 
 HOURS = 24
 LISTED = 10
+LATEST = 100
 
 
 def read_status(store: Store, *, now: float) -> dict[str, Any]:
@@ -15,14 +19,23 @@ def read_status(store: Store, *, now: float) -> dict[str, Any]:
     with store.transaction(write=False):
         service = store.note("service", {})
         return {
+            "at": now,
             "workflow": store.note("workflow"),
             "running": is_served(store.path),
             "writing": service.get("writing", False),
+            "started_at": service.get("started_at"),
+            "heard_at": service.get("at"),
+            "review_seconds": service.get("review_seconds", 0),
             "errors": service.get("errors", {}),
+            "refused": service.get("refused", {}),
+            "problems": [problem._asdict() for problem in read_problems(store)],
+            "free_bytes": free_bytes(store.path),
             "votes": count_votes(store),
             "votes_by_route": dict(store.rows("SELECT route, sum(votes) FROM traffic GROUP BY 1")),
             "votes_by_hour": _votes_by_hour(store, now),
+            **_pauses(store),
             "set_aside": set_aside(store),
+            "latest_reasons": _latest_reasons(store),
             "unknown_kinds": dict(
                 store.rows(
                     "SELECT unknown, count(*) FROM subjects WHERE unknown NOTNULL GROUP BY 1"
@@ -99,6 +112,31 @@ def _votes_by_hour(store: Store, now: float) -> list[int]:
         )
     )
     return [counts.get(hours_ago, 0) for hours_ago in reversed(range(HOURS))]
+
+
+def _pauses(store: Store) -> dict[str, Any]:
+    """When the last live vote came, and the longest pause in the day before it, to the minute."""
+    minutes = store.rows(
+        "SELECT DISTINCT minute FROM traffic WHERE route != 'export' ORDER BY 1 DESC LIMIT ?",
+        60 * HOURS,
+    )
+    ends = [60 * (minute + 1) for (minute,) in minutes]
+    pauses = (end - start for end, start in pairwise(ends) if ends[0] - end < 3600 * HOURS)
+    return {"last_vote_at": ends[0] if ends else None, "longest_pause": max(pauses, default=0)}
+
+
+def _latest_reasons(store: Store) -> list[str | None]:
+    """Why each of the latest live messages gave no vote, the newest first. None is a vote."""
+    latest = (
+        "SELECT * FROM (SELECT received_at, reason, route FROM {} ORDER BY rowid DESC LIMIT ?1)"
+    )
+    rows = store.rows(
+        f"SELECT reason FROM ({latest.format('classifications')} UNION ALL "
+        f"{latest.format('unreadable')}) WHERE route != 'export' "
+        "ORDER BY received_at DESC LIMIT ?1",
+        LATEST,
+    )
+    return [reason for (reason,) in rows]
 
 
 def _decisions(store: Store, now: float) -> dict[str, Any]:

@@ -1,0 +1,58 @@
+"""Why one subject has its score."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from swap_ensemble.campaign.campaign import Campaign
+from swap_ensemble.config import Config
+from swap_ensemble.errors import InputError
+
+
+class Explanation(NamedTuple):
+    """A subject's row of the results, its votes in order, and both in words."""
+
+    subject: pd.Series
+    votes: pd.DataFrame
+    weighing: str
+    retirement: str
+
+
+def explain(campaign: Campaign, subject_id: object) -> Explanation:
+    """The subject's prior, the final weight of each vote on it, and what retired it."""
+    results = campaign.results()
+    ids = results.subjects["subject_id"]
+    found = results.subjects[ids.astype(str) == str(subject_id)]
+    if found.empty:
+        example = f", such as {ids.iloc[0]}," if len(ids) else ""
+        raise InputError(
+            f"No counted vote is on subject {str(subject_id)!r}. Give a subject id{example} or an "
+            "object id from the subjects' metadata."
+        )
+    subject = found.iloc[0]
+    volunteers = results.volunteers[["volunteer_id", "p_lens", "p_dud", "flag"]]
+    votes = campaign.history([subject["subject_id"]], results).merge(volunteers, how="left")
+    return Explanation(
+        subject, votes, results.summary["weighing"], retirement(subject, campaign.config)
+    )
+
+
+def retirement(subject: Mapping[str, Any] | pd.Series, config: Config) -> str:
+    """Whether this row of a table of subjects is retired, and why."""
+    if pd.notna(subject["gold"]):
+        return f"A {'sim' if subject['gold'] else 'dud'}: golds are never retired."
+    if pd.isna(subject["retired_as"]):
+        return "Not retired."
+    rules = config.retirement
+    if rules.reject_below is not None and rules.rule == "thresholds":
+        rejected = f"its score fell below {rules.reject_below:g}, with {rules.min_votes}+ votes"
+    else:
+        rejected = "it is too unlikely a lens to be worth another vote"
+    cause = {
+        "rejected": rejected,
+        "candidate": "another vote would tell too little, so it is ready for the experts",
+        "detected": f"its score rose above {rules.detect_above:g}",
+        "vote_limit": f"it reached the limit of {rules.max_votes} votes",
+    }[subject["retired_as"]]
+    return f"Retired as {subject['retired_as']} at position {subject['retired_at']}: {cause}."
