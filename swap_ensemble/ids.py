@@ -17,6 +17,7 @@ from swap_ensemble.arrays import Ints, grown
 from swap_ensemble.errors import InputError
 
 Ids = NDArray[Any]  # int64, or objects
+IdKind = Literal["subject_id", "object_id"]
 Keyed = TypeVar("Keyed", pd.Series, pd.DataFrame)
 
 LARGEST_EXACT_FLOAT = 2**53
@@ -73,9 +74,7 @@ def look_up(values: pd.Series, ids: pd.Series | pd.Index) -> Any:
     return values.array.take(rows, allow_fill=True)
 
 
-def id_kind(
-    ids: pd.Index | Iterator[pd.Index], objects: pd.Series
-) -> Literal["subject_id", "object_id"] | None:
+def id_kind(ids: pd.Index | Iterator[pd.Index], objects: pd.Series) -> IdKind | None:
     """Whose ids these are, given whole or in batches; None if they name no subject either way.
 
     Small integers match by chance, and golds have no place in a catalogue. So they are objects'
@@ -91,7 +90,11 @@ def id_kind(
         counts += (*matches, len(batch))
         if counts[:2].max() >= ENOUGH_MATCHES:
             break
-    as_subjects, as_objects, n_ids = counts
+    return kind_of_matches(*counts)
+
+
+def kind_of_matches(as_subjects: int, as_objects: int, n_ids: int) -> IdKind | None:
+    """The rule of ``id_kind``, given how many of ``n_ids`` are subjects' and how many objects'."""
     if as_objects and 2 * as_objects >= as_subjects and not as_objects < as_subjects == n_ids:
         return "object_id"
     return "subject_id" if as_subjects else None
