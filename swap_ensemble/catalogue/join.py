@@ -164,13 +164,15 @@ def _bucket(load: Loader, as_text: bool, scratch: Path) -> list[Buckets]:
 
 
 def _whole(path: Path) -> list[pa.Table]:
-    return [pa.table(spilled(path))]
+    return [spilled(path)]
 
 
 def _gather(slices: Sequence[tuple[Path, slice]], schema: pa.Schema) -> list[pa.Table]:
     """Each slice is copied at once, so that the file's pages can be let go."""
     views = (spilled(path)[rows] for path, rows in slices)
-    copies = (pa.table([pa.concat_arrays([c]) for c in v.columns], v.schema.names) for v in views)
+    copies = (
+        pa.table([pa.concat_arrays(c.chunks) for c in v.columns], v.schema.names) for v in views
+    )
     return [stacked(list(copies), schema).combine_chunks()]
 
 

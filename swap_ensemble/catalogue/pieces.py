@@ -63,14 +63,14 @@ def spill(rows: pa.Table, folder: Path) -> Path:
     """Set rows aside in a file with a new name, which a repeated task cannot damage."""
     path = folder / f"{uuid4().hex}.arrow"
     with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, rows.schema) as writer:
-        writer.write_table(rows.combine_chunks())
+        writer.write_table(rows)
     return path
 
 
-def spilled(path: Path) -> pa.RecordBatch:
+def spilled(path: Path) -> pa.Table:
     """Every row, mapped from the file: only what is looked at takes memory."""
     with pa.memory_map(str(path)) as file:
-        return pa.ipc.open_file(file).get_batch(0)
+        return pa.ipc.open_file(file).read_all()
 
 
 def _checked(wanted: Wanted, batch: Batch) -> pa.Table:

@@ -40,7 +40,7 @@ class Run:
 
 def spill_run(rows: pa.Table, folder: Path) -> Run:
     """Set aside one or more ``rows``, which start with ``subject_id`` and ``log_odds``."""
-    rows = rows.take(falling_order(rows["log_odds"].to_numpy()))
+    rows = rows.combine_chunks().take(falling_order(rows["log_odds"].to_numpy()))
     # A start of its own keeps the marks of similar runs from bunching at the same ranks.
     step = -(-len(rows) // MARKS_PER_RUN)
     start = hash_ids(rows["subject_id"][:1]).item() % step
@@ -69,7 +69,7 @@ def _stretch(
         rows = rows[start:stop]
         above = _is_above(rows, first) if first else np.zeros(len(rows), dtype=bool)
         inside = ~above & _is_above(rows, last) if last else ~above
-        slices.append(pa.Table.from_batches([rows.take(np.flatnonzero(inside))]))
+        slices.append(rows.take(np.flatnonzero(inside)))
         n_above += start + int(above.sum())
     stretch = _sorted(stacked(slices, schema))
     rank = np.arange(n_above + 1, n_above + len(stretch) + 1)
@@ -77,7 +77,7 @@ def _stretch(
     return stretch.add_column(2, "rank", pa.array(rank)).add_column(1, "prob", pa.array(prob))
 
 
-def _span(rows: pa.RecordBatch, first: Mark | None, last: Mark | None) -> tuple[int, int]:
+def _span(rows: pa.Table, first: Mark | None, last: Mark | None) -> tuple[int, int]:
     """The rows of a run between two marks, with all that tie with either."""
     log_odds = rows["log_odds"].to_numpy()
     return (
@@ -86,7 +86,7 @@ def _span(rows: pa.RecordBatch, first: Mark | None, last: Mark | None) -> tuple[
     )
 
 
-def _is_above(rows: pa.RecordBatch, mark: Mark) -> Bools:
+def _is_above(rows: pa.Table, mark: Mark) -> Bools:
     log_odds = rows["log_odds"].to_numpy()
     above, tied = log_odds > mark[0], log_odds == mark[0]
     if tied.any():

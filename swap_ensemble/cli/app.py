@@ -18,6 +18,7 @@ from swap_ensemble.cli.forecast import forecast
 from swap_ensemble.cli.grade import grade
 from swap_ensemble.cli.init import init
 from swap_ensemble.cli.inspect import inspect
+from swap_ensemble.cli.memory import within_memory_limit
 from swap_ensemble.cli.rehearse import rehearse
 from swap_ensemble.cli.score import score
 from swap_ensemble.cli.select import select
@@ -62,7 +63,8 @@ def main() -> None:
     # A batch system's request to stop unwinds the job, which removes its partial files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        app(prog_name="swap-ensemble")
+        with within_memory_limit():
+            app(prog_name="swap-ensemble")
     except (SwapEnsembleError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -23,8 +23,8 @@ from swap_ensemble.tables.lines import CUT_MARK, Block, read_blocks
 from swap_ensemble.tables.reader import Batch, Broken, TableFile, named
 from swap_ensemble.tables.threads import ahead
 
-BYTES_PER_CELL = 8
-"""For guessing a file's rows from its size."""
+BLOCK_ROWS, LEAST_BLOCK_BYTES = 8_000, 2**20
+"""A block must repay the calls made on it, and is parsed fastest if it fits the cache."""
 _TOTALS = ("total", "total:", "totals", "grand total")
 
 
@@ -52,7 +52,7 @@ class DelimitedFile(TableFile):
                 return []
             return [reduce(Batch(self, table, np.arange(lines.start, lines.stop)))]
 
-        n_bytes = size * BYTES_PER_CELL * len(usual)
+        n_bytes = max(BLOCK_ROWS * self.header.row_bytes, LEAST_BLOCK_BYTES)
         blocks = read_blocks(self.path, n_bytes, skip=self.header.n_lines)
         for (block, following), parsed in ahead(regular, pairwise(chain(blocks, [None]))):
             found = parsed.result() if order == usual else []
@@ -117,11 +117,11 @@ class DelimitedFile(TableFile):
 
 def open_delimited(path: Path) -> DelimitedFile:
     header = find_header(path)
-    n_rows = path.stat().st_size // (BYTES_PER_CELL * len(header.fields))
+    n_rows = path.stat().st_size // header.row_bytes
     return DelimitedFile(path, named(map(str.strip, header.fields), path), n_rows, header)
 
 
-def _fields(data: bytes, separator: str, order: list[str], types: dict[str, Any]) -> pa.Table:
+def _fields(data: bytearray, separator: str, order: list[str], types: dict[str, Any]) -> pa.Table:
     names = [name or f"unnamed {at}" for at, name in enumerate(order)]
     return pyarrow.csv.read_csv(
         pa.py_buffer(data),
@@ -133,17 +133,17 @@ def _fields(data: bytes, separator: str, order: list[str], types: dict[str, Any]
     )
 
 
-def _words(data: bytes, order: list[str], names: Collection[str]) -> pa.Table | None:
+def _words(data: bytearray, order: list[str], names: Collection[str]) -> pa.Table | None:
     if any(sign in data for sign in b'"(#'):
         return None
-    lines = pc.split_pattern(pa.array([data.removesuffix(b"\n")], pa.string()), "\n").flatten()
+    lines = pc.split_pattern(pa.array([data.decode().removesuffix("\n")]), "\n").flatten()
     words = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
     if pc.unique(pc.list_value_length(words)).to_pylist() != [len(order)]:
         return None
     return pa.table({name: pc.list_element(words, order.index(name)) for name in names})
 
 
-def _has_padded_quote(table: pa.Table, data: bytes) -> bool:
+def _has_padded_quote(table: pa.Table, data: bytearray) -> bool:
     texts = (column for column in table.columns if column.type == pa.string())
     return b'"' in data and any(pc.any(pc.starts_with(text, ' "')).as_py() for text in texts)
 

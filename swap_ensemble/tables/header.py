@@ -30,6 +30,8 @@ class Header(NamedTuple):
     fields: list[str]
     n_lines: int
     """The lines above the first row."""
+    row_bytes: int = 0
+    """The mean size of the first lines."""
 
 
 def tidy_name(header: object) -> str:
@@ -56,6 +58,7 @@ def find_header(path: Path) -> Header:
     """Take as header the line, and as separator the sign, that best explain the first rows."""
     block = next(read_blocks(path, 2**17), None)
     lines = block.text().removeprefix(BOM).split("\n") if block else []
+    row_bytes = len(block.data) // len(block.lines) if block else 0
     # Of a long run of comments, as VizieR writes, only the last few can hold the header.
     skip = max(next((n for n, line in enumerate(lines) if _is_data(line)), 0) - 20, 0)
     lines = [line[: 2**18] for line in lines[skip : skip + MAX_TITLE_LINES + 20]]
@@ -65,13 +68,14 @@ def find_header(path: Path) -> Header:
     if not guesses:
         problem = "has no line of column names" if "".join(lines).strip() else "is empty"
         raise InputError(f"{path} {problem}. A table starts with a header, such as subject_id,...")
-    separator, fields, end = max(guesses, key=lambda guess: guess[0])[1]
+    separator, fields, end, _ = max(guesses, key=lambda guess: guess[0])[1]
     if len(fields) > MAX_COLUMNS:
         raise InputError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns. Drop some.")
     # VizieR puts a line of units and a rule of dashes under the names.
     rules = [n for n, line in enumerate(lines[end : end + 2], 1) if _RULE.fullmatch(line)]
-    has_units = any(line.startswith("#Column") for line in lines[:end])
-    return Header(separator, fields, skip + end + (rules[-1] if rules and has_units else 0))
+    if rules and any(line.startswith("#Column") for line in lines[:end]):
+        end += rules[-1]
+    return Header(separator, fields, skip + end, row_bytes)
 
 
 def _is_data(line: str) -> bool:
