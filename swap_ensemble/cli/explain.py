@@ -6,6 +6,7 @@ import typer
 
 from swap_ensemble.cli import reading
 from swap_ensemble.cli.common import ConfigOption, print_table, progress
+from swap_ensemble.report.wording import flag_meaning
 
 
 def explain(
@@ -15,12 +16,15 @@ def explain(
     golds: reading.GoldsOption = None,
     hard_sims: reading.HardSimsOption = None,
     subjects: reading.SubjectsOption = None,
-    workflow: reading.WorkflowOption = None,
+    workflow: reading.WorkflowsOption = None,
     task: reading.TaskOption = None,
     yes: reading.YesOption = None,
     no: reading.NoOption = None,
     min_version: reading.MinVersionOption = None,
     max_version: reading.MaxVersionOption = None,
+    subject_column: reading.SubjectColumnOption = None,
+    volunteer_column: reading.VolunteerColumnOption = None,
+    vote_column: reading.VoteColumnOption = None,
     priors: reading.PriorsOption = None,
     budget: reading.BudgetOption = None,
     ban: reading.BanOption = None,
@@ -28,9 +32,17 @@ def explain(
     """Show a subject's prior, each vote's weight, and what retired it."""
     from swap_ensemble.jobs import explain as job
 
-    versions = {"min_version": min_version, "max_version": max_version}
     settings = reading.reading_config(
-        config, workflow=workflow, task=task, yes=yes, no=no, **versions
+        config,
+        workflow=workflow,
+        task=task,
+        yes=yes,
+        no=no,
+        min_version=min_version,
+        max_version=max_version,
+        subject_column=subject_column,
+        volunteer_column=volunteer_column,
+        vote_column=vote_column,
     )
     sources = {"golds": golds, "hard_sims": hard_sims, "subjects": subjects, "priors": priors}
     with progress() as step:
@@ -44,4 +56,6 @@ def explain(
     shown = found.votes.assign(vote=found.votes["vote"].map({0: "no", 1: "yes"}))
     columns = ["position", "volunteer_id", "p_lens", "p_dud", "flag", "vote", "weight", "log_odds"]
     print_table(columns, shown[columns].round(3).fillna("").itertuples(index=False))
+    for flag in shown["flag"].dropna().unique():
+        typer.echo(f"{flag}: the volunteer {flag_meaning(flag)}.")
     typer.echo(f"Weighing: {found.weighing}\n{found.retirement}")

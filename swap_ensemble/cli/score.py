@@ -8,6 +8,7 @@ import typer
 
 from swap_ensemble.cli import reading
 from swap_ensemble.cli.common import ConfigOption, progress
+from swap_ensemble.report.wording import counted, percent
 
 _REASONS_SHOWN = 8
 
@@ -19,12 +20,15 @@ def score(
     golds: reading.GoldsOption = None,
     hard_sims: reading.HardSimsOption = None,
     subjects: reading.SubjectsOption = None,
-    workflow: reading.WorkflowOption = None,
+    workflow: reading.WorkflowsOption = None,
     task: reading.TaskOption = None,
     yes: reading.YesOption = None,
     no: reading.NoOption = None,
     min_version: reading.MinVersionOption = None,
     max_version: reading.MaxVersionOption = None,
+    subject_column: reading.SubjectColumnOption = None,
+    volunteer_column: reading.VolunteerColumnOption = None,
+    vote_column: reading.VoteColumnOption = None,
     priors: reading.PriorsOption = None,
     budget: reading.BudgetOption = None,
     ban: reading.BanOption = None,
@@ -37,14 +41,23 @@ def score(
     from swap_ensemble.jobs import score as job
 
     gc.freeze()  # Or each collection while reading would go through every imported module.
-    versions = {"min_version": min_version, "max_version": max_version}
+    settings = reading.reading_config(
+        config,
+        workflow=workflow,
+        task=task,
+        yes=yes,
+        no=no,
+        min_version=min_version,
+        max_version=max_version,
+        subject_column=subject_column,
+        volunteer_column=volunteer_column,
+        vote_column=vote_column,
+    )
     with progress() as step:
         summary = job.score(
             files,
             out,
-            reading.reading_config(
-                config, workflow=workflow, task=task, yes=yes, no=no, **versions
-            ),
+            settings,
             golds=golds,
             hard_sims=hard_sims,
             subjects=subjects,
@@ -65,13 +78,20 @@ def _print(summary: dict[str, Any]) -> None:
         "Read {rows_read:,} rows and counted {votes:,} votes, by {volunteers:,} volunteers "
         "on {subjects_voted:,} subjects.".format(**summary)
     )
+    if pooled := summary["objects_pooled"]:
+        typer.echo(
+            f"  Of these, {pooled:,} stand for all the subjects that show one object, on which a "
+            "volunteer has one vote."
+        )
     for reason, count in summary["left_out"].items():
         typer.echo(f"  Left out {count:,}: {reason}")
     for reason, count in list(summary["skipped"].items())[:_REASONS_SHOWN]:
         typer.echo(f"  Skipped {count:,}: {reason}")
     if summary["rows_skipped"]:
         typer.echo(f"  skipped.csv has the line of each of these {summary['rows_skipped']:,}.")
-    typer.echo(
-        "Golds: {sims:,} sims ({hard_sims:,} hard) and {duds:,} duds, "
-        "with {votes_on_golds:,} votes.\nWeighing: {weighing}".format(**summary)
-    )
+    typer.echo("Golds: {sims:,} sims ({hard_sims:,} hard) and {duds:,} duds.".format(**summary))
+    for kind in ("sims", "duds"):
+        if n_votes := summary[f"votes_on_{kind}"]:
+            share = percent(summary[f"yes_on_{kind}"] / n_votes)
+            typer.echo(f"  Of the {counted(n_votes, 'vote')} on {kind}, {share} said yes.")
+    typer.echo(f"Weighing: {summary['weighing']}")

@@ -9,55 +9,67 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from swap_ensemble.campaign.campaign import Campaign
-from swap_ensemble.campaign.tables import Results
+from swap_ensemble.campaign import Campaign, Results
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
+from swap_ensemble.ids import look_up
 from swap_ensemble.inputs.exports.order import holes_since
-from swap_ensemble.inputs.priors import read_priors, through_objects
+from swap_ensemble.inputs.knowledge import Knowledge, read_knowledge
+from swap_ensemble.inputs.pooling import Pooling
 from swap_ensemble.inputs.votes import Reading, read_votes
 from swap_ensemble.output import output_folder, read_summary, write_summary
 from swap_ensemble.tables import file_format, write_table
-from swap_ensemble.tables.cells import look_up
+
+File = Path | str
+Files = File | Sequence[File]
 
 
 def load_campaign(
-    files: Sequence[Path],
+    files: Files,
     config: Config | None = None,
     *,
-    golds: Path | None = None,
-    hard_sims: Path | None = None,
-    subjects: Path | None = None,
-    priors: Path | None = None,
+    golds: File | None = None,
+    hard_sims: File | None = None,
+    subjects: File | None = None,
+    priors: File | None = None,
     budget: int | None = None,
     banned: Sequence[str] = (),
     progress: Callable[[str], None] = lambda step: None,
 ) -> tuple[Campaign, Reading]:
-    """A campaign that has observed the votes in ``files``, and what was read from them."""
-    chances = read_priors(priors) if priors else None
-    sources = {"subjects": subjects, "golds": golds, "hard_sims": hard_sims}
-    if any(not file.is_dir() and file_format(file) == "sqlite" for file in files):
+    """A campaign that has observed the votes in ``files``, and what was read from them.
+
+    In the campaign, the subjects that show one object go by the lowest of their ids.
+    """
+    paths = _paths(files)
+    knowledge = read_knowledge(config, priors=_path(priors))
+    sources = {"subjects": _path(subjects), "golds": _path(golds), "hard_sims": _path(hard_sims)}
+    if any(not path.is_dir() and file_format(path) == "sqlite" for path in paths):
         from swap_ensemble.live.store.state import read_state
 
-        reading, inputs = read_state(files, config, **sources)
+        reading, inputs = read_state(paths, config, **sources)
     else:
-        reading = read_votes(files, config or Config(), details=False, progress=progress, **sources)
+        reading = read_votes(paths, config or Config(), progress=progress, **sources)
         inputs = {"config": config, "golds": reading.golds, "hard": reading.hard, "banned": ()}
-    if chances is not None:
-        inputs["priors"] = priors_by_subject(chances, reading)
+    pooling = Pooling(reading)
+    reading.ledger.notes += pooling.notes()
+    for name, table in pooling.knowledge(knowledge._replace(sample=None))._asdict().items():
+        if table is not None:
+            inputs[name] = table
+        elif inputs.get(name) is not None:
+            inputs[name] = pooling.once(inputs[name])
     if budget is not None:
         inputs["budget"] = budget
-    inputs["banned"] = [*inputs["banned"], *(_volunteer(name, reading) for name in banned)]
+    inputs["banned"] = [*inputs["banned"], *(_volunteer(str(name), reading) for name in banned)]
     pa.default_memory_pool().release_unused()
     progress(f"Scoring {len(reading.votes):,} votes")
     campaign = Campaign(**inputs)
-    campaign.observe(reading.votes)
+    campaign.observe(pooling.votes())
     return campaign, reading
 
 
 def score(
-    files: Sequence[Path],
-    out: Path,
+    files: Files,
+    out: File,
     config: Config | None = None,
     *,
     report: bool = False,
@@ -66,9 +78,9 @@ def score(
     **sources: Any,
 ) -> dict[str, Any]:
     """Write the tables to ``out`` and return its summary. ``sources`` go to ``load_campaign``."""
-    with output_folder(out) as folder:
+    with output_folder(Path(out)) as folder:
         campaign, reading = load_campaign(files, config, progress=progress, **sources)
-        reading.ledger.notes += _holes(read_summary(out), reading)
+        reading.ledger.notes += _holes(read_summary(Path(out)), reading)
         del reading.votes  # The campaign has its own, and the refit needs the memory.
         pa.default_memory_pool().release_unused()
         results = _described(campaign.results(), reading, names=names)
@@ -86,25 +98,22 @@ def score(
 
             progress("Drawing the report")
             write_crowd_report(campaign, results, folder / "report.html", show_names=names)
-        inputs = [*files, *(source for source in sources.values() if isinstance(source, Path))]
+        given = [each for name, each in sources.items() if name not in ("budget", "banned")]
+        inputs = [path for each in (files, *given) for path in _paths(each)]
         write_summary(folder, config=campaign.config, inputs=inputs, **summary)
     return summary
 
 
-def priors_by_subject(priors: pd.Series, reading: Reading) -> pd.Series:
-    """Priors by subject id, whether their table has those or the catalogue's object ids."""
-    voted = pd.Index(reading.votes["subject_id"].unique().tolist())
-    linked = through_objects(priors, reading.subjects["object_id"], voted)
-    priors = priors if linked is None else linked
-    matched = int(pd.notna(look_up(priors, voted)).sum())
-    if not matched:
-        raise InputError(
-            f"The priors name none of the subjects. Their ids are like {priors.index[:2].tolist()} "
-            f"and the votes' like {voted[:2].tolist()}. If they are object ids, set "
-            "golds.object_id_keys to the metadata key that holds them."
-        )
-    reading.facts["subjects_with_priors"] = matched
-    return priors
+def priors_by_subject(priors: pd.Series, reading: Reading) -> pd.Series | None:
+    return Pooling(reading).knowledge(Knowledge(priors)).priors
+
+
+def _path(file: File | None) -> Path | None:
+    return Path(file) if file else None
+
+
+def _paths(files: Files | None) -> list[Path]:
+    return [Path(files)] if isinstance(files, Path | str) else [*map(Path, files or ())]
 
 
 def _volunteer(name: str, reading: Reading) -> Any:
@@ -119,11 +128,10 @@ def _volunteer(name: str, reading: Reading) -> Any:
 def _described(results: Results, reading: Reading, *, names: bool) -> Results:
     """The results with what the files say of each subject and, if asked, each volunteer."""
     subjects, volunteers = results.subjects, results.volunteers
-    for name in ("object_id", "image"):
-        if reading.subjects[name].notna().any():
-            subjects = subjects.assign(
-                **{name: look_up(reading.subjects[name], subjects["subject_id"])}
-            )
+    details = {name: reading.subjects[name] for name in ("object_id", "image")}
+    for name, values in (details | {"other_subject_ids": Pooling(reading).others()}).items():
+        if values.notna().any():
+            subjects = subjects.assign(**{name: look_up(values, subjects["subject_id"])})
     if names and reading.logins is not None:
         volunteers = volunteers.assign(
             user_name=look_up(reading.logins, volunteers["volunteer_id"])
@@ -150,6 +158,8 @@ def _summary(results: Results, reading: Reading, skipped: pd.DataFrame) -> dict[
     notes = list(ledger.notes)
     if len(reading.golds) and not facts["votes_on_golds"]:
         notes.append(f"None of the {len(reading.golds):,} golds has a vote. Check their ids.")
+    voted = results.subjects[results.subjects["n_votes"] > 0]
+    on_golds = {kind: voted[voted["gold"] == gold] for kind, gold in (("sims", 1), ("duds", 0))}
     return {
         "rows_read": ledger.n_rows,
         "rows_used": facts["votes"],
@@ -161,6 +171,9 @@ def _summary(results: Results, reading: Reading, skipped: pd.DataFrame) -> dict[
         "sims": int(reading.golds.sum()),
         "duds": int((reading.golds == 0).sum()),
         "hard_sims": len(reading.hard),
+        **{f"votes_on_{kind}": int(rows["n_votes"].sum()) for kind, rows in on_golds.items()},
+        **{f"yes_on_{kind}": int(rows["n_yes"].sum()) for kind, rows in on_golds.items()},
+        "objects_pooled": int(voted.get("other_subject_ids", pd.Series()).notna().sum()),
         **facts,
         "warnings": notes,
     }

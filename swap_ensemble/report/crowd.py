@@ -1,14 +1,13 @@
 """The page of ``score --report``."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from swap_ensemble.arrays import logit
 from swap_ensemble.campaign import Campaign, Results
+from swap_ensemble.ids import look_up
 from swap_ensemble.report import crowd_figures
 from swap_ensemble.report.crowd_figures import DUDS, SIMS, TESTS
 from swap_ensemble.report.page import render_page
@@ -25,34 +24,53 @@ def write_crowd_report(
     kinds = _by_kind(results.subjects)
     bar = campaign.config.retirement.detect_above
     tests = kinds.get(TESTS, results.subjects[:0])
+    history = campaign.history(None, results)
     volunteers = _ranked(results.volunteers, show_names)
+    volunteers = volunteers.join(answer_shares(history, results.subjects), on="volunteer_id")
+    sides = ("sims", "duds") if _has_both_golds(results.subjects) else ("likely lenses", "the rest")
     share = volunteers["contribution"].cumsum()
     flagged = volunteers[volunteers["flag"].notna()]
+    figures = _figures(history, volunteers, kinds, sides)
     page = render_page(
         "crowd.html",
-        {name: svg(figure) for name, figure in _figures(campaign, results, kinds).items()},
+        {name: svg(figure) for name, figure in figures.items()},
         summary=results.summary,
         bar=bar,
+        n_voters=int((volunteers["n_votes"] > 0).sum()),
         n_tests=len(tests),
         n_detected=int((tests["score"] > bar).sum()),
         n_retired=int(tests["retired_as"].notna().sum()),
         golds={
-            kind: {
-                "count": len(rows),
-                "votes": round(rows["n_votes"].median()),
-                "detected": (rows["score"] > bar).mean(),
-            }
+            kind: {"count": len(rows), **rows[["n_votes", "n_yes"]].sum().to_dict()}
             for kind, rows in kinds.items()
             if kind != TESTS
         },
-        candidates=_records(tests.nlargest(SHOWN, "log_odds")),
-        leaders=_records(volunteers.head(SHOWN)),
+        sides=sides,
+        candidates=tests.nlargest(SHOWN, "log_odds").to_dict("records"),
+        leaders=volunteers.head(SHOWN).fillna({"flag": ""}).to_dict("records"),
         total_contribution=share.max(),
         core=int(np.searchsorted(share, 0.9 * share.max())) + 1,
         flags=flagged.groupby("flag")["n_votes"].agg(["size", "sum"]).to_dict("index"),
         show_names=show_names,
     )
     path.write_text(page, encoding="utf-8")
+
+
+def answer_shares(votes: pd.DataFrame, subjects: pd.DataFrame) -> pd.DataFrame:
+    """Each volunteer's share of yes on lenses and of no on the others: counted, not modelled.
+
+    These are the sims and the duds. Without both kinds, a test subject's score gives its side.
+    """
+    side = subjects["gold"].astype(float)
+    if not _has_both_golds(subjects):
+        side = side.fillna((subjects["score"] > 0.5).astype(float))
+    sides = np.asarray(look_up(side.set_axis(subjects["subject_id"]), votes["subject_id"]))
+    yes = [votes[sides == each].groupby("volunteer_id")["vote"].mean() for each in (0, 1)]
+    return pd.DataFrame({"yes_to_lenses": yes[1], "no_to_others": 1 - yes[0]})
+
+
+def _has_both_golds(subjects: pd.DataFrame) -> bool:
+    return subjects.loc[subjects["n_votes"] > 0, "gold"].nunique() == 2
 
 
 def _by_kind(subjects: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -71,31 +89,30 @@ def _ranked(volunteers: pd.DataFrame, show_names: bool) -> pd.DataFrame:
     return ranked.assign(name=ranked.get("user_name", ids).fillna(ids))
 
 
-def _records(table: pd.DataFrame) -> list[dict[Any, Any]]:
-    return table.astype(object).where(table.notna(), None).to_dict("records")
-
-
 @styled()
 def _figures(
-    campaign: Campaign, results: Results, kinds: dict[str, pd.DataFrame]
+    history: pd.DataFrame,
+    volunteers: pd.DataFrame,
+    kinds: dict[str, pd.DataFrame],
+    sides: tuple[str, str],
 ) -> dict[str, Figure]:
     if not kinds:
         return {}
     examples = {kind: _examples(rows, kind) for kind, rows in kinds.items()}
-    history = campaign.history(pd.concat(examples.values()), results)
-    histories = {kind: history[history["subject_id"].isin(ids)] for kind, ids in examples.items()}
-    figures = {
-        "skills": crowd_figures.skills_figure(results.volunteers),
-        "trajectories": crowd_figures.trajectories_figure(histories),
-    }
+    figures = crowd_figures.trajectory_figures(
+        {kind: history[history["subject_id"].isin(ids)] for kind, ids in examples.items()}
+    )
+    if len(placed := volunteers.dropna(subset=["yes_to_lenses", "no_to_others"])):
+        figures["answers"] = crowd_figures.answers_figure(placed, *sides)
     if TESTS in kinds:
-        figures["effort"] = crowd_figures.effort_figure(results.volunteers)
-        votes = results.summary["votes"]
-        figures["retirement"] = crowd_figures.retirement_figure(kinds[TESTS], votes)
+        active = volunteers[volunteers["effort"] > 0]
+        figures["effort"] = crowd_figures.effort_figure(active)
+        figures["contribution"] = crowd_figures.contribution_figure(active)
+        figures["retirement"] = crowd_figures.retirement_figure(kinds[TESTS], len(history))
+        figures["cost"] = crowd_figures.cost_figure(kinds[TESTS])
     if kinds.keys() - {TESTS}:
-        bar = float(logit(campaign.config.retirement.detect_above))
-        log_odds = {kind: rows["log_odds"] for kind, rows in kinds.items()}
-        figures["recovery"] = crowd_figures.recovery_figure(log_odds, bar)
+        evidence = {kind: rows["evidence"] for kind, rows in kinds.items()}
+        figures["evidence"] = crowd_figures.evidence_figure(evidence)
     return figures
 
 

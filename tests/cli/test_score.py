@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from swap_ensemble.jobs import score as job
+from swap_ensemble.jobs.explain import explain
 from tests.inputs.export_rows import MARK, SIM, campaign_rows, row, save
 
 ROWS = campaign_rows()
@@ -59,7 +61,7 @@ def plain_count(path, workflow, task, yes):
         ("galaxy-zoo", "6122", "T10", "Lens or arc"),
         ("mixed-projects", "3130", "T2", "Yes"),
         ("mixed-projects", "4759", "T2", "Answer number 3"),
-        ("mixed-projects", "1187", "T0", None),
+        ("mixed-projects", "1187", "T0", "DR"),
         ("penguin-watch", "6465", "T0", None),
         ("penguin-watch", "6465", "T2", "Yes"),
         ("supernovae", "10", "T0", "Yes"),
@@ -133,3 +135,61 @@ def test_the_users_subject_export_is_not_overwritten(cli, tmp_path):
     mine = save(tmp_path / "subjects.csv", "mine")
     cli("score", save(tmp_path / "export.csv", ROWS), "--out", tmp_path, code=2)
     assert mine.read_text() == "mine"
+
+
+def colour_versions(subjects):
+    """Three volunteers say yes to each of ``subjects``, which show one object, and no to 504."""
+    views = [(user, subject) for subject in subjects for user in (7, 8, 9)]
+    about = {"#object_id": "-77"}
+    shown = [row(200 + n, *view, MARK, about=about) for n, view in enumerate(views)]
+    return ROWS + shown
+
+
+def test_an_object_in_three_versions_scores_as_it_does_in_one(score):
+    once, *_ = score(colour_versions([601]))
+    thrice, _, summary = score(colour_versions([603, 601, 602]))
+
+    pd.testing.assert_frame_equal(thrice[once.columns], once)
+    assert thrice["other_subject_ids"].dropna().to_dict() == {601: "602 603"}
+    assert (summary["objects_pooled"], summary["left_out"]) == (1, {"repeat view": 6})
+
+
+def test_a_volunteers_first_vote_on_any_version_counts(score):
+    about = {"#object_id": "-77"}
+    views = [(7, 602, []), (7, 601, MARK), (8, 601, MARK)]
+    subjects, *_ = score([row(n, *view, about=about) for n, view in enumerate(views, 1)])
+    assert subjects[["n_votes", "n_yes"]].to_dict("index") == {601: {"n_votes": 2, "n_yes": 1}}
+
+
+@pytest.mark.parametrize("key", [-77, 602], ids=["object", "second subject"])
+def test_a_pooled_object_takes_its_prior_by_any_of_its_ids(score, tmp_path, key):
+    priors = save(tmp_path / "r.csv", f"subject_id,prob\n{key},0.25\n")
+    subjects, *_ = score(colour_versions([601, 602]), "--priors", priors)
+    assert subjects.loc[subjects["object_id"] == "-77", "prior"].to_dict() == {
+        601: pytest.approx(0.25)
+    }
+
+
+def test_a_sim_is_not_pooled_with_the_galaxy_that_it_was_painted_on(score):
+    sim = row(300, 7, 600, MARK, about=SIM | {"#object_id": "-77"})
+    subjects, *_ = score([*colour_versions([601]), sim])
+    assert subjects.loc[[600, 601], "n_votes"].tolist() == [1, 3]
+
+
+def test_a_placeholder_for_an_object_id_pools_nothing(score):
+    subjects, _, summary = score(colour_versions(range(601, 631)))
+    assert len(subjects) == 34
+    assert "'-77' is on 30 subjects" in summary["warnings"][0]
+
+
+@pytest.mark.parametrize("wanted", [601, 602, -77])
+def test_explain_finds_a_pooled_object_by_any_of_its_ids(tmp_path, wanted):
+    found = explain(wanted, str(save(tmp_path / "export.csv", colour_versions([601, 602]))))
+    assert (found.subject["subject_id"], len(found.votes)) == (601, 3)
+
+
+def test_paths_may_be_strings(tmp_path):
+    export = str(save(tmp_path / "export.csv", ROWS))
+    golds = str(save(tmp_path / "golds.csv", "subject_id,gold\n504,0\n"))
+    assert job.score([export], str(tmp_path / "out"), golds=golds)["duds"] == 2
+    assert json.loads((tmp_path / "out/summary.json").read_text())["inputs"] == [export, golds]

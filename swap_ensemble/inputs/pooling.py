@@ -1,0 +1,100 @@
+"""Each object once: the subjects that show it go by the lowest of their ids."""
+
+import numpy as np
+import pandas as pd
+
+from swap_ensemble.errors import InputError
+from swap_ensemble.ids import (
+    MOST_SUBJECTS_PER_OBJECT,
+    Keyed,
+    by_subject,
+    first_subjects,
+    ids_like,
+)
+from swap_ensemble.inputs.knowledge import Knowledge
+from swap_ensemble.inputs.votes import Reading
+
+
+class Pooling:
+    """Puts what was read under the ids that a ``Campaign`` is given, and notes what it did."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._objects, self._golds = reading.subjects["object_id"], reading.golds.index
+        self._firsts = first_subjects(self._objects, self._golds)
+
+    def votes(self) -> pd.DataFrame:
+        """The votes, in which a volunteer's second subject of an object is a repeat view."""
+        votes, firsts = self._reading.votes, self._firsts
+        if firsts.empty:
+            return votes
+        codes, distinct = pd.factorize(votes["subject_id"])
+        return votes.assign(subject_id=self._renamed(pd.Index(np.asarray(distinct))).take(codes))
+
+    def knowledge(self, given: Knowledge) -> Knowledge:
+        """``given`` by subject id, whether its tables have those or the catalogue's object ids."""
+        # A sim may carry the id of the galaxy that it was painted on, and does not look like it.
+        of_tests = self._objects.mask(self._objects.index.isin(self._golds))
+        grades = given.grades
+        if grades is not None:  # Best first, since an object keeps its first row.
+            grades = grades.sort_values(ascending=not pd.api.types.is_numeric_dtype(grades))
+        return Knowledge(
+            priors=self._matched(given.priors, "priors", self._objects),
+            sample=None
+            if given.sample is None
+            else self.once(by_subject(given.sample, self._objects)),
+            scores=self._matched(given.scores, "scores", of_tests),
+            features=self._matched(given.features, "features", of_tests),
+            grades=self._matched(grades, "grades", of_tests),
+        )
+
+    def _matched(self, table: Keyed | None, name: str, objects: pd.Series) -> Keyed | None:
+        if table is None:
+            return None
+        pooled = self.once(by_subject(table, objects))
+        voted = self._renamed(pd.Index(np.asarray(self._reading.votes["subject_id"].unique())))
+        if not (matched := int(pooled.index.isin(ids_like(voted, pooled.index).dropna()).sum())):
+            raise InputError(
+                f"The {name} name none of the subjects. Their ids are like "
+                f"{table.index[:2].tolist()} and the votes' like {voted[:2].tolist()}. If they are "
+                "object ids, give the list's key with --key, or set golds.object_id_keys to the "
+                "metadata key that holds them."
+            )
+        self._reading.facts[f"subjects_with_{name}"] = matched
+        return pooled
+
+    def once(self, table: Keyed) -> Keyed:
+        """A table by subject id, with only the first row of each object."""
+        if self._firsts.empty:
+            return table
+        ids = self._renamed(table.index)
+        return table.set_axis(ids)[~ids.duplicated()]
+
+    def subject_of(self, wanted: str) -> str:
+        """The id under which the subject, or else the object, with this id is scored."""
+        objects = self._objects.dropna()
+        if wanted not in map(str, self._reading.votes["subject_id"].unique()):
+            showing = objects.index[objects.astype(str) == wanted].sort_values()
+            wanted = str([*showing.difference(self._golds), *showing, wanted][0])
+        return str(self._renamed(pd.Index([wanted]))[0])
+
+    def others(self) -> pd.Series:
+        """By each id that stands for several subjects, the other ids with spaces between."""
+        others = self._firsts[self._firsts != self._firsts.index]
+        return pd.Series(others.index.astype(str), others.to_numpy()).groupby(level=0).agg(" ".join)
+
+    def notes(self) -> list[str]:
+        """A warning of object ids that are on too many subjects to be believed."""
+        counts = self._objects[~self._objects.index.isin(self._golds)].value_counts()
+        if counts.empty or counts.iloc[0] <= MOST_SUBJECTS_PER_OBJECT:
+            return []
+        return [
+            f"The object id {str(counts.index[0])[:40]!r} is on {counts.iloc[0]:,} subjects, too "
+            "many to show one object, so each is scored alone. Check golds.object_id_keys."
+        ]
+
+    def _renamed(self, ids: pd.Index) -> pd.Index:
+        rows = self._firsts.index.get_indexer(ids_like(ids, self._firsts.index))
+        renamed = ids.to_numpy(copy=True)
+        renamed[rows >= 0] = ids_like(pd.Index(self._firsts.iloc[rows[rows >= 0]]), ids)
+        return pd.Index(renamed)
