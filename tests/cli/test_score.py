@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from swap_ensemble.catalogue import read_scores
 from swap_ensemble.jobs import score as job
 from swap_ensemble.jobs.explain import explain
 from tests.inputs.export_rows import MARK, SIM, campaign_rows, row, save
@@ -193,3 +194,11 @@ def test_paths_may_be_strings(tmp_path):
     golds = str(save(tmp_path / "golds.csv", "subject_id,gold\n504,0\n"))
     assert job.score([export], str(tmp_path / "out"), golds=golds)["duds"] == 2
     assert json.loads((tmp_path / "out/summary.json").read_text())["inputs"] == [export, golds]
+
+
+def test_the_ensemble_counts_a_pooled_object_once(score, tmp_path):
+    once, *_ = score(colour_versions([601]))
+    score(colour_versions([601, 602, 603]))
+    networks = save(tmp_path / "net.csv", "object_id,net\n-77,0.5\n-512345678901234567,0.1\n")
+    joined = read_scores([networks, tmp_path / "out"]).table
+    assert joined.loc[-77, "crowd"] == pytest.approx(once.loc[601, "evidence"], rel=1e-6)
