@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from swap_ensemble.catalogue import pieces, read_scores, scores
+from swap_ensemble.catalogue import chosen_feeds, open_catalogue, pieces, read_scores, scores
 from swap_ensemble.errors import InputError
 from swap_ensemble.tables import lines, write_table
 
@@ -213,6 +213,25 @@ def test_a_refinement_stage_is_another_classifier(files):
     )
 
     assert as_dict(read_scores(paths)) == {"one.crowd": {11: 3.5}, "two.crowd": {11: 3.5}}
+
+
+def test_a_total_row_is_no_subject(files):
+    assert as_dict(read_scores(files({"n.csv": "id,a\n1,.5\nTotal,.5\n"}))) == {"a": {1: 0.5}}
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_a_part_has_fewer_rows_the_more_columns_there_are(tmp_path, monkeypatch, ending):
+    monkeypatch.setattr(pieces, "PART_ROWS", 2000)
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 20_000)
+    wide = pd.DataFrame(np.ones((2000, 199))).add_prefix("n").rename_axis("id").reset_index()
+    write_table(wide, path := tmp_path / f"n.{ending}")
+
+    with open_catalogue([str(path)]) as catalogue:
+        join = catalogue.join(chosen_feeds(catalogue.sources, None))
+        sizes = list(join.map("Counting", lambda: lambda rows: rows.scores.size))
+
+    assert sum(sizes) == 2000 * 199
+    assert max(sizes) <= 2 * 2000 * pieces.PART_COLUMNS
 
 
 def test_a_survey_is_sampled_with_its_graded_rows_and_tops(tmp_path, monkeypatch):

@@ -1,4 +1,6 @@
 import gzip
+import io
+import tarfile
 
 import numpy as np
 import pandas as pd
@@ -8,11 +10,8 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from swap_ensemble.errors import InputError
-from swap_ensemble.tables import locate, numbers, read_table, write_table
-from swap_ensemble.tables.cells import ids_like
-from swap_ensemble.tables.layout import find_layout
-from swap_ensemble.tables.rows import Rows
-from swap_ensemble.tables.text import MAX_ROW_BYTES
+from swap_ensemble.tables import lines, locate, numbers, open_table, read_table, write_table
+from swap_ensemble.tables.lines import MAX_ROW_BYTES
 
 CLEAN = "subject_id,score,grade\n-512345678901234567,0.5,A\n2,1.25,B\n3,,C\n"
 EXPECTED = {
@@ -139,14 +138,61 @@ def test_a_word_in_a_cell_is_not_taken_for_a_header(save):
 
 @pytest.mark.parametrize(("cell", "expected"), [("NA", [0.5, None]), ('"1,5"', ["0.5", "1,5"])])
 def test_a_block_gives_floats_only_where_all_are_plain(save, cell, expected):
-    rows = Rows(find_layout(save(f"subject_id,x\nNA,0.5\n2,{cell}\n")), floats=["x"])
-    ((_, cells),) = rows.blocks()
-    assert cells.to_pydict() == {"subject_id": ["NA", "2"], "x": expected}
+    (batch,) = open_table(save(f"subject_id,x\n1,0.5\n2,{cell}\n")).batches(floats=["x"])
+    assert batch.table.to_pydict() == {"subject_id": ["1", "2"], "x": expected}
 
 
-def test_ids_of_two_types_meet():
-    assert ids_like(pd.Index(["7", "007", "x"]), pd.Index([1])).tolist() == [7, pd.NA, pd.NA]
-    assert ids_like(pd.Index([-7]), pd.Index(["a"])).tolist() == ["-7"]
+@pytest.mark.parametrize("form", AS_PEOPLE_SAVE_IT)
+@pytest.mark.parametrize("block_bytes", [1, 30])
+def test_where_the_blocks_end_makes_no_difference(save, monkeypatch, form, block_bytes):
+    file = open_table(save(AS_PEOPLE_SAVE_IT[form]))
+    whole = file.read()
+    monkeypatch.setattr(lines, "BLOCK_BYTES", block_bytes)
+    parts = file.read()
+    assert (parts.table, parts.lines.tolist()) == (whole.table, whole.lines.tolist())
+    assert not parts.broken
+
+
+@pytest.mark.parametrize("last", ["Total,3,\n", "TOTAL\n\n", '"Grand Total",3,4,5'])
+def test_only_a_last_row_is_a_total(save, last):
+    batch = open_table(save(f"user_name,x,y\ntotal,1,\nann,2,\n{last}")).read(["x"])
+    assert (batch.text("x").to_pylist(), batch.broken) == (["1", "2"], [])
+
+
+def test_a_no_break_space_makes_no_second_person(save):
+    table = read_table(save("volunteer_id\nAnn Lee\nAnn\N{NO-BREAK SPACE}Lee\N{NO-BREAK SPACE}\n"))
+    assert table["volunteer_id"].tolist() == ["Ann Lee"] * 2
+
+
+def archive(contents, mode):
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode=mode) as tar:
+        for name, text in contents.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(text)
+            tar.addfile(member, io.BytesIO(text.encode()))
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize("mode", ["w", "w:gz"])
+def test_a_tar_archive_of_one_table_is_that_table(save, mode):
+    path = save(archive({"._t.csv": "macOS", "t.csv": CLEAN}, mode))
+    assert_frame_equal(read_table(path), pd.DataFrame(EXPECTED))
+    with pytest.raises(InputError, match="tar archive, but not of one whole table"):
+        read_table(save(archive({"t.csv": CLEAN, "u.csv": CLEAN}, mode)))
+
+
+def test_a_tar_archive_cut_in_its_table_is_never_read_as_whole(save):
+    text = "subject_id,x\n" + "".join(f"{n},{n * 7919 % 1000}\n" for n in range(40_000))
+    for mode in ("w", "w:gz"):
+        packed = archive({"t.csv": text}, mode)
+        with pytest.raises(InputError, match=r"cut short|not of one whole table"):
+            read_table(save(packed[: len(packed) // 2]))
+
+
+def test_paths_may_be_strings(tmp_path):
+    write_table(pd.DataFrame(EXPECTED), name := str(tmp_path / "t.csv"))
+    assert_frame_equal(read_table(name), pd.DataFrame(EXPECTED))
+    assert locate(name, 1) == f"{name}, line 3"
 
 
 def test_long_ids_stored_as_floats_are_refused(tmp_path):
@@ -155,7 +201,9 @@ def test_long_ids_stored_as_floats_are_refused(tmp_path):
         read_table(tmp_path / "t.parquet")
 
 
-@pytest.mark.parametrize("ending", [".csv", ".csv.gz", ".tsv", ".parquet", ".fits"])
+@pytest.mark.parametrize(
+    "ending", [".csv", ".csv.gz", ".tsv", ".parquet", ".fits", ".fits.gz", ".vot", ".ecsv"]
+)
 def test_euclid_ids_and_floats_survive_every_format(tmp_path, ending):
     frame = pd.DataFrame(
         {
