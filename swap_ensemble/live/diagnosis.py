@@ -150,7 +150,9 @@ def _of_silence(status: Status) -> Iterator[Problem]:
     if _is_over(status) or now - (status["started_at"] or 0) < least or now - (last or 0) < allowed:
         return
     yield Problem(
-        f"No vote has arrived for {duration(now - last)}." if last else "No vote has arrived yet.",
+        f"No vote has arrived for {duration(now - last)}."
+        if last
+        else "No live vote has come yet.",
         "If volunteers are classifying, check that Caesar still sends to this service, or turn on "
         "polling. If they are not, check that the workflow is active and has subjects.",
     )

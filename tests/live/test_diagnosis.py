@@ -45,7 +45,7 @@ def whats(verdict):
 
 def test_all_is_well_only_once_votes_arrive(running):
     assert verdict(running)["headline"] == "Waiting for the first vote."
-    assert whats(verdict(running, later=600)) == ["No vote has arrived yet."]
+    assert whats(verdict(running, later=600)) == ["No live vote has come yet."]
     running.train(1)
     assert verdict(running) == {
         "ok": True,
