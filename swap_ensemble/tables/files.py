@@ -20,7 +20,12 @@ from swap_ensemble.tables.reader import Batch, TableFile
 from swap_ensemble.tables.writing import ENDINGS
 
 _SIGNATURES = {b"PAR1": "parquet", b"SIMPLE  =": "fits", b"SQLite format 3\0": "sqlite"}
-_IN_A_FOLDER = (*sum(ENDINGS.values(), ()), ".tbl", ".mrt")
+_IN_A_FOLDER = (
+    *(end for ends in ENDINGS.values() for end in ends if end != ".xml"),
+    ".tbl",
+    ".mrt",
+)
+"""An .xml file beside a survey's tables is more often their metadata than a VOTable."""
 
 
 def open_table(path: Path | str, *, require: Iterable[str] = ()) -> TableFile:
