@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
-
-from pydantic import BaseModel
+from typing import TYPE_CHECKING, Any
 
 from swap_ensemble import __version__
 from swap_ensemble.errors import InputError
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 SUMMARY = "summary.json"
 PROGRAM = "swap-ensemble"
@@ -53,7 +54,7 @@ def output_folder(path: Path | str) -> Iterator[Path]:
 
 
 def write_summary(
-    folder: Path, *, config: BaseModel | None = None, inputs: Iterable[object] = (), **facts: Any
+    folder: Path, *, config: "BaseModel | None" = None, inputs: Iterable[object] = (), **facts: Any
 ) -> None:
     """Record in ``summary.json`` what made this folder, and from what."""
     summary = {
