@@ -20,12 +20,13 @@ import numpy as np
 import pandas as pd
 
 from swap_ensemble.ensemble import Ensemble
+from swap_ensemble.inputs.knowledge import Knowledge
 from swap_ensemble.live.intake import Intake
-from swap_ensemble.live.opening import open_campaign
+from swap_ensemble.live.opening import Setup, open_campaign
 from swap_ensemble.live.service import Service, share_interpreter
 from swap_ensemble.live.store import log
 from swap_ensemble.live.store.file import Store
-from swap_ensemble.live.store.setup import Setup, recall_config
+from swap_ensemble.live.store.changes import recall_config
 from swap_ensemble.live.store.status import count_votes
 from swap_ensemble.rehearsal.process import ServiceProcess
 from swap_ensemble.simulate import records
@@ -62,7 +63,7 @@ def prepare(folder, sizes):
     with Store(growing := folder / "growing.db", "write") as store:
         with store.transaction():
             if store.note("workflow") is None:
-                config = open_campaign(store, records.WORKFLOW_ID, Setup(priors=priors))
+                config = open_campaign(store, records.WORKFLOW_ID, Setup(knowledge=Knowledge(priors["prob"])))
                 for table, pooled in ((sky.golds, False), (sky.galaxies, True)):
                     metadata = records.subject_metadata(sky, table.index).items()
                     described = [Description(*item) for item in metadata]

@@ -10,6 +10,7 @@ import typer
 from swap_ensemble import __version__
 from swap_ensemble.cli.apply import apply
 from swap_ensemble.cli.backup import backup
+from swap_ensemble.cli.change import add, ban, budget, changes, unban, undo
 from swap_ensemble.cli.demo import demo
 from swap_ensemble.cli.evaluate import evaluate
 from swap_ensemble.cli.explain import explain
@@ -35,6 +36,8 @@ command: Callable[..., None]
 for command in (demo, inspect, init, score, explain, grade, forecast, simulate):
     app.command()(command)
 for command in (serve, status, backup, upload, rehearse):
+    app.command()(command)
+for command in (add, ban, unban, budget, changes, undo):
     app.command()(command)
 for command in (fit, apply, evaluate):
     ensemble.command()(command)

@@ -6,6 +6,14 @@ from typing import Annotated
 import typer
 
 from swap_ensemble.cli.common import ConfigOption
+from swap_ensemble.cli.reading import (
+    FeaturesOption,
+    GoldsOption,
+    GradesOption,
+    KeyOption,
+    PriorsOption,
+    ScoresOption,
+)
 from swap_ensemble.errors import require_extra
 
 StateOption = Annotated[Path, typer.Option(metavar="FILE", help="The campaign's state file.")]
@@ -13,23 +21,28 @@ WorkflowOption = Annotated[
     int | None,
     typer.Option(metavar="ID", min=1, max=2**63 - 1, help="Needed for a new state file."),
 ]
+ConfirmOption = Annotated[
+    bool, typer.Option("--confirm", help="Go ahead even if many candidates would retire.")
+]
 
 
 def serve(
     state: StateOption,
-    workflow: WorkflowOption = None,
-    config: ConfigOption = None,
-    priors: Annotated[
-        Path | None,
-        typer.Option(metavar="RANKED", help="Network probabilities, by object id or subject id."),
+    workflow: Annotated[
+        list[int] | None,
+        typer.Option(metavar="ID", min=1, max=2**63 - 1, help="Needed for a new state file."),
     ] = None,
+    config: ConfigOption = None,
+    priors: PriorsOption = None,
+    scores: ScoresOption = None,
+    features: FeaturesOption = None,
+    grades: GradesOption = None,
+    key: KeyOption = None,
     budget: Annotated[
         int | None,
         typer.Option(metavar="VOTES", min=0, help="Votes in all. 0 removes the budget."),
     ] = None,
-    golds: Annotated[
-        Path | None, typer.Option(metavar="TABLE", help="subject_id, gold, and optionally hard.")
-    ] = None,
+    golds: GoldsOption = None,
     banned: Annotated[
         Path | None,
         typer.Option(metavar="TABLE", help="The volunteer_id of each banned volunteer."),
@@ -40,12 +53,13 @@ def serve(
     ] = None,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    confirm: ConfirmOption = False,
 ) -> None:
     """Run a live campaign: take in votes, score them, and steer Zooniverse.
 
     Caesar posts to /caesar/$SWAP_ENSEMBLE_TOKEN. The dashboard's password is
-    $SWAP_ENSEMBLE_DASHBOARD_TOKEN. To change priors, golds, bans or settings, restart with new
-    ones. The state file remembers them all, apart from [live] and [zooniverse].
+    $SWAP_ENSEMBLE_DASHBOARD_TOKEN. The state file remembers every table and setting, apart
+    from [live] and [zooniverse]. While it runs, change things with add, ban, budget and undo.
     """
     import logging
 
@@ -53,9 +67,11 @@ def serve(
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("swap_ensemble").setLevel(logging.INFO)
     from swap_ensemble.jobs import serve as job
+    from swap_ensemble.jobs.change import Tables
 
-    sources = job.Sources(config, workflow, priors, golds, banned, budget, export or ())
-    job.serve(state, sources, host=host, port=port)
+    tables = Tables(priors, scores or (), features, grades, golds, key or ())
+    sources = job.Sources(config, workflow or (), tables, banned, budget, export or ())
+    job.serve(state, sources, host=host, port=port, confirm=confirm)
 
 
 def require_live() -> None:

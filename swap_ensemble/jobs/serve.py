@@ -7,25 +7,22 @@ import socket
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-
-import uvicorn
-from starlette.types import ASGIApp
 
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError, SwapEnsembleError
-from swap_ensemble.inputs.golds import read_golds
-from swap_ensemble.inputs.priors import read_priors
+from swap_ensemble.jobs.change import Tables
 from swap_ensemble.live.exports import import_exports
-from swap_ensemble.live.opening import connect, open_campaign
+from swap_ensemble.live.listening import listen
+from swap_ensemble.live.opening import Setup, connect, one_workflow, open_campaign
 from swap_ensemble.live.service import Service, share_interpreter
+from swap_ensemble.live.store.changes import recall_config
 from swap_ensemble.live.store.file import Store, exclusive
-from swap_ensemble.live.store.setup import Setup, recall_config
+from swap_ensemble.live.store.subjects import add_key
 from swap_ensemble.live.web import DASHBOARD, POSTING, Secrets, create_app
 from swap_ensemble.tables import read_table
 
-MOST_CONNECTIONS = 512
 SHORT_SECRET = 16
 
 log = logging.getLogger(__name__)
@@ -36,15 +33,15 @@ class Sources:
     """The files and settings of one run. What is left out stays as the state file has it."""
 
     config: str | None = None
-    workflow: int | None = None
-    priors: Path | None = None
-    golds: Path | None = None
+    workflows: Sequence[int] = ()
+    tables: Tables = field(default_factory=Tables)
     banned: Path | None = None
     budget: int | None = None
     exports: Sequence[Path] = ()
 
 
-def serve(state: Path, sources: Sources, *, host: str, port: int) -> None:
+def serve(state: Path, sources: Sources, *, host: str, port: int, confirm: bool = False) -> None:
+    workflow = one_workflow(sources.workflows)
     secrets = Secrets.read(os.environ)
     given = Config.load(sources.config) if sources.config else None
     _require_a_route(given or Config(), secrets)
@@ -56,16 +53,19 @@ def serve(state: Path, sources: Sources, *, host: str, port: int) -> None:
         store = stack.enter_context(Store(state, "write"))
         setup = _read_setup(sources, given, given or recall_config(store))
         with store.transaction():
-            config = open_campaign(store, sources.workflow, setup)
+            if (key := sources.tables.key()) is not None:
+                add_key(store, key)
+            config = open_campaign(store, workflow, setup, confirm=confirm)
             api = connect(config) if config.zooniverse.project else None
         if sources.exports:
             import_exports(store, config, sources.exports)
-        del setup
+        del setup, key
         service = Service(store, stack.enter_context(Store(state)), config, api)
         stack.callback(log.info, "Stopped")
         stack.enter_context(service)
         _announce(config, secrets, listener)
-        _run(create_app(service, secrets), listener)
+        share_interpreter()
+        listen(create_app(service, secrets), listener)
 
 
 def _read_setup(sources: Sources, given: Config | None, config: Config) -> Setup:
@@ -73,12 +73,9 @@ def _read_setup(sources: Sources, given: Config | None, config: Config) -> Setup
     if sources.banned:
         ids = read_table(sources.banned, require=["volunteer_id"])["volunteer_id"]
         banned = ids.dropna().astype(str).tolist()
+    tables = sources.tables
     return Setup(
-        given,
-        read_priors(sources.priors).to_frame("prob") if sources.priors else None,
-        read_golds(sources.golds, config.golds) if sources.golds else None,
-        banned,
-        sources.budget,
+        given, tables.knowledge(config), tables.listed_golds(config), banned, sources.budget
     )
 
 
@@ -118,20 +115,3 @@ def _announce(config: Config, secrets: Secrets, listener: socket.socket) -> None
             )
     if not config.zooniverse.write:
         log.info("Nothing is written to Zooniverse: `swap-ensemble status` shows what would be")
-
-
-def _run(app: ASGIApp, listener: socket.socket) -> None:
-    share_interpreter()
-    settings = uvicorn.Config(
-        app,
-        access_log=False,  # The path holds the secret.
-        log_config=None,
-        log_level="warning",
-        ws="none",
-        lifespan="off",
-        proxy_headers=False,
-        server_header=False,
-        limit_concurrency=MOST_CONNECTIONS,
-        timeout_graceful_shutdown=10,
-    )
-    uvicorn.Server(settings).run([listener])

@@ -4,10 +4,11 @@ import json
 import logging
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from pydantic_core import from_json
+import pandas as pd
+from pydantic_core import from_json, to_json
 
 from swap_ensemble.config import Config
 from swap_ensemble.live.metrics import Metrics
@@ -30,7 +31,7 @@ class Intake:
     def __init__(self, store: Store, config: Config, metrics: Metrics | None = None) -> None:
         self._store, self._config, self._metrics = store, config, metrics or Metrics()
         self._judge = Judge(store, config)
-        self._recent: dict[int, Description] = {}
+        self._recent: dict[int, int] = {}  # a hash of each subject's latest description
         self._reported: set[str] = set()
 
     def receive(self, bodies: Sequence[bytes], route: str) -> None:
@@ -65,7 +66,7 @@ class Intake:
             verdicts = votes.append(self._store, entries, route=route, now=time.time())
         if len(self._recent) > RECENT_SUBJECTS:
             self._recent.clear()
-        self._recent.update((each.subject.id, each.subject) for each in news if each.subject)
+        self._recent.update((each.subject.id, _hash(each.subject)) for each in news if each.subject)
         reasons = Counter(verdict.reason for verdict in verdicts)
         n_votes = reasons.pop(None, 0)
         counts = n_votes, reasons.total(), len(messages) - len(verdicts)
@@ -80,6 +81,16 @@ class Intake:
             with self._store.transaction():
                 self._learn({each.id for each in descriptions}, descriptions, pooled=pooled)
 
+    def withdraw(self, subject_ids: Collection[int]) -> None:
+        """Take subjects out of the pool, until they are described as pooled again."""
+        with self._store.transaction():
+            found = subjects.find(self._store, subject_ids).values()
+            subjects.save(self._store, [each._replace(pooled=False) for each in found])
+
+    def add_key(self, key: pd.DataFrame) -> None:
+        """Learn what upload ids stand for. It holds for subjects described before, too."""
+        subjects.add_key(self._store, key)
+
     def learn_labels(self, workflow: Mapping[str, Any]) -> None:
         """Note this version's answers, and retry what was set aside for want of them."""
         with self._store.transaction():
@@ -89,7 +100,7 @@ class Intake:
     def _tells_of_subject(self, message: Message) -> bool:
         """Whether its subject must be looked up. Most messages repeat what is already on disk."""
         classification, subject = message
-        repeated = subject is not None and self._recent.get(subject.id) == subject
+        repeated = subject is not None and self._recent.get(subject.id) == _hash(subject)
         return self._judge.is_ours(classification) and (self._config.golds.must_hit or not repeated)
 
     def _learn(
@@ -128,3 +139,7 @@ class Intake:
         if problem not in self._reported and len(self._reported) < MOST_REPORTED:
             self._reported.add(problem)
             log.warning("%s", " ".join(problem.split()))
+
+
+def _hash(subject: Description) -> int:
+    return hash((to_json(subject.metadata), subject.updated_at, subject.image))

@@ -1,12 +1,19 @@
 """Bringing a state file into line with the settings of the run that is starting."""
 
 import logging
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
 
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
+from swap_ensemble.inputs.knowledge import Knowledge
+from swap_ensemble.live import changing
+from swap_ensemble.live.store import changes
+from swap_ensemble.live.store.changes import Change, recall_config
 from swap_ensemble.live.store.file import Store
-from swap_ensemble.live.store.setup import Setup, recall_config, remember
+from swap_ensemble.live.store.parts import digest
 from swap_ensemble.live.store.status import count_votes, set_aside
 from swap_ensemble.live.store.verdicts import reread
 from swap_ensemble.zooniverse.api import Zooniverse
@@ -15,30 +22,90 @@ from swap_ensemble.zooniverse.session import Session
 log = logging.getLogger(__name__)
 
 
-def open_campaign(store: Store, workflow: int | None, setup: Setup) -> Config:
-    """Store ``setup``, read the log again where it calls for that, and return the config in force.
+@dataclass(frozen=True)
+class Setup:
+    """What the flags of `serve` give. ``golds`` has ``gold`` and ``hard``, by id."""
 
-    It happens whole or not at all.
-    """
+    config: Config | None = None
+    knowledge: Knowledge = field(default_factory=Knowledge)
+    golds: pd.DataFrame | None = None
+    banned: Sequence[str] | None = None
+    budget: int | None = None
+
+
+def open_campaign(
+    store: Store, workflow: int | None, setup: Setup, *, confirm: bool = False
+) -> Config:
+    """Log what is new in ``setup``, whole or not at all, and return the config in force."""
     with store.transaction():
         before = recall_config(store)
         config = fix_workflow(store, workflow, setup.config or before)
-        remember(store, replace(setup, config=config))
+        new = _unlike_last_time(store, [*_settings(store, config), *_flags(setup)])
         had_votes = count_votes(store)
-        n_changed = reread(store, before, config)
-        if had_votes and not count_votes(store):
-            raise InputError(
-                f"These settings would set all {had_votes:,} stored votes aside, most of them "
-                f"because {next(iter(set_aside(store)))}. Correct [votes]. Nothing was changed."
-            )
-        if n_changed:
-            log.info("The settings read %d stored classifications differently", n_changed)
-        changed = (config.votes, config.golds) != (before.votes, before.golds)
-        if changed and store.value("SELECT 1 FROM traffic WHERE route = 'export'"):
-            log.warning(
-                "The new settings reach votes from an export only if --export gives it again"
-            )
+        standing = changing.standing_now(store) if new and had_votes else None
+        changing.require_same_features(store, new)
+        recorded = changes.record(store, new)
+        store.set_note("config", _remembered(config))
+        _read_again(store, before, config, had_votes)
+        if standing or any(change.kind == "list" for change in new):  # This tries the tables too.
+            after = changing.standing(store)
+            changing.require_consent(changing.Effect(standing or after, after), confirm=confirm)
+    for change in recorded:
+        log.info("Change %d: %s", change.id, change.summary)
     return config
+
+
+def _remembered(config: Config) -> dict[str, object]:
+    """The link to Zooniverse is left out: it is used only in a run whose config asks for it."""
+    return config.model_dump(mode="json", exclude_unset=True, exclude={"live", "zooniverse"})
+
+
+def _settings(store: Store, config: Config) -> list[Change]:
+    before = recall_config(store)
+    sections = {*_remembered(config), *_remembered(before)}
+    altered = sorted(name for name in sections if getattr(config, name) != getattr(before, name))
+    if not altered or store.note("config") is None:
+        return []
+    named = ", ".join(f"[{name}]" for name in altered)
+    return [Change("settings", f"Change the settings in {named}", _remembered(config))]
+
+
+def _flags(setup: Setup) -> list[Change]:
+    given = changes.additions(setup.knowledge, setup.golds)
+    if setup.banned is not None:
+        given.append(changes.banning("ban", setup.banned))
+    if setup.budget is not None:
+        given.append(changes.budgeting(setup.budget))
+    return given
+
+
+def _unlike_last_time(store: Store, given: Sequence[Change]) -> list[Change]:
+    """A flag acts once, so that an unattended restart overturns no command given since."""
+    earlier = [change for change in changes.read(store) if change.source == "flag"]
+    values = {change.kind: change.value for change in earlier}
+    digests = {name: stored for change in earlier for name, stored in change.tables.items()}
+    new = []
+    for change in given:
+        tables = {name: t for name, t in change.tables.items() if digest(t) != digests.get(name)}
+        if change.kind == "list" and tables:
+            new.append(changes.of_tables(tables))
+        elif tables or (not change.tables and values.get(change.kind, ...) != change.value):
+            new.append(change)
+    return [change._replace(source="flag") for change in new]
+
+
+def _read_again(store: Store, before: Config, config: Config, had_votes: int) -> None:
+    n_changed = reread(store, before, config)
+    if had_votes and not count_votes(store):
+        raise InputError(
+            f"These settings would set all {had_votes:,} stored votes aside, most of them "
+            f"because {next(iter(set_aside(store)))}. Correct [votes]. Nothing was changed."
+        )
+    if n_changed:
+        log.info("The settings read %d stored classifications differently", n_changed)
+    changed = (config.votes, config.golds) != (before.votes, before.golds)
+    if changed and store.value("SELECT 1 FROM traffic WHERE route = 'export'"):
+        log.warning("The new settings reach votes from an export only if --export gives it again")
 
 
 def connect(config: Config) -> Zooniverse:
@@ -48,11 +115,20 @@ def connect(config: Config) -> Zooniverse:
     return Zooniverse(Session(config.zooniverse), project=project, workflow=workflow)
 
 
+def one_workflow(workflows: Sequence[int]) -> int | None:
+    if len(distinct := sorted(set(workflows))) > 1:
+        raise InputError(
+            f"`serve` follows one workflow, and was given {distinct}. Serve each with a state file "
+            "of its own, or score them together from their exports with `score`."
+        )
+    return distinct[0] if distinct else None
+
+
 def fix_workflow(store: Store, workflow: int | None, config: Config) -> Config:
     """Tie the state file to its one workflow, and return ``config`` with that filled in."""
     named = {
         "--workflow": workflow,
-        "the config": config.votes.workflow,
+        "the config": one_workflow(config.votes.workflow_ids),
         str(store.path): store.note("workflow"),
     }
     named = {source: number for source, number in named.items() if number is not None}

@@ -7,10 +7,14 @@ import numpy as np
 import pandas as pd
 
 from swap_ensemble.config import Config
+from swap_ensemble.live.admission import Admissions
+from swap_ensemble.live.replay import Replay
 from swap_ensemble.live.scorer import Scorer
+from swap_ensemble.live.store.problems import Problem
 
 SHOWN = 12
 SCHEDULE_LENGTH = 1000
+COLUMNS = ("subject_id", "gold", "score", "log_odds", "n_votes", "n_yes")
 
 
 class Plan(NamedTuple):
@@ -19,6 +23,9 @@ class Plan(NamedTuple):
     pool: pd.Index
     """The uploaded test subjects that the plan knows of."""
     queue: frozenset[int]
+    retired: pd.Index
+    spent: bool
+    """Whether the budget is used up."""
     training_chances: list[float]
     """By the number of subjects seen. The last one holds from there on."""
     scores: pd.DataFrame
@@ -28,52 +35,55 @@ class Plan(NamedTuple):
     fingerprint: str
 
 
-def review(scorer: Scorer, config: Config) -> tuple[Plan, dict[str, Any]]:
-    """Promote candidates, and return the plan with a digest for `status` and the dashboard."""
+def review(
+    scorer: Scorer, admissions: Admissions, config: Config
+) -> tuple[Plan, dict[str, Any], list[Problem]]:
+    """Promote candidates. Returns the plan, a digest for `status`, and what looks wrong."""
     with scorer.lock:
-        scorer.refresh()
-        campaign, pool = scorer.campaign, scorer.pool
-        subjects, volunteers = campaign.subjects(), campaign.volunteers()
-        summary, queue = campaign.summary(), campaign.queue().tolist()
-        subjects = subjects[["subject_id", "gold", "score", "log_odds", "n_votes", "n_yes"]]
-        voted = subjects[subjects["n_votes"] > 0].set_index("subject_id")
-        tests = voted[voted["gold"].isna()]
+        admissions.log_moves(scorer.refresh())
+        replay = scorer.refresh()
+        campaign, objects, pool = replay.campaign, replay.objects, admissions.pool(replay)
+        subjects = campaign.subjects()[[*COLUMNS]]
+        voted, volunteers = subjects[subjects["n_votes"] > 0], campaign.volunteers()
+        del subjects
+        summary, queued = campaign.summary(), pd.Index(campaign.queue())
+        chances = campaign.training_chance(np.arange(SCHEDULE_LENGTH)).round(3).tolist()
+        queue, retired = pool.intersection(replay.queue()), replay.retired().index
+        by_key = voted[voted["gold"].isna()]
+        rows, ids = objects.subjects(by_key["subject_id"].to_numpy(np.int64))
+        scores = by_key[["score", "log_odds", "n_votes"]].iloc[rows].set_axis(ids)
+        tests, named = objects.named(by_key).set_index("subject_id"), objects.named(voted)
         if config.zooniverse.candidate_set:
             likely = (tests["score"] > config.zooniverse.candidate_score) & (tests["n_yes"] > 0)
             scorer.promote(tests.index[likely].tolist())
-        chances = campaign.training_chance(np.arange(SCHEDULE_LENGTH)).round(3).tolist()
-        with_priors, banned = scorer.with_priors, scorer.banned
-    n_priors = None if with_priors is None else len(with_priors)
+        problems = _problems(replay, volunteers, any_known=bool(len(tests) or len(pool)))
+        n_unseen_in_queue = int((~queued.isin(voted["subject_id"])).sum())
     spent = summary["votes"] + summary["votes_banned"]
-    if not n_priors and spent < (summary["budget"] or np.inf):
-        # Without priors the campaign has no waiting list, so the pool is taken in order of upload.
-        queue += pool.difference(voted.index)[: max(config.queue.size - len(queue), 0)].tolist()
     top = tests.nlargest(SHOWN, "log_odds")
     flagged = volunteers[volunteers["flag"].notna()]
     digest = {
         **summary,
         "spent": spent,
-        "queue": len(queue),
-        "priors": n_priors,
-        "priors_unmatched": with_priors is not None and _none_of(tests.index, with_priors),
-        "bans_unmatched": sorted(banned.difference(flagged["volunteer_id"].astype(str))),
-        "fingerprint": fingerprint(subjects),
+        "queue": len(queued),
+        "subjects_waiting": summary["subjects_waiting"] - n_unseen_in_queue,
+        "fingerprint": fingerprint(named),
         "top": _records(top.reset_index()),
         "skills": np.histogram(volunteers["skill_bits"], bins=10, range=(0, 1))[0].tolist(),
         "leading": _records(volunteers.nlargest(SHOWN, "contribution")),
         "n_flagged": len(flagged),
         "flagged": _records(flagged.nlargest(4 * SHOWN, "n_votes")),
     }
-    scores = tests[["score", "log_odds", "n_votes"]]
-    shown = top.index.tolist()
-    return Plan(
-        pool,
-        frozenset(pool.intersection(queue).tolist()),
-        chances,
-        scores,
-        shown,
-        digest["fingerprint"],
-    ), digest
+    plan = Plan(
+        pool=pool,
+        queue=frozenset(queue.tolist()),
+        retired=retired,
+        spent=spent >= (summary["budget"] or np.inf),
+        training_chances=chances,
+        scores=scores,
+        shown=top.index.tolist(),
+        fingerprint=digest["fingerprint"],
+    )
+    return plan, digest, problems
 
 
 def fingerprint(subjects: pd.DataFrame) -> str:
@@ -87,10 +97,20 @@ def fingerprint(subjects: pd.DataFrame) -> str:
     return f"{rows.to_numpy().sum():016x}"
 
 
-def _none_of(voted: pd.Index, with_priors: pd.Index) -> bool:
-    return with_priors.empty or (
-        not voted.empty and bool((with_priors.get_indexer(voted) < 0).all())
-    )
+def _problems(replay: Replay, volunteers: pd.DataFrame, *, any_known: bool) -> list[Problem]:
+    found = [
+        Problem(
+            f"The {table.name} of change {table.change.id} name no known subject.",
+            "Upload those subjects, or give their key with `add --key`. If the ids are wrong, "
+            f"run `undo {table.change.id}`, and list them by object id or Zooniverse subject id.",
+        )
+        for table in replay.unmatched()
+        if any_known and table.name != "golds"
+    ]
+    if strangers := replay.banned and replay.banned - {*volunteers["volunteer_id"].astype(str)}:
+        what = f"No vote is from the banned {sorted(strangers)[:SHOWN]}."
+        found.append(Problem(what, "--banned takes ids. To ban by login, use `ban`."))
+    return found
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -9,8 +9,10 @@ from contextlib import suppress
 from typing import Any, Self
 
 from swap_ensemble.config import Config
+from swap_ensemble.live.admission import Admissions
 from swap_ensemble.live.delivery import PROMOTING, RETIRING, Courier
 from swap_ensemble.live.intake import Intake
+from swap_ensemble.live.lag import lags
 from swap_ensemble.live.metrics import Metrics
 from swap_ensemble.live.polling import Poller
 from swap_ensemble.live.reductions import Reductions
@@ -18,12 +20,14 @@ from swap_ensemble.live.review import Plan, review
 from swap_ensemble.live.scorer import Scorer
 from swap_ensemble.live.steering import Steering
 from swap_ensemble.live.store.file import Store, StoreError
-from swap_ensemble.live.store.log import pack
+from swap_ensemble.live.store.log import drop_unsound_blocks, pack
+from swap_ensemble.live.store.problems import forget_problems, set_problems
 from swap_ensemble.live.store.status import read_status
 from swap_ensemble.live.worker import Worker
 from swap_ensemble.zooniverse.api import Zooniverse
 
-SCORE_SECONDS, HEARTBEAT_SECONDS, STOP_SECONDS, LOG_SECONDS = 0.1, 5.0, 5.0, 600.0
+SCORE_SECONDS, CACHE_SECONDS, HEARTBEAT_SECONDS = 0.1, 1.0, 5.0
+STOP_SECONDS, LOG_SECONDS = 5.0, 600.0
 
 log = logging.getLogger(__name__)
 
@@ -46,14 +50,20 @@ class Service:
         self.metrics = Metrics()
         self.intake = Intake(store, config, self.metrics)
         self.scorer = Scorer(store, reader)
+        self._admissions = Admissions(store, reader)
+        self._started_at = time.time()
+        self._lags: dict[str, str] = {}
+        self._cache_checked = False
         self._plan: Plan | None = None
         self._post_error: str | None = None
         self._logged_at = -LOG_SECONDS
         self.workers = [
             Worker("score", self.score, seconds=SCORE_SECONDS),
             Worker("review", self.review, seconds=config.live.review_seconds, rest=5),
+            Worker("cache", self.cache, seconds=CACHE_SECONDS),
             Worker("heartbeat", self._beat, seconds=HEARTBEAT_SECONDS),
         ]
+        forget_problems(store)
         if api:
             self._link(api)
         if config.zooniverse.sqs_queue:
@@ -90,12 +100,20 @@ class Service:
             raise
         self._post_error = None
 
-    def score(self) -> bool:
-        self.scorer.catch_up()
+    def score(self) -> None:
+        self.scorer.refresh()
+
+    def cache(self) -> bool:
+        if not self._cache_checked and (n_lost := drop_unsound_blocks(self.store)):
+            log.warning(
+                "Rebuilding %d blocks of the cache, which was damaged, from the log", n_lost
+            )
+        self._cache_checked = True
         return pack(self.store)
 
     def review(self) -> None:
-        self._plan, digest = review(self.scorer, self.config)
+        self._plan, digest, problems = review(self.scorer, self._admissions, self.config)
+        set_problems(self.store, "review", problems)
         self.store.set_note("review", {"at": time.time(), **digest})
         if time.monotonic() - self._logged_at > LOG_SECONDS:
             self._logged_at = time.monotonic()
@@ -109,14 +127,20 @@ class Service:
     def errors(self) -> dict[str, str]:
         """What is failing now, by the name of the part."""
         errors = {worker.name: worker.error for worker in self.workers} | {
-            "store": self._post_error
+            "store": self._post_error,
+            **self._lags,
         }
         return {name: error for name, error in errors.items() if error}
 
     def _beat(self) -> None:
         """Tell `status` how this process is doing."""
         settings = self.config.zooniverse
+        self._lags = lags(
+            self.store, self.scorer.position, settings, since=self._started_at, now=time.time()
+        )
         state = {
+            **self.metrics.heartbeat(),
+            "review_seconds": self.config.live.review_seconds,
             "linked": bool(settings.project),
             "writing": settings.write,
             "errors": self.errors(),

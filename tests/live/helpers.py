@@ -6,10 +6,10 @@ from itertools import count
 
 from swap_ensemble.config import Config
 from swap_ensemble.config.section import merge
-from swap_ensemble.live.opening import connect, open_campaign
+from swap_ensemble.inputs.knowledge import Knowledge
+from swap_ensemble.live.opening import Setup, connect, open_campaign
 from swap_ensemble.live.service import Service
 from swap_ensemble.live.store.file import Store
-from swap_ensemble.live.store.setup import Setup
 
 MARK = [{"x": 10.0, "y": 20.0, "tool": 0}]
 SIM, DUD = {"#feedback_1_type": "LENS"}, {"#feedback_1_type": "DUD"}
@@ -44,7 +44,7 @@ class Harness(ExitStack):
         self.path = path
         self.numbers = count(1000)
 
-    def start(self, *settings, workflow=20, **setup):
+    def start(self, *settings, workflow=20, priors=None, confirm=False, **setup):
         """Start, or restart, with the ``settings`` laid over each other."""
         self.close()
         merged = {}
@@ -52,7 +52,9 @@ class Harness(ExitStack):
             merged = merge(merged, layer)
         self.store = self.enter_context(Store(self.path, "write"))
         given = Config.parse(merged) if settings else None
-        config = open_campaign(self.store, workflow, Setup(given, **setup))
+        if priors is not None:
+            setup["knowledge"] = Knowledge(priors["prob"])
+        config = open_campaign(self.store, workflow, Setup(given, **setup), confirm=confirm)
         api = connect(config) if config.zooniverse.project else None
         self.service = Service(self.store, self.enter_context(Store(self.path)), config, api)
         self.service.scorer.refresh()
@@ -84,8 +86,7 @@ class Harness(ExitStack):
                 pass
 
     def subjects(self):
-        self.service.scorer.refresh()
-        return self.service.scorer.campaign.subjects().set_index("subject_id")
+        return self.service.scorer.refresh().subjects().set_index("subject_id")
 
     def decisions(self):
         return self.store.rows(

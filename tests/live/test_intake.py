@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swap_ensemble.errors import InputError
+from swap_ensemble.live.diagnosis import problems
 from swap_ensemble.live.store import log
 from swap_ensemble.live.store.file import StoreError
-from swap_ensemble.live.store.status import count_votes, set_aside, warnings
+from swap_ensemble.live.store.status import count_votes, set_aside
 from tests.live.helpers import DUD, MARK, PLAIN, SIM, Harness, posted
 
 ANY_JSON = st.recursive(
@@ -107,7 +108,7 @@ def test_corrected_answers_rewrite_votes_that_are_already_cached(live, monkeypat
     monkeypatch.setattr(log, "BLOCK_VOTES", 2)
     live.start({"votes": {"labels": ["No", "Yes"]}})
     live.post(*(posted(n, user=n, value=0) for n in range(1, 6)))
-    live.step("score")
+    live.step("cache")
     assert live.store.value("SELECT count(*) FROM blocks") == 2
     live.start({"votes": {"labels": ["Yes", "No"]}})
     assert live.subjects().loc[501, "n_yes"] == 5
@@ -179,7 +180,8 @@ def test_a_prior_finds_its_subject_by_object_id_or_subject_id(live, key):
 def test_priors_that_name_no_voted_subject_are_reported(live):
     live.start(priors=pd.DataFrame({"prob": [0.25]}, [77])).post(posted(1))
     live.step("review")
-    assert "No prior belongs" in warnings(live.service.status())[0]
+    found = [problem.what for problem in problems(live.service.status())]
+    assert "The priors of change 1 name no known subject." in found
 
 
 def test_a_full_store_refuses_a_batch_whole_and_takes_it_later(live):

@@ -48,14 +48,14 @@ def tables(cli, tmp_path):
     return score
 
 
-@pytest.mark.parametrize("flags", [(), ("--config", "euclid-q1"), ("--config", "marshall-2016")])
+@pytest.mark.parametrize("flags", [("--workflow", 20), ("--config", "euclid-q1"), ("--config", "marshall-2016")])
 def test_a_shuffled_stream_with_repeats_scores_as_its_export(
     live, survey, tables, flags, monkeypatch
 ):
     monkeypatch.setattr(log, "BLOCK_VOTES", 500)
     export, messages = survey
     live.start().post(*np.random.default_rng(1).permutation(messages + messages[::3]))
-    live.step("score")
+    live.step("cache")
     assert tables(live.path, *flags) == tables(export, *flags)
 
 
@@ -139,6 +139,6 @@ def test_a_file_that_is_not_a_state_is_refused_and_left_alone(live, tmp_path):
 
 
 def test_a_later_format_is_refused(live):
-    live.start().store.rows("PRAGMA user_version = 2")
-    with pytest.raises(InputError, match="has format 2"):
+    live.start().store.rows("PRAGMA user_version = 3")
+    with pytest.raises(InputError, match="has format 3"):
         live.start()

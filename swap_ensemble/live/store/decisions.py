@@ -103,7 +103,13 @@ def withdraw_promotions(store: Store, *, keep: Collection[int]) -> None:
 
 
 def claim(
-    store: Store, actions: Sequence[str], *, now: float, retry_at: float, limit: int
+    store: Store,
+    actions: Sequence[str],
+    *,
+    now: float,
+    retry_at: float,
+    limit: int,
+    states: Sequence[str] = ("due", "sent"),
 ) -> list[Delivery]:
     """The decisions to work on now, as they were before being marked as sent.
 
@@ -115,6 +121,7 @@ def claim(
         rows = store.rows(
             f"SELECT {', '.join(Delivery._fields)} FROM decisions AS this "
             f"WHERE {OPEN} AND next_try <= ?2 AND action IN (SELECT value FROM json_each(?1)) "
+            "AND state IN (SELECT value FROM json_each(?4)) "
             "AND NOT EXISTS (SELECT 1 FROM decisions INDEXED BY decisions_by_subject "
             f"  WHERE subject_id = this.subject_id AND id < this.id AND {OPEN} "
             "  AND action IN (SELECT value FROM json_each(?1))) "
@@ -123,6 +130,7 @@ def claim(
             json.dumps(actions),
             now,
             limit,
+            json.dumps(states),
         )
         claimed = [Delivery(*row) for row in rows]
         mark(store, [delivery.id for delivery in claimed], "sent", next_try=retry_at)

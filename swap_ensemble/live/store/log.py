@@ -2,20 +2,23 @@
 
 import hashlib
 import json
+import sqlite3
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from swap_ensemble.inputs.volunteers import volunteer_key
-from swap_ensemble.live.store.file import IN_LIST, Store
+from swap_ensemble.live.store.file import IN_LIST, Store, StoreError
+from swap_ensemble.live.store.parts import ChecksumError, from_parquet, to_parquet
 from swap_ensemble.zooniverse.messages import Classification
 
 BLOCK_VOTES = 16_384
 TEXT = pa.dictionary(pa.int32(), pa.string())
 VOTES = pa.schema(
     {
+        "position": pa.int64(),
         "id": pa.int64(),
         "subject_id": pa.int64(),
         "user_id": pa.int64(),
@@ -34,6 +37,8 @@ class Verdict(NamedTuple):
 
 
 COLUMNS = ", ".join(Classification._fields)
+FROM_EXTRACT = "route = 'sqs' AND workflow_id ISNULL"
+EXTRACTS_DIFFER = "Caesar sent extracts of several questions. Set its reducer's extractor_keys"
 
 
 def append(
@@ -45,17 +50,24 @@ def append(
     """
     with store.transaction():
         ids = json.dumps([classification.id for classification, _ in entries])
-        counts = dict(
-            store.rows(f"SELECT id, reason ISNULL FROM classifications WHERE id {IN_LIST}", ids)
+        known = store.rows(
+            f"SELECT id, reason ISNULL, {FROM_EXTRACT} FROM classifications WHERE id {IN_LIST}", ids
         )
-        rows, verdicts = [], []
+        counts = {key: usable for key, usable, _ in known}
+        extracts = {key for key, _, from_extract in known if from_extract}
+        rows, verdicts, copies = [], [], []
         for classification, verdict in entries:
-            usable = verdict.reason is None
-            if usable > counts.get(classification.id, -1):
+            usable, is_extract = verdict.reason is None, _is_extract(classification, route)
+            if classification.id in extracts and (is_extract or counts[classification.id]):
+                copies.append((classification, verdict))
+            elif usable > counts.get(classification.id, -1) or classification.id in extracts:
                 counts[classification.id] = usable
+                (extracts.add if is_extract else extracts.discard)(classification.id)
                 rows.append((*classification, *verdict, route, now))
                 verdicts.append(verdict)
         store.write(f"REPLACE INTO classifications VALUES (NULL{', ?' * 12})", rows)
+        for classification, verdict in copies:
+            _correct_extract(store, classification, verdict, route)
         if n_votes := sum(verdict.reason is None for verdict in verdicts):
             store.write(
                 "INSERT INTO traffic VALUES (?1, ?2, ?3) "
@@ -63,6 +75,26 @@ def append(
                 [(int(now // 60), route, n_votes)],
             )
     return verdicts
+
+
+def _is_extract(classification: Classification, route: str) -> bool:
+    return route == "sqs" and classification.workflow_id is None
+
+
+def _correct_extract(store: Store, copy: Classification, verdict: Verdict, route: str) -> None:
+    """An extract does not name its question. So the whole classification overrules it, in its
+    place, and two extracts that differ leave no vote until that has come."""
+    query = f"SELECT annotations, vote, reason FROM classifications WHERE id = ? AND {FROM_EXTRACT}"
+    for annotations, *earlier in store.rows(query, copy.id):
+        if _is_extract(copy, route):
+            if annotations in (copy.annotations, None):
+                return
+            copy, verdict = copy._replace(annotations=None), Verdict(None, EXTRACTS_DIFFER)
+        store.write(
+            f"UPDATE classifications SET ({COLUMNS}, route) = (?{', ?' * len(copy)}) WHERE id = ?",
+            [(*copy, route, copy.id)],
+        )
+        amend(store, [(copy.id, verdict)] * (verdict != tuple(earlier)))
 
 
 def keep_unreadable(
@@ -73,53 +105,71 @@ def keep_unreadable(
     store.write("INSERT OR IGNORE INTO unreadable VALUES (?, ?, ?, ?, ?)", rows)
 
 
-def read_votes(
-    store: Store, after: int = 0, columns: Sequence[str] = VOTES.names
-) -> tuple[pa.Table, int]:
-    """The votes in the order applied, and the last position. ``after`` is an earlier such one."""
+def last_position(store: Store) -> int:
+    return store.value("SELECT coalesce(max(position), 0) FROM classifications")
+
+
+def read_votes(store: Store, after: int = 0, columns: Sequence[str] = VOTES.names) -> pa.Table:
+    """The votes past position ``after``, in the order applied."""
     with store.transaction(write=False):
-        blocks = [] if after else store.rows("SELECT last_position, data FROM blocks ORDER BY 1")
-        tail, last = _unpacked(store, blocks[-1][0] if blocks else after)
-    tables = [from_parquet(data, columns) for _, data in blocks]
-    return pa.concat_tables([*tables, tail.select(columns)]), last
+        tables, after = ([], after) if after else _cached(store, columns)
+        while len(votes := _unpacked(store, after)) == BLOCK_VOTES:
+            tables.append(votes.select(columns))
+            after = votes["position"][-1].as_py()
+    return pa.concat_tables([*tables, votes.select(columns)])
 
 
 def pack(store: Store) -> bool:
     """Cache the next block of votes, if there are enough for one."""
     with store.transaction():
         packed = store.value("SELECT coalesce(max(last_position), 0) FROM blocks")
-        newest = store.value("SELECT coalesce(max(position), 0) FROM classifications")
-        if newest - packed < BLOCK_VOTES:
+        if last_position(store) - packed < BLOCK_VOTES:
             return False
-        votes, last = _unpacked(store, packed, BLOCK_VOTES)
-        if len(votes) < BLOCK_VOTES:
+        if len(votes := _unpacked(store, packed)) < BLOCK_VOTES:
             return False
-        store.write("INSERT INTO blocks VALUES (?, ?, ?)", [(last, len(votes), to_parquet(votes))])
+        last = votes["position"][-1].as_py()
+        data = to_parquet(votes.replace_schema_metadata(_span(packed, last, len(votes))))
+        store.write("INSERT INTO blocks VALUES (?, ?, ?)", [(last, len(votes), data)])
     return True
 
 
-def to_parquet(table: pa.Table) -> bytes:
-    sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, use_dictionary=["session", "volunteer_id"], write_statistics=False)
-    return sink.getvalue().to_pybytes()
+def drop_unsound_blocks(store: Store) -> int:
+    """Clear the cache from its first fault on, for ``pack`` to fill. Returns the blocks lost."""
+    _, sound = _cached(store, ["vote"])
+    with store.transaction() as db:
+        return db.execute("DELETE FROM blocks WHERE last_position > ?", (sound,)).rowcount
 
 
-def from_parquet(data: bytes, columns: Sequence[str] | None = None) -> pa.Table:
-    return pq.ParquetFile(pa.BufferReader(data)).read(columns, use_threads=False)
+def _cached(store: Store, columns: Sequence[str]) -> tuple[list[pa.Table], int]:
+    """The blocks up to the first that is damaged or missing, and the position that they reach."""
+    tables, reached = [], 0
+    query = "SELECT * FROM blocks WHERE last_position > ? ORDER BY 1 LIMIT 1"
+    with suppress(StoreError, sqlite3.DatabaseError, ChecksumError):
+        while rows := store.rows(query, reached):
+            ((last, n_votes, data),) = rows
+            block = from_parquet(data, columns)
+            if block.schema.metadata != _span(reached, last, n_votes):
+                break
+            tables.append(block.replace_schema_metadata())
+            reached = last
+    return tables, reached
 
 
-def _unpacked(store: Store, after: int, limit: int = -1) -> tuple[pa.Table, int]:
+def _span(after: int, last: int, n_votes: int) -> dict[bytes, bytes]:
+    return {b"span": b"%d %d %d" % (after, last, n_votes)}
+
+
+def _unpacked(store: Store, after: int) -> pa.Table:
     rows = store.rows(
         "SELECT position, id, subject_id, user_id, session, vote FROM classifications "
         "WHERE position > ? AND reason ISNULL ORDER BY position LIMIT ?",
         after,
-        limit,
+        BLOCK_VOTES,
     )
     if not rows:
-        return VOTES.empty_table(), after
-    positions, *columns = zip(*rows, strict=True)
+        return VOTES.empty_table()
     keys = [volunteer_key(row[3], row[4], classification_id=row[1]) for row in rows]
-    return pa.table([*columns, keys], schema=VOTES), positions[-1]
+    return pa.table([*zip(*rows, strict=True), keys], schema=VOTES)
 
 
 def stored(
@@ -129,7 +179,7 @@ def stored(
     after = 0
     while rows := store.rows(
         f"SELECT position, vote, reason, {COLUMNS} FROM classifications "
-        f"WHERE position > ? AND annotations NOTNULL AND ({where}) ORDER BY position LIMIT 5000",
+        f"WHERE position > ? AND annotations NOTNULL AND ({where}) ORDER BY position LIMIT 1000",
         after,
         *values,
     ):

@@ -8,13 +8,29 @@ CREATE TABLE classifications (
     user_id INTEGER,
     session TEXT,
     created_at TEXT,
-    annotations TEXT,  -- JSON, kept so that new settings can read it again. NULL from an export.
+    annotations TEXT,  -- JSON, kept so that new settings can read it again. NULL from an export,
+    -- and where an extract is not to be believed.
     vote INTEGER,
     reason TEXT,
     route TEXT NOT NULL,
     received_at REAL NOT NULL
 );
 CREATE INDEX set_aside ON classifications (position, reason) WHERE reason IS NOT NULL;
+
+-- The rest of the log: whatever was changed, and between which classifications. No row is altered.
+CREATE TABLE changes (
+    id INTEGER PRIMARY KEY,
+    position INTEGER NOT NULL,  -- It follows the classification at this position.
+    kind TEXT NOT NULL,  -- list, golds, ban, unban, budget, settings, undo, pool or withdrawal
+    summary TEXT NOT NULL,
+    value TEXT NOT NULL,  -- JSON: the volunteers, the budget, the settings or the change undone.
+    tables TEXT NOT NULL,  -- JSON: the digest of each table that it brought, by name.
+    source TEXT NOT NULL,  -- command, flag (of `serve`) or service
+    made_at REAL NOT NULL
+);
+
+-- The tables that changes brought, as Parquet. The first column holds the ids.
+CREATE TABLE table_parts (digest TEXT, part INTEGER, data BLOB NOT NULL, PRIMARY KEY (digest, part));
 
 -- A cache of the log's votes as Parquet, which loads many times faster than rows do.
 CREATE TABLE blocks (last_position INTEGER PRIMARY KEY, n_votes INTEGER NOT NULL, data BLOB NOT NULL);
@@ -46,12 +62,18 @@ CREATE TABLE subjects (
 CREATE INDEX undescribed ON subjects (id) WHERE metadata IS NULL;
 CREATE INDEX of_unknown_kind ON subjects (unknown) WHERE unknown IS NOT NULL;
 
+-- Subjects that have joined or left the pool since the log's last change of it.
+CREATE TABLE pool_moves (subject_id INTEGER PRIMARY KEY);
+
+-- What each opaque id in the subjects' metadata stands for.
+CREATE TABLE upload_key (upload_id TEXT PRIMARY KEY, object_id TEXT NOT NULL, gold INTEGER, hard INTEGER NOT NULL) WITHOUT ROWID;
+
 CREATE TABLE decisions (
     id INTEGER PRIMARY KEY,
     subject_id INTEGER NOT NULL,
     action TEXT NOT NULL,  -- retire, unretire or promote
     reason TEXT NOT NULL,
-    classification_id INTEGER,  -- The vote that caused it, or NULL for a change of settings.
+    classification_id INTEGER,  -- The vote that caused it, or NULL for a change.
     decided_at REAL NOT NULL,
     state TEXT NOT NULL DEFAULT 'due',  -- due, sent, confirmed or cancelled
     checks INTEGER NOT NULL DEFAULT 0,
@@ -71,5 +93,5 @@ CREATE TABLE uploads (
     complete INTEGER NOT NULL DEFAULT 0
 );
 
--- Settings, cursors and the latest status as JSON; priors and golds as Parquet.
+-- The settings in force, cursors and the latest status, as JSON.
 CREATE TABLE notes (name TEXT PRIMARY KEY, value NOT NULL);

@@ -1,6 +1,6 @@
 """A state file as the input of `score` and `explain`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,19 +11,52 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from swap_ensemble.campaign import Campaign, Results
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
+from swap_ensemble.ids import by_subject
 from swap_ensemble.inputs.exports.subjects import Metadata, read_subject_export
 from swap_ensemble.inputs.golds import SubjectFacts, read_golds
 from swap_ensemble.inputs.volunteers import link_sessions
 from swap_ensemble.inputs.votes import Reading, describe_subjects
+from swap_ensemble.live.lists import by_subject_id, merged
+from swap_ensemble.live.objects import Objects
+from swap_ensemble.live.replay import Replay
+from swap_ensemble.live.store import changes
 from swap_ensemble.live.store import subjects as stored_subjects
+from swap_ensemble.live.store.changes import Change, recall_config
 from swap_ensemble.live.store.file import Store
 from swap_ensemble.live.store.log import read_votes
-from swap_ensemble.live.store.setup import campaign_inputs, recall, recall_config
+from swap_ensemble.live.store.parts import read_ids, read_table
 from swap_ensemble.live.store.verdicts import reread
 from swap_ensemble.tables.cells import integers_or_text
 from swap_ensemble.tables.ledger import Ledger
+
+
+class _BySubject(Campaign):
+    """A campaign of objects, whose results name each by the lowest of its subject ids."""
+
+    objects: Objects
+
+    def results(self) -> Results:
+        results = super().results()
+        return results._replace(subjects=self.objects.named(results.subjects))
+
+    def history(
+        self, subject_ids: Iterable[Any] | None = None, results: Results | None = None
+    ) -> pd.DataFrame:
+        keys = None if subject_ids is None else self.objects.keys(np.array([*subject_ids], "i8"))
+        return self.objects.named(super().history(keys, results))
+
+
+def read_lived(path: Path) -> tuple[Campaign, Reading]:
+    """The service's own campaign: votes in order of arrival, and each change at its place."""
+    with Store(path) as store, store.transaction(write=False):
+        reading, _ = _read(store, path, recall_config(store))
+        replay = Replay(store, kind=_BySubject)
+    assert isinstance(replay.campaign, _BySubject)
+    replay.campaign.objects = replay.objects
+    return replay.campaign, reading
 
 
 def read_state(
@@ -36,30 +69,66 @@ def read_state(
 ) -> tuple[Reading, dict[str, Any]]:
     """The votes, as an export of them would read, and the service's arguments to ``Campaign``.
 
-    So the order is that of the classification ids, and not of arrival. ``config`` replaces the
-    stored method, and its [votes] and [golds] are laid over the stored ones.
+    So the order is that of the classification ids, and all that the log's changes have added is
+    known from the start. ``config`` replaces the stored method, and its [votes] and [golds] are
+    laid over the stored ones. ``grades`` is for ``add_grades``.
     """
     if len(paths) > 1:
         raise InputError("Score a state file on its own. `serve --export` adds an export to it.")
     with _opened(paths[0], config) as (store, config), store.transaction(write=False):
-        setup, (roles, _), (votes, _) = (
-            recall(store),
-            stored_subjects.roles(store),
-            read_votes(store),
-        )
-        ledger = _ledger(store, paths[0], len(votes))
-        sources = [_metadata(store, config)]
+        reading, objects = _read(store, paths[0], config, subjects, golds, hard_sims)
+        standing = changes.in_force(changes.read(store))
+        inputs = merged(_by_subject(store, standing, "list", objects))
+        pools = [read_ids(store, c.tables["subjects"]) for c in standing if c.kind == "pool"]
+    if pools:  # No other subject could be queued.
+        pool = pools[0].append(pools[1:])
+        inputs = {name: table[table.index.isin(pool)] for name, table in inputs.items()}
+    if not hasattr(Campaign, "add_subjects"):  # PENDING
+        inputs.pop("sample", None)
+    return reading, inputs | {
+        "config": config,
+        "golds": reading.golds,
+        "hard": reading.hard,
+        "banned": sorted(changes.banned(standing)),
+        "budget": changes.budget(standing),
+    }
+
+
+def _read(
+    store: Store,
+    path: Path,
+    config: Config,
+    subjects: Path | None = None,
+    golds: Path | None = None,
+    hard_sims: Path | None = None,
+) -> tuple[Reading, pd.Series]:
+    """The reading, and the object id of each stored subject."""
+    ledger = _ledger(store, path, len(votes := read_votes(store)))
     if not len(votes):
-        raise (
-            ledger.nothing_usable() if ledger.n_rows else InputError(f"{paths[0]} has no vote yet.")
-        )
-    if subjects:
-        sources.insert(0, read_subject_export(subjects, config.golds))
-    listed = read_golds(golds, config.golds) if golds else setup.golds
-    known = describe_subjects(sources, listed, hard_sims, config, ledger)
-    reading = Reading(_as_exported(votes), known, ledger, {"workflow": config.votes.workflow})
-    inputs = campaign_inputs(setup, roles)
-    return reading, inputs | {"config": config, "golds": reading.golds, "hard": reading.hard}
+        raise ledger.nothing_usable() if ledger.n_rows else InputError(f"{path} has no vote yet.")
+    objects = stored_subjects.roles(store)[0].to_pandas().set_index("id")["object_id"]
+    sources = [read_subject_export(subjects, config.golds)] if subjects else []
+    if golds:
+        listed = read_golds(golds, config.golds)
+    else:
+        standing = changes.in_force(changes.read(store))
+        tables = [each["golds"] for each in _by_subject(store, standing, "golds", objects)]
+        listed = pd.concat(tables).groupby(level=0).last() if tables else None
+    known = describe_subjects(
+        [*sources, _metadata(store, config)], listed, hard_sims, config, ledger
+    )
+    return Reading(_as_exported(votes), known, ledger, {"workflow": config.votes.workflow}), objects
+
+
+def _by_subject(
+    store: Store, standing: Sequence[Change], kind: str, objects: pd.Series
+) -> list[dict[str, pd.DataFrame]]:
+    return [
+        {name: by_subject_id(by_subject(read_table(store, table), objects))}
+        for change in standing
+        if change.kind == kind
+        for name, table in change.tables.items()
+    ]
 
 
 @contextmanager
@@ -68,8 +137,8 @@ def _opened(path: Path, given: Config | None) -> Iterator[tuple[Store, Config]]:
     with Store(path) as store:
         config = stored = recall_config(store)
         if given is not None:
-            changes = given.model_dump(include={"votes", "golds"}, exclude_unset=True)
-            rules = stored.updated(**changes).model_dump(include={"votes", "golds"})
+            asked = given.model_dump(include={"votes", "golds"}, exclude_unset=True)
+            rules = stored.updated(**asked).model_dump(include={"votes", "golds"})
             config = (given if given.model_fields_set - {*rules} else stored).updated(**rules)
         if config.votes.workflow != stored.votes.workflow:
             raise InputError(f"{path} holds workflow {stored.votes.workflow}. Drop --workflow.")
@@ -101,7 +170,7 @@ def _ledger(store: Store, path: Path, n_votes: int) -> Ledger:
 
 def _metadata(store: Store, config: Config) -> Metadata:
     metadata = Metadata(config.golds)
-    for page in stored_subjects.pages(store):
+    for page in stored_subjects.pages(store, metadata=False):
         facts = (
             SubjectFacts(s.gold, bool(s.hard), s.object_id, s.image or None, unknown=s.unknown)
             for s in page

@@ -4,11 +4,13 @@ import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
+import pandas as pd
 import pyarrow as pa
 from pydantic_core import from_json, to_json
 
 from swap_ensemble.config.reading import GoldsConfig
 from swap_ensemble.inputs.golds import subject_facts
+from swap_ensemble.inputs.key import UPLOAD_ID_FIELD
 from swap_ensemble.live.store.file import IN_LIST, Store
 
 ROLES = pa.schema(
@@ -17,7 +19,6 @@ ROLES = pa.schema(
         "gold": pa.int8(),
         "hard": pa.int8(),
         "object_id": pa.string(),
-        "pooled": pa.int8(),
     }
 )
 
@@ -37,8 +38,8 @@ class Subject(NamedTuple):
 
     @property
     def role(self) -> tuple[object, ...]:
-        """All that the campaign depends on."""
-        return self[: len(ROLES)]
+        """What holds of the subject from the first vote on."""
+        return self.gold, self.hard, self.object_id
 
     def with_metadata(self, metadata: Mapping[str, Any], settings: GoldsConfig) -> Self:
         facts = subject_facts(metadata, settings)
@@ -54,6 +55,19 @@ class Subject(NamedTuple):
 
 COLUMNS = ", ".join(Subject._fields)
 VALUES = ", ".join(f"?{number}" for number, _ in enumerate(Subject._fields, 1))
+PAGE = 200  # subjects read at once; each may have a megabyte of metadata
+
+
+def _upload_id(metadata: str) -> str:
+    return f"""json_extract({metadata}, '$."{UPLOAD_ID_FIELD}"')"""
+
+
+_APPLY_KEY = (
+    "UPDATE subjects SET (object_id, gold, hard) = (key.object_id, key.gold, key.hard) "
+    f"FROM upload_key AS key WHERE key.upload_id = {_upload_id('metadata')} "
+    "AND (subjects.object_id, subjects.gold, subjects.hard) "
+    "IS NOT (key.object_id, key.gold, key.hard)"
+)
 
 
 def find(store: Store, ids: Collection[int]) -> dict[int, Subject]:
@@ -67,18 +81,47 @@ def save(store: Store, subjects: Collection[Subject]) -> None:
         return
     with store.transaction():
         known = find(store, [subject.id for subject in subjects])
+        keyed = (_through_key(store, subject) for subject in subjects)
+        changed = [subject for subject in keyed if subject != known.get(subject.id)]
         store.write(
             f"INSERT INTO subjects ({COLUMNS}) VALUES ({VALUES}) "
             f"ON CONFLICT (id) DO UPDATE SET ({COLUMNS}) = ({VALUES})",
-            [subject for subject in subjects if subject != known.get(subject.id)],
+            changed,
         )
-        if any(subject.role != known.get(subject.id, subject).role for subject in subjects):
+        pooled = {key for key, subject in known.items() if subject.pooled}
+        moved = [(each.id,) for each in changed if each.pooled != (each.id in pooled)]
+        store.write("INSERT OR IGNORE INTO pool_moves VALUES (?)", moved)
+        if any(subject.role != known.get(subject.id, subject).role for subject in changed):
             store.revise()
 
 
-def pages(store: Store) -> Iterator[Sequence[Subject]]:
-    after = 0
-    query = f"SELECT {COLUMNS} FROM subjects WHERE id > ? ORDER BY id LIMIT 5000"
+def add_key(store: Store, key: pd.DataFrame) -> None:
+    """Learn what upload ids stand for, from a table as ``read_key`` gives it."""
+    golds = key["gold"].astype(object).where(key["gold"].notna(), None)
+    rows = zip(key.index, key["subject_id"].astype(str), golds, key["hard"].tolist(), strict=True)
+    with store.transaction() as db:
+        n_changed = db.executemany(
+            "INSERT INTO upload_key VALUES (?1, ?2, ?3, ?4) ON CONFLICT (upload_id) DO UPDATE "
+            "SET (object_id, gold, hard) = (?2, ?3, ?4) "
+            "WHERE (object_id, gold, hard) IS NOT (?2, ?3, ?4)",
+            rows,
+        ).rowcount
+        if n_changed and db.execute(_APPLY_KEY).rowcount:
+            store.revise()
+
+
+def _through_key(store: Store, subject: Subject) -> Subject:
+    if subject.metadata is None or UPLOAD_ID_FIELD not in subject.metadata:
+        return subject
+    query = f"SELECT object_id, gold, hard FROM upload_key WHERE upload_id = {_upload_id('?')}"
+    for object_id, gold, hard in store.rows(query, subject.metadata):
+        return subject._replace(object_id=object_id, gold=gold, hard=hard)
+    return subject
+
+
+def pages(store: Store, *, metadata: bool = True) -> Iterator[Sequence[Subject]]:
+    after, columns = 0, COLUMNS if metadata else COLUMNS.replace("metadata", "NULL")
+    query = f"SELECT {columns} FROM subjects WHERE id > ? ORDER BY id LIMIT {PAGE}"
     while rows := store.rows(query, after):
         after = rows[-1][0]
         yield [Subject._make(row) for row in rows]
@@ -90,16 +133,12 @@ def undescribed(store: Store, limit: int) -> list[int]:
 
 
 def roles(store: Store, after: int = 0) -> tuple[pa.Table, int]:
-    """The subjects that have a role, and the last position. ``after`` is an earlier such one."""
+    """The subjects in the order first seen, and the last position. ``after`` is an earlier one."""
     # A JSON list for each column is several times faster to fetch than a tuple for each row.
     lists = ", ".join(f"json_group_array({name})" for name in ROLES.names)
-    with store.transaction(write=False):
-        (columns,) = store.rows(
-            f"SELECT {lists} FROM subjects "
-            "WHERE position > ? AND (gold NOTNULL OR object_id NOTNULL OR pooled)",
-            after,
-        )
-        last = store.value("SELECT coalesce(max(position), 0) FROM subjects")
+    ((last, *columns),) = store.rows(
+        f"SELECT coalesce(max(position), ?1), {lists} FROM subjects WHERE position > ?1", after
+    )
     arrays = [
         pa.array(from_json(text), kind) for text, kind in zip(columns, ROLES.types, strict=True)
     ]

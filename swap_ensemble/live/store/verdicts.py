@@ -25,7 +25,8 @@ class Judge:
     def __init__(self, store: Store, config: Config) -> None:
         self._store, self._config = store, config
         self._workflow = store.note("workflow")
-        self._unlabelled = VoteRule(config.votes)
+        self._settings = config.votes.of(self._workflow)
+        self._unlabelled = VoteRule(self._settings)
         self._versions: dict[str, dict[str, Any]] = store.note("tasks", {})
         self._rule = lru_cache(self._rule_for)
         self._read_common = lru_cache(self._read)
@@ -84,14 +85,7 @@ class Judge:
         if not alike:
             return self._unlabelled
         tasks = self._versions[version if version in alike else alike[-1]]
-        labels = {
-            key: [
-                option.get("label", "") for option in task.get("answers") or task.get("tools", [])
-            ]
-            for key, task in tasks.items()
-        }
-        task = tasks.get(self._config.votes.task or next(iter(tasks), ""), {})
-        return VoteRule(self._config.votes, labels, marker=task.get("type") == "drawing")
+        return VoteRule.of_workflow(self._settings, tasks)
 
     def _targets(self, subject: Subject | None) -> tuple[Target, ...] | None:
         if not self._config.golds.must_hit:

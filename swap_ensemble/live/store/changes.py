@@ -1,0 +1,157 @@
+"""The log's other half: what was added, banned or set, each at its place among the votes.
+
+A list, a budget or a change of the pool acts from its place on. Bans, golds and settings say how
+every vote is to be read, and so hold from the first. What is undone is as though never made.
+"""
+
+import json
+import time
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from swap_ensemble.config import Config
+from swap_ensemble.inputs.knowledge import Knowledge
+from swap_ensemble.live.store.file import Store
+from swap_ensemble.live.store.log import last_position
+from swap_ensemble.live.store.parts import save_table
+
+Kind = Literal["list", "golds", "ban", "unban", "budget", "settings", "undo", "pool", "withdrawal"]
+Source = Literal["command", "flag", "service"]
+FRAMES = ("scores", "features")
+"""The tables of a list that have several columns. The others are one Series each."""
+
+
+class Change(NamedTuple):
+    kind: Kind
+    summary: str
+    value: Any = None
+    tables: Mapping[str, pd.DataFrame | str] = {}
+    """By name. Once the change is stored, each is its digest."""
+    source: Source = "command"
+    id: int = 0
+    position: int = 0
+    made_at: float = 0.0
+
+    @property
+    def needs_replay(self) -> bool:
+        return self.kind not in ("pool", "budget") or not self.position
+
+
+def listing(knowledge: Knowledge) -> Change:
+    """Add to what is known. A subject that is listed again takes its new values."""
+    given = {name: table for name, table in knowledge._asdict().items() if table is not None}
+    tables = {name: t if name in FRAMES else t.to_frame(name) for name, t in given.items()}
+    if "features" in tables:
+        tables["features"] = tables["features"].astype(np.float32)
+    return of_tables(tables)
+
+
+def of_tables(tables: Mapping[str, pd.DataFrame]) -> Change:
+    counts = (f"{name} ({len(t):,} rows)" for name, t in tables.items())
+    return Change("list", f"Add {', '.join(counts)}", tables=tables)
+
+
+def additions(knowledge: Knowledge, golds: pd.DataFrame | None) -> list[Change]:
+    """A change for the list and one for the golds, as far as they are given."""
+    lists = [listing(knowledge)] if any(table is not None for table in knowledge) else []
+    return lists if golds is None else [*lists, _adding_golds(golds)]
+
+
+def _adding_golds(golds: pd.DataFrame) -> Change:
+    """Add golds, from ``gold`` and ``hard`` by id. They overrule the subjects' metadata."""
+    table = golds[["gold", "hard"]].astype({"gold": np.int8, "hard": bool})
+    return Change("golds", f"Add {len(table):,} golds", tables={"golds": table})
+
+
+def banning(kind: Literal["ban", "unban"], volunteers: Collection[str]) -> Change:
+    ids = sorted(volunteers)
+    named = ", ".join(ids) if 0 < len(ids) <= 3 else f"{len(ids):,} volunteers"
+    return Change(kind, f"{kind.capitalize()} {named}", ids)
+
+
+def budgeting(votes: int) -> Change:
+    """Set the budget. 0 removes it."""
+    summary = f"Set the budget to {votes:,} votes" if votes else "Remove the budget"
+    return Change("budget", summary, votes or None)
+
+
+def pooling(kind: Literal["pool", "withdrawal"], subject_ids: Sequence[int] | pd.Index) -> Change:
+    table = pd.DataFrame(index=pd.Index(subject_ids, np.int64))
+    summary = f"{len(table):,} subjects {'join' if kind == 'pool' else 'leave'} the pool"
+    return Change(kind, summary, tables={"subjects": table}, source="service")
+
+
+def record(store: Store, changes: Sequence[Change], *, at_start: bool = False) -> list[Change]:
+    """Append ``changes``, all or none, at the log's end or ``at_start``. Returns them as stored."""
+    saved = [
+        change._replace(tables={name: save_table(store, t) for name, t in change.tables.items()})
+        for change in changes
+    ]
+    with store.transaction():
+        stored = placed(store, saved, at_start=at_start)
+        store.write(
+            f"INSERT INTO changes ({', '.join(Change._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            [c._replace(value=json.dumps(c.value), tables=json.dumps(c.tables)) for c in stored],
+        )
+    return stored
+
+
+def placed(store: Store, changes: Sequence[Change], *, at_start: bool = False) -> list[Change]:
+    """``changes`` with the numbers and the place that they would get now."""
+    position, now = 0 if at_start else last_position(store), time.time()
+    return [
+        change._replace(id=number, position=position, made_at=now)
+        for number, change in enumerate(changes, last_id(store) + 1)
+    ]
+
+
+def last_id(store: Store) -> int:
+    return store.value("SELECT coalesce(max(id), 0) FROM changes")
+
+
+def read(store: Store, after: int = 0) -> list[Change]:
+    """The changes numbered above ``after``, in the order made."""
+    rows = store.rows(f"SELECT {', '.join(Change._fields)} FROM changes WHERE id > ?", after)
+    changes = map(Change._make, rows)
+    return [
+        c._replace(value=json.loads(c.value), tables=json.loads(str(c.tables))) for c in changes
+    ]
+
+
+def undone(changes: Sequence[Change]) -> dict[int, int]:
+    """The number of each change that is undone, and of the change that undid it."""
+    undoing: dict[int, int] = {}
+    for change in reversed(changes):
+        if change.kind == "undo" and change.id not in undoing:
+            undoing[change.value] = change.id
+    return undoing
+
+
+def in_force(changes: Sequence[Change]) -> list[Change]:
+    """Without what is undone. `serve --golds` and `--banned` each replace their earlier table."""
+    gone = undone(changes)
+    standing = [change for change in changes if change.id not in gone]
+    flags = [c for c in standing if c.source == "flag" and c.kind in ("golds", "ban")]
+    replaced = {c.id for c in flags} - {*{c.kind: c.id for c in flags}.values()}
+    return [change for change in standing if change.id not in replaced]
+
+
+def banned(standing: Sequence[Change]) -> set[str]:
+    volunteers: set[str] = set()
+    for change in standing:
+        if change.kind == "ban":
+            volunteers.update(change.value)
+        elif change.kind == "unban":
+            volunteers.difference_update(change.value)
+    return volunteers
+
+
+def budget(standing: Sequence[Change]) -> int | None:
+    return next((each.value for each in reversed(standing) if each.kind == "budget"), None)
+
+
+def recall_config(store: Store) -> Config:
+    return Config.parse(store.note("config", {}), source=f"The settings in {store.path}")
