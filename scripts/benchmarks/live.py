@@ -25,8 +25,8 @@ from swap_ensemble.live.intake import Intake
 from swap_ensemble.live.opening import Setup, open_campaign
 from swap_ensemble.live.service import Service, share_interpreter
 from swap_ensemble.live.store import log
-from swap_ensemble.live.store.file import Store
 from swap_ensemble.live.store.changes import recall_config
+from swap_ensemble.live.store.file import Store
 from swap_ensemble.live.store.status import count_votes
 from swap_ensemble.rehearsal.process import ServiceProcess
 from swap_ensemble.simulate import records
@@ -63,7 +63,9 @@ def prepare(folder, sizes):
     with Store(growing := folder / "growing.db", "write") as store:
         with store.transaction():
             if store.note("workflow") is None:
-                config = open_campaign(store, records.WORKFLOW_ID, Setup(knowledge=Knowledge(priors["prob"])))
+                config = open_campaign(
+                    store, records.WORKFLOW_ID, Setup(knowledge=Knowledge(priors["prob"]))
+                )
                 for table, pooled in ((sky.golds, False), (sky.galaxies, True)):
                     metadata = records.subject_metadata(sky, table.index).items()
                     described = [Description(*item) for item in metadata]

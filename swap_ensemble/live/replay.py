@@ -49,7 +49,7 @@ class Replay:
             standing = changes.in_force([*logged, *changes.placed(store, proposed)])
             roles, self._last_subject = subjects.roles(store)
             votes = read_votes(store, columns=COLUMNS)
-        self._last_change = logged[-1].id if logged else 0
+        self.last_change = logged[-1].id if logged else 0
         self.position = self._n_observed = 0
         self.banned = changes.banned(standing)
         self.has_pool = any(change.kind == "pool" for change in standing)
@@ -92,12 +92,12 @@ class Replay:
     def outdated(self) -> bool:
         """Whether the log holds a change that this has not taken in."""
         store = self._store
-        return (store.revision, changes.last_id(store)) != (self._revision, self._last_change)
+        return (store.revision, changes.last_id(store)) != (self._revision, self.last_change)
 
     def advance(self) -> list[Ruling] | None:
         """Take in what the log has gained. None where that alters the past: start afresh then."""
         with self._store.transaction(write=False):
-            new = changes.read(self._store, self._last_change)
+            new = changes.read(self._store, self.last_change)
             if new and not hasattr(Campaign, "add_subjects"):  # PENDING
                 return None
             if self._store.revision != self._revision or any(each.needs_replay for each in new):
@@ -106,7 +106,7 @@ class Replay:
             votes = read_votes(self._store, self.position, COLUMNS)
         if (rulings := self._new_subjects(roles) if len(roles) else []) is None:
             return None
-        self._last_change += len(new)
+        self.last_change += len(new)
         return rulings + self._play(votes, new)
 
     def subjects(self) -> pd.DataFrame:

@@ -58,6 +58,7 @@ def review(
             scorer.promote(tests.index[likely].tolist())
         problems = _problems(replay, volunteers, any_known=bool(len(tests) or len(pool)))
         n_unseen_in_queue = int((~queued.isin(voted["subject_id"])).sum())
+        last_change = replay.last_change
     spent = summary["votes"] + summary["votes_banned"]
     top = tests.nlargest(SHOWN, "log_odds")
     flagged = volunteers[volunteers["flag"].notna()]
@@ -65,6 +66,9 @@ def review(
         **summary,
         "spent": spent,
         "queue": len(queued),
+        "pooled": len(pool),
+        "priors": len(pool),  # PENDING
+        "last_change": last_change,
         "subjects_waiting": summary["subjects_waiting"] - n_unseen_in_queue,
         "fingerprint": fingerprint(named),
         "top": _records(top.reset_index()),

@@ -48,7 +48,9 @@ def tables(cli, tmp_path):
     return score
 
 
-@pytest.mark.parametrize("flags", [("--workflow", 20), ("--config", "euclid-q1"), ("--config", "marshall-2016")])
+@pytest.mark.parametrize(
+    "flags", [("--workflow", 20), ("--config", "euclid-q1"), ("--config", "marshall-2016")]
+)
 def test_a_shuffled_stream_with_repeats_scores_as_its_export(
     live, survey, tables, flags, monkeypatch
 ):
