@@ -18,7 +18,7 @@ def init(
         Path | None, typer.Option(metavar="FILE", help="Write this new file, instead of printing.")
     ] = None,
     config: ConfigOption = None,
-    workflow: reading.WorkflowOption = None,
+    workflow: reading.WorkflowsOption = None,
     task: reading.TaskOption = None,
     yes: reading.YesOption = None,
     no: reading.NoOption = None,

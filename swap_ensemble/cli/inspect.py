@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from swap_ensemble.cli import reading
 from swap_ensemble.cli.common import ConfigOption, print_table, progress
-from swap_ensemble.cli.reading import warn
 
 if TYPE_CHECKING:
     from swap_ensemble.jobs.inspect import Contents
@@ -14,18 +14,23 @@ if TYPE_CHECKING:
 
 def inspect(
     files: Annotated[
-        list[Path], typer.Argument(metavar="EXPORT...", help="Classification or subject exports.")
+        list[Path], typer.Argument(metavar="EXPORT...", help="Exports, extracts or vote tables.")
     ],
     config: ConfigOption = None,
+    key: reading.KeyOption = None,
+    subject_column: reading.SubjectColumnOption = None,
+    volunteer_column: reading.VolunteerColumnOption = None,
+    vote_column: reading.VoteColumnOption = None,
 ) -> None:
     """Show the workflows, tasks, answers and golds in an export."""
     from swap_ensemble.config import Config
     from swap_ensemble.inputs.answers import plain_label, version_key
     from swap_ensemble.jobs import inspect as job
 
-    settings = Config.load(config)
+    columns = {"subject_column": subject_column, "volunteer_column": volunteer_column}
+    settings = reading.reading_config(config, vote_column=vote_column, **columns) or Config()
     with progress() as step:
-        found = job.inspect(files, settings, step)
+        found = job.inspect(files, settings, step, key or ())
     if found.counts:
         typer.echo(", ".join(f"{count:,} {name}" for name, count in found.counts.items()))
     for reason, rows in found.ledger.skipped().groupby("reason"):
@@ -44,7 +49,7 @@ def inspect(
         )
     if len(found.subjects):
         _print_subjects(found, settings.golds.key)
-    warn(found.ledger.notes)
+    reading.warn(found.ledger.notes)
 
 
 def _print_subjects(found: "Contents", key: str) -> None:

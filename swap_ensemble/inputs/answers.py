@@ -25,12 +25,13 @@ KIND_OF_TASK: dict[str, Kind] = {
     "subjectGroupComparison": "grid",
 }
 """By the platform's name for a type of task."""
-_FITTING: dict[Kind | None, set[Kind]] = {
+FITTING: dict[Kind | None, set[Kind]] = {
     "marks": {"marks", "empty"},
     "single": {"single", "multiple"},
     "multiple": {"single", "multiple", "empty"},
     "grid": {"grid", "empty"},
 }
+"""The kinds of answer that each kind of task takes."""
 _IMAGE = re.compile(r"!\[([^\[\]]*)\]\([^()]*\)")
 _YES_OR_NO = re.compile(r"(yes|no)($| ?[,.:;!(]| [-\N{EN DASH}\N{EM DASH}])")
 
@@ -112,7 +113,7 @@ class VoteRule:
             return self._shortcut(task, answers)
         if answer.kind == "other":
             raise NoVote(f"task {task} holds neither marks nor answers")
-        if answer.kind not in _FITTING.get(self.kind, {answer.kind}):
+        if answer.kind not in FITTING.get(self.kind, {answer.kind}):
             raise NoVote(f"task {task} holds another task's kind of answer")
         if "grid" in (answer.kind, self.kind):
             raise NoVote(f"task {task} is a grid of subjects, which only `score` reads")

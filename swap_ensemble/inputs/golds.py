@@ -33,6 +33,8 @@ class SubjectFacts(NamedTuple):
     """A value of the gold key that the settings do not list."""
     upload_id: str | None = None
     """The opaque id under which a key says what the subject is."""
+    inclusion_prob: str | None = None
+    """The chance that it had of being listed, as older manifests published it."""
 
 
 def subject_facts(metadata: Mapping[str, Any], settings: GoldsConfig) -> SubjectFacts:
@@ -47,6 +49,7 @@ def subject_facts(metadata: Mapping[str, Any], settings: GoldsConfig) -> Subject
         _targets(metadata) if gold == 1 and settings.must_hit else (),
         value if gold is None and value not in settings.test else None,
         _text(metadata.get(UPLOAD_ID_FIELD)),
+        _text(metadata.get("#inclusion_prob")),
     )
 
 

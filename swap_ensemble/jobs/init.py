@@ -13,7 +13,8 @@ from swap_ensemble.config.reading import VotesConfig
 from swap_ensemble.config.section import Section
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.answers import plain_label
-from swap_ensemble.inputs.exports.tasks import MARKER, YES_NO, Task, Workflow, choose_task
+from swap_ensemble.inputs.exports.tasks import choose_task
+from swap_ensemble.inputs.exports.workflows import Workflow
 from swap_ensemble.jobs.inspect import inspect
 
 _INTRODUCTION = (
@@ -59,30 +60,35 @@ def render(
 def _choose(
     workflows: Mapping[str, Workflow], votes: VotesConfig, notes: list[str]
 ) -> dict[str, Any]:
-    """The settings' workflow and task, else the only ones, else the busiest."""
-    if votes.workflow is not None and str(votes.workflow) not in workflows:
-        raise InputError(f"There is no workflow {votes.workflow}. Use {', '.join(workflows)}.")
+    """The settings' workflows and tasks, else the only ones, else the busiest."""
+    wanted = [*map(str, votes.workflow_ids)]
+    if absent := [key for key in wanted if key not in workflows]:
+        raise InputError(f"There is no workflow {absent[0]}. Use {', '.join(workflows)}.")
+    if votes.workflows:
+        tasks = {key: _task(workflows[key], votes.of(key), notes) for key in wanted}
+        return {"workflows": {key: {"task": task} for key, task in tasks.items()}}
     workflow = workflows.get(str(votes.workflow)) or max(
         workflows.values(),
-        key=lambda found: (any(map(_is_plain, found.tasks.values())), found.versions.total()),
+        key=lambda each: (any(t.is_plain for t in each.tasks.values()), each.versions.total()),
     )
-    if votes.workflow is None and len(workflows) > 1:
+    if not wanted and len(workflows) > 1:
         notes.append(f"Workflow {workflow.id} was chosen from {len(workflows)}.")
+    task = _task(workflow, votes, notes)
+    return {"task": task} | ({"workflow": workflow.number} if workflow.number else {})
+
+
+def _task(workflow: Workflow, votes: VotesConfig, notes: list[str]) -> str:
     try:
-        task = choose_task(workflow, votes)
+        task = choose_task(workflow.tasks, votes)
     except InputError:
         if votes.task or votes.yes or not workflow.tasks:
             raise
-        task = max(workflow.tasks.values(), key=lambda task: (_is_plain(task), task.kinds.total()))
+        task = max(workflow.tasks.values(), key=lambda task: (task.is_plain, task.kinds.total()))
         notes.append(f"Task {task.key} was chosen from {len(workflow.tasks)}.")
-    if not _is_plain(task) and not votes.yes:
+    if not task.is_plain and not votes.yes:
         answers = ", ".join(map(repr, dict.fromkeys(map(plain_label, list(task.labels)[:20]))))
-        notes.append(f"Set yes to the answers that mean lens, from: {answers}.")
-    return {"task": task.key} | ({"workflow": workflow.number} if workflow.number else {})
-
-
-def _is_plain(task: Task) -> bool:
-    return task.kind in (MARKER, YES_NO)
+        notes.append(f"For workflow {workflow.id}, set yes to what means lens, from: {answers}.")
+    return task.key
 
 
 def _section(name: str, section: Section, remarks: Sequence[str] = ()) -> Iterator[str]:

@@ -1,5 +1,6 @@
-"""What an unknown export holds, and a config to score it with."""
+"""What an unknown export holds."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,11 +8,15 @@ from pathlib import Path
 import pandas as pd
 
 from swap_ensemble.config import Config
-from swap_ensemble.inputs.exports.classifications import Classifications
-from swap_ensemble.inputs.exports.subjects import read_subject_export
-from swap_ensemble.inputs.exports.tasks import Workflow, survey
-from swap_ensemble.inputs.votes import describe_subjects, read_vote_table, sort_by_content
+from swap_ensemble.inputs.exports.order import put_in_order
+from swap_ensemble.inputs.exports.scan import read_export
+from swap_ensemble.inputs.exports.workflows import Workflow, survey
+from swap_ensemble.inputs.subjects import describe_subjects, read_subject_export
+from swap_ensemble.inputs.vote_tables import read_answer_table, usable
+from swap_ensemble.inputs.votes import sort_by_content
 from swap_ensemble.tables.ledger import Ledger
+
+_KEYS_SHOWN, _VALUES_SHOWN, _ANSWERS_SHOWN = 50, 4, 12
 
 
 @dataclass
@@ -28,34 +33,44 @@ class Contents:
 
 
 def inspect(
-    files: Sequence[Path], config: Config, progress: Callable[[str], None] = lambda step: None
+    files: Sequence[Path],
+    config: Config,
+    progress: Callable[[str], None] = lambda step: None,
+    keys: Sequence[Path] = (),
 ) -> Contents:
-    """Survey classification exports, subject exports and vote tables, without scoring them."""
-    found, kinds = Contents(), sort_by_content(files)
+    """Survey exports, extracts, subject exports and vote tables, without scoring them."""
+    found, kinds = Contents(), sort_by_content(files, config)
+    ledger = found.ledger
     sources = [read_subject_export(path, config.golds) for path in kinds["subjects"]]
-    if kinds["classifications"]:
-        export = Classifications(
-            kinds["classifications"], config.golds, found.ledger, progress=progress
-        )
-        rows = export.in_order()
+    if kinds["exports"]:
+        export = read_export(kinds["exports"], config, ledger, progress)
+        put_in_order(export)
         found.workflows = survey(export)
         found.counts = {
-            "classifications": rows.size,
-            "classified subjects": len(export.subject.ids(rows).categories),
-            "volunteers": len(export.volunteers(rows).categories),
-            "anonymous classifications": found.ledger.counts["anonymous_rows"],
-            "gold-mode classifications": int(export.gold_mode[rows].sum()),
+            "classifications": len(export.rows),
+            "classified subjects": export.rows["subject_id"].nunique(),
+            "volunteers": len(export.volunteers().categories),
+            "anonymous classifications": ledger.counts["anonymous_rows"],
+            "gold-mode classifications": int(export.rows["gold_mode"].sum()),
         }
         sources.append(export.metadata)
     if kinds["votes"]:
-        votes = pd.concat(read_vote_table(path, config, found.ledger) for path in kinds["votes"])
+        votes = pd.concat(
+            usable(*read_answer_table(p, config.votes, ledger)) for p in kinds["votes"]
+        )
+        answers = votes["answer"].value_counts()[:_ANSWERS_SHOWN]
         found.counts |= {
             "votes in tables": len(votes),
-            "yes votes": int(votes["vote"].sum()),
+            **{f"of {answer[:40]!r}": count for answer, count in answers.items()},
             "subjects in tables": votes["subject_id"].nunique(),
             "volunteers in tables": votes["volunteer_id"].nunique(),
         }
-    found.subjects = describe_subjects(sources, None, None, config, found.ledger)
-    for source in sources:
-        found.metadata_keys |= {key: list(values) for key, values in source.examples.items()}
+    keys = [*keys, *kinds["keys"]]
+    found.subjects = describe_subjects(sources, config.golds, ledger, keys=keys, needs_key=False)
+    values: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for metadata in (metadata for source in sources for metadata in source.examples):
+        for key in metadata:
+            values[key][repr(metadata[key])[:40]] = None
+    shown = [key for key in values if key != "retired"][:_KEYS_SHOWN]
+    found.metadata_keys = {key: [*values[key]][:_VALUES_SHOWN] for key in shown}
     return found

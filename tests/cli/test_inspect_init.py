@@ -47,3 +47,16 @@ def test_init_shows_every_setting_with_its_true_default(cli):
     uncommented = tomllib.loads(re.sub(r"(?m)^# (\w+ = \S)", r"\1", text))
     assert Config.parse(uncommented).model_dump() == defaults
     assert all(f"\n# {key} =" in text for section in defaults.values() for key in section)
+
+
+def test_init_gives_each_of_several_workflows_its_task(cli, tmp_path):
+    export = save(tmp_path / "e.csv", MIXED)
+    text = cli("init", export, "--workflow", 20, "--workflow", 21).stdout
+    votes = Config.parse(tomllib.loads(text)).votes
+    assert {key: votes.of(key).task for key in votes.workflow_ids} == {20: "T0", 21: "T0"}
+    assert "For workflow 21, set yes" in text
+
+
+def test_inspect_lists_the_answers_in_a_table(cli, tmp_path):
+    table = save(tmp_path / "v.csv", "image,user_name,answer\n1,a,Lens\n1,b,Dud\n2,b,Dud\n")
+    assert "2 of 'Dud', 1 of 'Lens'" in cli("inspect", table, "--subject-column", "image").stdout

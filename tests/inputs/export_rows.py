@@ -3,12 +3,14 @@
 import csv
 import io
 import json
+from pathlib import Path
 
 COLUMNS = [
     *("classification_id", "user_name", "user_id", "user_ip", "workflow_id", "workflow_name"),
     *("workflow_version", "created_at", "gold_standard", "expert", "metadata", "annotations"),
     *("subject_data", "subject_ids"),
 ]
+MISREAD = Path(__file__).with_name("misread")
 MARK = [{"x": 10.5, "y": 20, "tool": 0, "frame": 0, "details": [], "tool_label": "Lens"}]
 SIM, DUD = {"#feedback_1_type": "LENS"}, {"#feedback_1_type": "DUD"}
 
@@ -59,3 +61,12 @@ def campaign_rows():
         row(100 + n, user, subject, MARK * (subject % 2 + (n == 4)), about=about[subject])
         for n, (user, subject) in enumerate(views)
     ]
+
+
+def votes(reading):
+    table = reading.votes[["subject_id", "volunteer_id", "vote"]]
+    return list(table.itertuples(index=False, name=None))
+
+
+def skipped(reading):
+    return dict(reading.ledger.skipped()[["line", "reason"]].to_numpy())

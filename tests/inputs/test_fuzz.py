@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.answers import NoVote, VoteRule, answers_in
-from swap_ensemble.inputs.exports.subjects import read_subject_export
 from swap_ensemble.inputs.golds import read_golds, subject_facts
+from swap_ensemble.inputs.subjects import read_subject_export
 from swap_ensemble.inputs.votes import read_votes
 from swap_ensemble.tables import read_table
 from tests.inputs.export_rows import COLUMNS, campaign_rows, save, text

@@ -1,4 +1,4 @@
-"""The order of classifications where ids cannot give it, and holes in a run of ids."""
+"""Each classification once, in the order in which they were made, and the holes among them."""
 
 import warnings
 from collections.abc import Mapping
@@ -9,13 +9,38 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from swap_ensemble.arrays import Bools, Ints
+from swap_ensemble.arrays import Ints
 from swap_ensemble.errors import InputError
-from swap_ensemble.tables.ledger import Sieve
+from swap_ensemble.inputs.exports.classifications import NO_ID, Export
+from swap_ensemble.tables import column_names
 
 
-def time_order(texts: pd.Series, notes: list[str]) -> Ints:
-    """Positions that sort ``created_at``, for the exports from before March 2016 that lack ids."""
+def put_in_order(export: Export) -> None:
+    """Sort by id, and leave out repeated ids. Exports from before March 2016 go by time."""
+    nameless = export.rows["classification_id"] == NO_ID
+    lacking = any("classification_id" not in column_names(path) for path in export.paths)
+    by_time = nameless.any() and (lacking or nameless.all())
+    if not by_time:
+        export.skip(nameless, "there is no classification id")
+    if not (np.diff(export.rows["classification_id"]) > 0).all():
+        export.rows = rows = export.rows.sort_values("classification_id", kind="stable")
+        ids, subjects = rows["classification_id"].to_numpy(), rows["subject_id"].cat.codes
+        again = np.append(False, np.diff(ids) == 0) & (ids != NO_ID)
+        if (clashes := ids[again & np.append(False, np.diff(subjects) != 0)]).size:
+            export.ledger.notes.append(
+                f"{clashes.size:,} rows repeat an id, such as {clashes[0]}, "
+                "with another subject. Only the first counts: check that no id was edited."
+            )
+        if again.any() and len(export.paths) > 1:
+            for _, same in rows[ids != NO_ID].groupby("workflow_id", observed=True):
+                _note_holes(export, same["classification_id"].to_numpy(), same["file"].to_numpy())
+        export.leave_out(again, "repeated classification id")
+    if by_time and "created_at" in export.rows:
+        times = export.rows["created_at"].astype("string").reset_index(drop=True)
+        export.rows = export.rows.iloc[_time_order(times, export.ledger.notes)]
+
+
+def _time_order(texts: pd.Series, notes: list[str]) -> Ints:
     orders = [np.argsort(times, kind="stable") for times in _readings(texts)]
     as_listed = np.arange(len(texts))
     if not orders:
@@ -30,22 +55,17 @@ def time_order(texts: pd.Series, notes: list[str]) -> Ints:
     return orders[0]
 
 
-def note_holes(ids: Ints, files: Any, again: Bools, sieve: Sieve) -> None:
-    """Name each export that overlaps another, yet lacks some of its ids within its own range.
-
-    ``ids`` are sorted, and ``again`` marks those equal to the one before.
-    """
-    if len(sieve.paths) < 2:
-        return
-    distinct = ids[~again]
-    shared = np.append(False, again[1:] & (files[1:] != files[:-1]))
-    for file in np.unique(files[shared | np.roll(shared, -1)]):
+def _note_holes(export: Export, ids: Ints, files: Ints) -> None:
+    """Name each file that overlaps another, yet lacks some of these sorted ids within its range."""
+    for file in np.unique(files):
         own = ids[files == file]
-        within = distinct[np.searchsorted(distinct, own[0]) : np.searchsorted(distinct, own[-1])]
-        if (missing := within[own[np.searchsorted(own, within)] != within]).size:
-            sieve.ledger.counts["rows_filling_holes"] += missing.size
-            sieve.ledger.notes.append(
-                f"{sieve.paths[file]} has a hole: it is missing {missing.size:,} classifications, "
+        span = slice(np.searchsorted(ids, own[0]), np.searchsorted(ids, own[-1], "right"))
+        others = ids[span][files[span] != file]
+        shared = own[np.searchsorted(own, others)] == others
+        if shared.any() and (missing := np.unique(others[~shared])).size:
+            export.ledger.counts["rows_filling_holes"] += missing.size
+            export.ledger.notes.append(
+                f"{export.paths[file]} has a hole: it is missing {missing.size:,} classifications, "
                 f"with ids from {missing[0]} to {missing[-1]}, that another export has. They were "
                 "counted from there, but it may lack others too: export it again."
             )

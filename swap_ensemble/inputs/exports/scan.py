@@ -1,133 +1,147 @@
 """One pass over classification exports, which reduces each row to a few small numbers."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from swap_ensemble.arrays import Ints
+from swap_ensemble.config import Config
 from swap_ensemble.config.reading import GoldsConfig
 from swap_ensemble.errors import InputError
-from swap_ensemble.inputs.answers import Answers, NoVote, answers_in
-from swap_ensemble.inputs.exports.fields import Distinct, parse_json, sessions, without_coordinates
-from swap_ensemble.inputs.exports.subjects import Metadata
-from swap_ensemble.tables import cells, file_format, read_part
-from swap_ensemble.tables.layout import find_layout
-from swap_ensemble.tables.rows import Record, Rows
+from swap_ensemble.inputs.answers import NoVote, answers_in
+from swap_ensemble.inputs.exports import fields
+from swap_ensemble.inputs.exports.classifications import NO_ID, Export, categories
+from swap_ensemble.inputs.exports.extracts import as_export
+from swap_ensemble.inputs.subjects import Metadata
+from swap_ensemble.tables import Batch, cells, open_table
+from swap_ensemble.tables.ledger import Ledger
 
-NO_ID, ROUNDED_ID = -1, -2
-ANONYMOUS = "not-logged-in"
-_REPETITIVE = (
-    "user_id",
-    "user_name",
-    "workflow_id",
-    "workflow_name",
-    "workflow_version",
-    "gold_standard",
-    "subject_ids",
-)
-_NEEDED = ("classification_id", *_REPETITIVE, "metadata", "annotations", "subject_data")
+GRID_KEY = "#group_subject_ids"
+_ROUNDED_ID = -2
+_IDS = {"subject_ids": "subject", "user_id": "user", "workflow_id": "workflow"}
+_TEXTS = (*_IDS, "user_name", "workflow_name", "workflow_version", "gold_standard")
 _ROWS_PER_MERGE = 1_000_000
-"""Blocks repeat one another's texts, which a merge keeps only once."""
+"""Batches repeat one another's texts, which a merge keeps only once."""
 
 
-class Scan:
-    """The rows of these exports, in the order of the files.
+def read_export(
+    paths: Sequence[Path],
+    config: Config,
+    ledger: Ledger,
+    progress: Callable[[str], None] = lambda step: None,
+    *,
+    with_times: bool = False,
+) -> Export:
+    """The whole rows of these exports and extracts, in the order of the files."""
+    export = Export(pd.DataFrame(), [], Metadata(), {}, paths, ledger)
+    parser = _Parser(export, config.golds)
+    answers, subjects = fields.once_each(parser.annotations), fields.once_each(parser.subject_data)
+    merged, recent, n_rows = [], [], 0
+    for file, batch in _batches(paths, config, ledger, with_times):
+        annotations = batch.pop("annotations")
+        batch["answers"] = answers(annotations.dictionary)[annotations.indices.to_numpy()]
+        batch["subject_data"] = subjects(batch["subject_data"])
+        recent.append(pa.table(batch | {"file": np.full(len(annotations), file, np.uint16)}))
+        if (n_rows := n_rows + len(annotations)) % _ROWS_PER_MERGE < len(annotations):
+            merged, recent = [*merged, pa.concat_tables(recent).combine_chunks()], []
+        if len(recent) == 1:
+            progress(f"Reading {paths[file].name}" + f": {n_rows:,} rows so far" * bool(merged))
+    ledger.n_rows += n_rows
+    if not n_rows:
+        raise ledger.nothing_usable()
+    export.rows = pa.concat_tables(merged + recent).combine_chunks().to_pandas()
+    del merged, recent, answers, subjects
+    pa.default_memory_pool().release_unused()
+    for name in ("answers", "subject_data"):
+        codes = export.rows[name].to_numpy()
+        export.skip(codes < 0, [parser.faults[~code] for code in codes[codes < 0]])
+    _tidy(export)
+    _confirm_subjects(export, pd.Index(parser.subjects, dtype="string"))
+    return export
 
-    ``table`` has the dictionary-encoded text columns, ``session``, ``file``, ``line``,
-    ``classification_id``, and two codes: ``answers`` into the list of that name, where a text is
-    why a row's annotations are unusable, and ``data`` into the rows of ``metadata``.
-    """
 
-    def __init__(
-        self,
-        paths: Sequence[Path],
-        settings: GoldsConfig,
-        *,
-        with_times: bool,
-        progress: Callable[[str], None],
-    ) -> None:
-        self.answers: list[Answers | str] = []
-        self.metadata = Metadata(settings)
-        self.broken: list[tuple[int, Record]] = []
-        self._keep_points, self._with_times = settings.must_hit, with_times
+class _Parser:
+    """Gives each JSON text a number: its place in a list or, if negative, ``~`` that of a fault."""
+
+    def __init__(self, export: Export, settings: GoldsConfig) -> None:
+        self._export, self._settings = export, settings
         self._answer_codes: dict[Any, int] = {}
-        self._answers_of_text: list[int] = []
-        annotations = Distinct(self._add_annotations)
-        subject_data = Distinct(self.metadata.add_subject_data)
-        merged, blocks, n_rows = [], [], 0
-        for file, path in enumerate(paths):
-            progress(f"Reading {path.name}")
-            for lines, block in self._blocks(file, path):
-                texts = block.pop("annotations")
-                found = [self._answers_of_text[n] for n in annotations.encode(texts.dictionary)]
-                block["answers"] = np.array(found, np.int32)[texts.indices.to_numpy()]
-                block["data"] = subject_data.encode(block.pop("subject_data"))
-                block["file"] = np.full(lines.size, file, np.uint16)
-                blocks.append(pa.table(block | {"line": lines.astype(np.uint32)}))
-                if (n_rows := n_rows + lines.size) % _ROWS_PER_MERGE < lines.size:
-                    merged.append(pa.concat_tables(blocks).combine_chunks())
-                    blocks.clear()
-                    progress(f"Reading {path.name}: {n_rows:,} rows so far")
-        self.table = pa.concat_tables(merged + blocks) if n_rows else pa.table({})
+        self.subjects: list[str | None] = []
+        self.faults: list[str] = []
 
-    def _blocks(self, file: int, path: Path) -> Iterator[tuple[Ints, dict[str, Any]]]:
-        needed = (*_NEEDED, "created_at") if self._with_times else _NEEDED
-        if file_format(path) == "text":
-            layout = find_layout(path)
-            rows = Rows(layout, [name for name in needed if name in layout.columns])
-            yield from rows.blocks(self._reduce)
-            self.broken += [(file, record) for record in rows.broken]
-            return
-        part = read_part(path)
-        table = part.table.select([name for name in needed if name in part.table.column_names])
+    def annotations(self, text: str) -> int:
         try:
-            text = [column.cast(pa.string()).fill_null("") for column in table.columns]
-        except pa.ArrowException:
-            raise InputError(
-                f"{path} must hold its JSON as text, as the CSV export does."
-            ) from None
-        yield part.lines, self._reduce(pa.table(text, table.column_names))
+            answers = answers_in(fields.parse_json(text, "annotations"))
+        except (InputError, NoVote) as error:
+            return self._fault(error)
+        code = self._answer_codes.setdefault(tuple(answers.items()), len(self._answer_codes))
+        if code == len(self._export.answers):
+            self._export.answers.append(answers)
+        return code
 
-    def _reduce(self, table: pa.Table) -> dict[str, Any]:
-        def text(name: str) -> pa.Array:
-            if name not in table.column_names:
-                return pa.repeat("", len(table))
-            return (
-                table[name].chunk(0)
-                if table[name].num_chunks == 1
-                else table[name].combine_chunks()
-            )
+    def subject_data(self, text: str) -> int:
+        try:
+            data = None if text in cells.MISSING else fields.parse_json(text, "subject_data")
+        except InputError as error:
+            return self._fault(error)
+        ids = []
+        for key, metadata in data.items() if isinstance(data, dict) else ():
+            if isinstance(metadata, dict):
+                self._export.metadata.add(key, metadata, self._settings)
+                if GRID_KEY in metadata:
+                    self._export.grids[key] = str(metadata[GRID_KEY]).split("-")
+            if isinstance(metadata, dict) or key.isdigit():
+                ids.append(key)
+        self.subjects.append(";".join(ids) or None)
+        return len(self.subjects) - 1
 
-        block = {name: text(name).dictionary_encode() for name in _REPETITIVE}
-        if "user_id" not in table.column_names:  # Before September 2015, the login is the account.
-            is_anonymous = pc.starts_with(text("user_name"), ANONYMOUS)
-            block["user_id"] = pc.if_else(is_anonymous, "", text("user_name")).dictionary_encode()
-        if self._with_times:
-            block["created_at"] = text("created_at").dictionary_encode()
-        annotations = text("annotations").dictionary_encode()
-        return block | {
-            "classification_id": _classification_ids(text("classification_id")),
-            "session": sessions(text("metadata")),
-            "annotations": annotations if self._keep_points else without_coordinates(annotations),
-            "subject_data": text("subject_data"),
-        }
+    def _fault(self, error: Exception) -> int:
+        self.faults.append(str(error))
+        return -len(self.faults)
 
-    def _add_annotations(self, texts: list[str]) -> None:
-        for text in texts:
-            answers: Answers | str
-            try:
-                answers = answers_in(parse_json(text, "annotations"))
-            except (InputError, NoVote) as error:
-                answers = str(error)
-            key = answers if isinstance(answers, str) else tuple(answers.items())
-            code = self._answer_codes.setdefault(key, len(self.answers))
-            if code == len(self.answers):
-                self.answers.append(answers)
-            self._answers_of_text.append(code)
+
+def _batches(
+    paths: Sequence[Path], config: Config, ledger: Ledger, with_times: bool
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each reduced batch with the number of its file. Extracts come last, as they say less."""
+    files = dict(enumerate(map(open_table, paths)))
+    by_time = with_times or any("classification_id" not in file.headers for file in files.values())
+    texts = (*_TEXTS, "created_at") if by_time else _TEXTS
+    reduce = partial(_reduced, texts, config.golds.must_hit)
+    needed = ("classification_id", *texts, "metadata", "annotations", "subject_data")
+    extracts = {}
+    for number, file in files.items():
+        if not {"user_id", "user_name"} & file.headers.keys():
+            raise InputError(f"{file.path} has no user_id or user_name. Give the export with them.")
+        if "annotations" not in file.headers:
+            extracts[number] = file
+            continue
+        for broken, batch in file.batches(needed, lambda batch: (batch.broken, reduce(batch))):
+            ledger.n_rows += len(broken)
+            ledger.skip(file.path, [row.line for row in broken], [row.fault for row in broken])
+            yield number, batch
+    for number, batch in as_export(extracts, config.votes, ledger) if extracts else ():
+        yield number, reduce(batch)
+
+
+def _reduced(texts: Sequence[str], keep_marks: bool, batch: Batch) -> dict[str, Any]:
+    columns = {name: batch.text(name) for name in texts}
+    if "user_id" not in batch.file.headers:  # Before September 2015, the login is the account.
+        names = columns["user_name"]
+        columns["user_id"] = pc.if_else(pc.starts_with(names, "not-logged-in"), "", names)
+    columns["session"] = fields.sessions(batch.text("metadata"))
+    annotations = batch.text("annotations").dictionary_encode()
+    return {name: column.dictionary_encode() for name, column in columns.items()} | {
+        "line": batch.lines.astype(np.uint32),
+        "classification_id": _classification_ids(batch.text("classification_id")),
+        "annotations": annotations if keep_marks else fields.without_coordinates(annotations),
+        "subject_data": batch.text("subject_data"),
+    }
 
 
 def _classification_ids(texts: pa.Array) -> pa.Array:
@@ -138,4 +152,37 @@ def _classification_ids(texts: pa.Array) -> pa.Array:
     restored = cells.restore_ids(tidy)
     digits = pc.if_else(pc.match_substring_regex(restored, r"^\d{1,18}$"), restored, None)
     rounded = pc.and_(restored.is_null(), tidy.is_valid())
-    return pc.coalesce(digits.cast(pa.int64()), pc.if_else(rounded, ROUNDED_ID, NO_ID))
+    return pc.coalesce(digits.cast(pa.int64()), pc.if_else(rounded, _ROUNDED_ID, NO_ID))
+
+
+def _tidy(export: Export) -> None:
+    """Undo what other programs did to the text, and skip the rows whose ids they rounded."""
+    rounded = export.rows["classification_id"] == _ROUNDED_ID
+    export.skip(rounded, f"the classification id {cells.ROUNDED}")
+    for name in export.rows.select_dtypes("category"):
+        column = export.rows[name].cat
+        tidy = values = cells.tidy_text(pa.array(column.categories, pa.string()))
+        if name in _IDS:
+            values = cells.restore_ids(tidy)
+        lost = np.asarray(tidy.is_valid()) & np.asarray(values.is_null())
+        values = values.fill_null("") if name.startswith("workflow") else values
+        export.rows[name] = categories(column.codes, values.to_pandas())
+        if lost.any():
+            export.skip(lost[column.codes], f"the {_IDS[name]} id {cells.ROUNDED}")
+    flags = export.rows.pop("gold_standard").cat
+    is_set = np.append(flags.categories.str.lower().isin(["true", "1"]), False)
+    export.rows["gold_mode"] = is_set[flags.codes]
+
+
+def _confirm_subjects(export: Export, keys: pd.Index) -> None:
+    """Check each subject id against the key of ``subject_data``, which old layouts have alone."""
+    own = export.rows.pop("subject_ids").cat
+    codes, ids = pd.factorize(own.categories.astype("string").append(keys))
+    keyed = codes[len(own.categories) :][export.rows.pop("subject_data")]
+    stated = own.codes.to_numpy()
+    export.rows["subject_id"] = categories(np.where(stated >= 0, stated, keyed), ids)
+    differs = (stated >= 0) & (keyed >= 0) & (stated != keyed)
+    pairs = zip(ids[stated[differs]], ids[keyed[differs]], strict=True)
+    differs[differs] = [not {*one.split(";")} >= {*other.split(";")} for one, other in pairs]
+    export.skip(differs, "the subject id is cut short or altered: subject_data has another")
+    export.skip(export.rows["subject_id"].isna(), "there is no subject id")

@@ -9,12 +9,15 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from swap_ensemble.config import Config
 from swap_ensemble.config.reading import GoldsConfig
 from swap_ensemble.errors import InputError
+from swap_ensemble.ids import ids_like
 from swap_ensemble.inputs.answers import Target
 from swap_ensemble.inputs.exports.fields import parse_json
-from swap_ensemble.inputs.golds import SubjectFacts, subject_facts
+from swap_ensemble.inputs.golds import SubjectFacts, read_subject_ids, subject_facts
 from swap_ensemble.tables import cells, locate, read_table
+from swap_ensemble.tables.ledger import Ledger
 
 SEVERAL = "the classification has several subjects"
 _SAMPLE, _KEYS_SHOWN, _VALUES_SHOWN = 1000, 50, 4
@@ -65,7 +68,7 @@ class Metadata:
         if not entries:
             return
         ids, faults, facts = zip(*entries, strict=True)
-        gold, hard, object_id, image, targets, unknown, _ = zip(*facts, strict=True)
+        gold, hard, object_id, image, targets, unknown, *_ = zip(*facts, strict=True)
         self.targets |= {key: found for key, found in zip(ids, targets, strict=True) if found}
         columns = [ids, faults, gold, hard, object_id, image, unknown]
         self._parts.append(pa.table(dict(zip(_SCHEMA.names, columns, strict=True)), _SCHEMA))
@@ -171,3 +174,30 @@ def _image(locations: object) -> str | None:
         if isinstance(first := _object(locations, "locations").get("0"), str):
             return first
     return None
+
+
+def describe_subjects(
+    sources: Sequence[Metadata],
+    golds: pd.DataFrame | None,
+    hard_sims: Path | None,
+    config: Config,
+    ledger: Ledger,
+) -> pd.DataFrame:
+    """The table of ``Reading.subjects``, with a note of whatever could not be used."""
+    known = combine(sources, golds, ledger.notes)
+    if (unknown := known["unknown"][known["gold"].isna()].value_counts()).size:
+        ledger.counts["subjects_of_unknown_gold_value"] = int(unknown.sum())
+        values = ", ".join(f"{str(value)[:40]!r} ({n:,})" for value, n in unknown[:10].items())
+        ledger.notes.append(
+            f"Subjects with unknown values of {config.golds.key} count as test subjects: {values}. "
+            "List each under lens, dud or test in the config's [golds]."
+        )
+    if hard_sims:
+        hard = read_subject_ids(hard_sims)
+        listed = known.index.isin(ids_like(hard, known.index).dropna()) & (known["gold"] == 1)
+        known["hard"] |= listed
+        if strays := len(hard) - int(listed.sum()):
+            ledger.notes.append(
+                f"{strays:,} subjects in {hard_sims} are not sims, and are ignored."
+            )
+    return known.drop(columns="unknown")

@@ -1,77 +1,110 @@
-"""The workflows and tasks that an export holds, and the choice of the one to score."""
+"""How a task was answered, what kind of task that makes it, and the choice of one to score."""
 
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeVar
 
-import numpy as np
-import pandas as pd
-import pyarrow.compute as pc
-
-from swap_ensemble.arrays import Bools
-from swap_ensemble.config.reading import VotesConfig
+from swap_ensemble.config.reading import WorkflowConfig
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.answers import (
+    FITTING,
     UNKNOWN_LABEL,
     Answer,
-    NoVote,
-    VoteRule,
+    Kind,
     label_key,
     plain_label,
     yes_or_no,
 )
-from swap_ensemble.inputs.exports.classifications import Classifications
 
-MARKER, YES_NO = "marker", "Yes/No question"
+MARKER, YES_NO, GRID = "marker", "Yes/No question", "grid of subjects"
+STRAY_SHARE = 0.01
+"""A kind of answer, a label or a task that is this rare, or occurs once, belongs elsewhere..."""
+MIN_ANSWERS_FOR_STRAYS = 6
+"""...if there are enough answers to tell."""
+_NAMES = {"marks": MARKER, "single": "single choice", "multiple": "multiple choice", "grid": GRID}
 _SHOWN = 12
+
+Key = TypeVar("Key")
 
 
 @dataclass
 class Task:
-    """How one task of a workflow was answered."""
+    """How one task of a workflow was answered. Its properties hold once all answers are added."""
 
     key: str
-    kinds: Counter[str] = field(default_factory=Counter)
-    labels: Counter[str] = field(default_factory=Counter)
-    """The answers, or the drawing tools, as they were spelt."""
-    by_version: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    """The same by ``label_key``, in each workflow version."""
+    kinds: Counter[Kind | None] = field(default_factory=Counter)
+    """None counts those who left it unanswered."""
+    chosen: Counter[tuple[Kind, str, str]] = field(default_factory=Counter)
+    """By kind of answer, label and workflow version."""
+    answered_alone: bool = True
+    """Whether no other task was ever answered along with it, as with a shortcut."""
 
     def add(self, answer: Answer | None, version: str, count: int) -> None:
-        self.kinds[answer.kind if answer else "unanswered"] += count
-        for label in map(str, answer.choices if answer else ()):
-            if label != UNKNOWN_LABEL:
-                self.labels[label] += count
-                self.by_version[version][label_key(label)] += count
+        self.kinds[answer and answer.kind] += count
+        for label in map(str, answer.choices) if answer and answer.kind != "grid" else ():
+            if answer and label != UNKNOWN_LABEL:
+                self.chosen[answer.kind, label, version] += count
 
-    @property
-    def kind(self) -> str:
-        kinds = set(self.kinds) - {"unanswered"}
-        if kinds and kinds <= {"marks", "empty"}:
-            return MARKER
-        if kinds == {"single"}:
-            plain = self.labels and all(yes_or_no(label) is not None for label in self.labels)
-            return YES_NO if plain else "single choice"
-        if "multiple" in kinds and "marks" not in kinds:
-            return "multiple choice"
-        return "mixed" if len(kinds) > 1 else "other" if kinds else "never answered"
+    @cached_property
+    def holds(self) -> Kind | None:
+        """The kind of answer that it takes, strays aside; None if that is unclear."""
+        counts = Counter({kind: count for kind, count in self.kinds.items() if kind})
+        lists: tuple[Kind, ...] = ("marks", "multiple", "grid")
+        counts[max(lists, key=counts.__getitem__)] += counts.pop("empty", 0)
+        usual = without_strays(+counts)
+        usual = ["multiple"] if {*usual} == {"single", "multiple"} else usual
+        return usual[0] if len(usual) == 1 else None
 
-    @property
+    @cached_property
+    def labels(self) -> Counter[str]:
+        """The answers, or the drawing tools, as they were spelt."""
+        labels: Counter[str] = Counter()
+        for (kind, label, _), count in self.chosen.items():
+            labels[label] += count * (kind in FITTING.get(self.holds, {kind}))
+        return +labels
+
+    @cached_property
     def keys(self) -> set[str]:
         return set(map(label_key, self.labels))
 
+    @cached_property
+    def kind(self) -> str:
+        """Its name for people."""
+        sides = {label: yes_or_no(label) for label in self.labels}
+        usual = without_strays(self.labels) if {0, 1} <= {*sides.values()} else sides
+        if self.holds == "single" and sides and all(sides[label] is not None for label in usual):
+            return YES_NO
+        unclear = "mixed" if self.kinds.keys() - {None} else "never answered"
+        return _NAMES.get(self.holds, self.holds) if self.holds else unclear
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it gives votes without being told which answers mean lens."""
+        return self.kind in (MARKER, YES_NO, GRID)
+
+    def by_version(self) -> dict[str, Counter[str]]:
+        """The count of each ``label_key`` in each workflow version."""
+        counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for (_, label, version), count in self.chosen.items():
+            if label in self.labels:
+                counts[version][label_key(label)] += count
+        return counts
+
     def answers(self) -> Counter[str]:
         """Counts for people to read."""
-        counts = Counter({"marks": self.kinds["marks"], "(nothing)": self.kinds["empty"]})
+        names = {"marks": "marks", "grid": "grids", "empty": "(nothing)", None: "(unanswered)"}
+        counts = Counter({name: self.kinds[kind] for kind, name in names.items()})  # type: ignore[index]
         tool = "with the tool " if self.kind == MARKER else ""
         for label, count in self.labels.items():
             counts[tool + plain_label(label)[:80]] += count
-        return +counts + Counter({"(unanswered)": self.kinds["unanswered"]})
+        return +counts
 
     def flags(self) -> str:
         """What to add to the command line to score this task."""
-        choice = "" if self.kind in (MARKER, YES_NO) else " --yes LABEL [--no LABEL]"
+        choice = "" if self.is_plain else " --yes LABEL [--no LABEL]"
         return f"--task {shlex.quote(plain_label(self.key)[:40])}{choice}"
 
     def tally(self) -> list[str]:
@@ -83,80 +116,38 @@ class Task:
         return f"{self.kind}; {'; '.join(self.tally())}"
 
 
-@dataclass
-class Workflow:
-    """What an export holds of one workflow."""
-
-    id: str
-    name: str
-    versions: Counter[str] = field(default_factory=Counter)
-    tasks: dict[str, Task] = field(default_factory=dict)
-
-    @property
-    def number(self) -> int | None:
-        return int(self.id) if self.id.isdecimal() and len(self.id) < 19 else None
-
-    def __str__(self) -> str:
-        return f"{plain_label(self.name)[:80]!r}, {self.versions.total():,} classifications"
+def without_strays(counts: Mapping[Key, int]) -> list[Key]:
+    """The keys that are not strays, or all if none is common."""
+    total = sum(counts.values())
+    most = max(1, STRAY_SHARE * total) if total >= MIN_ANSWERS_FOR_STRAYS else 0
+    return [key for key, count in counts.items() if count > most] or list(counts)
 
 
-def survey(export: Classifications) -> dict[str, Workflow]:
-    """The workflows among the rows still in use, by id."""
-    rows = np.flatnonzero(export.sieve.kept)
-    combined = export.workflow.codes[rows].astype(np.int64) + 1
-    combined = combined * (len(export.version.values) + 1) + export.version.codes[rows] + 1
-    groups = pd.Series(pd.factorize(combined * len(export.answers) + export.answer_codes[rows])[0])
-    first = rows[groups.drop_duplicates().index]
-    texts = (export.workflow, export.workflow_name, export.version)
-    columns = [column.text(first).fill_null("").to_pylist() for column in texts]
-    workflows: dict[str, Workflow] = {}
-    for key, name, version, code, count in zip(
-        *columns, export.answer_codes[first], np.bincount(groups).tolist(), strict=True
-    ):
-        workflow = workflows.setdefault(key, Workflow(key, name))
-        workflow.versions[version] += count
-        if not isinstance(answers := export.answers[code], str):
-            for task, answer in answers.items():
-                workflow.tasks.setdefault(task, Task(task)).add(answer, version, count)
-    return workflows
+def shortcuts(tasks: Mapping[str, Task]) -> set[str]:
+    """The ``label_key`` of each box that is ticked in place of answering another task."""
+    boxes = (task for task in tasks.values() if task.holds == "multiple" and task.answered_alone)
+    return {key for task in boxes for key in task.keys} if len(tasks) > 1 else set()
 
 
-def choose_workflow(export: Classifications, settings: VotesConfig) -> Workflow:
-    """Leave out the rows that the settings exclude, and describe the workflow that remains."""
-    sieve = export.sieve
-    named = export.workflow.values
-    if len(named):
-        sieve.skip(export.workflow.codes < 0, "there is no workflow id")
-    if len(named) and settings.workflow is not None:
-        wanted = export.workflow.where(pc.equal(named, str(settings.workflow)))
-        if not (wanted & sieve.kept).any():
-            raise _workflow_choices(f"There is no workflow {settings.workflow}", survey(export))
-        sieve.leave_out(~wanted, "another workflow")
-    sieve.leave_out(_outside_versions(export, VoteRule(settings)), "another workflow version")
-    if not settings.count_gold_mode:
-        sieve.leave_out(export.gold_mode, "an expert's gold mode")
-    sieve.require_some()
-    workflows = survey(export)
-    if len(workflows) > 1:
-        raise _workflow_choices("There are several workflows", workflows)
-    return workflows.popitem()[1]
-
-
-def choose_task(workflow: Workflow, settings: VotesConfig, *, binary: bool = True) -> Task:
+def choose_task(
+    tasks: Mapping[str, Task], settings: WorkflowConfig, *, binary: bool = True
+) -> Task:
     """The task that the settings name, or the only one that fits them.
 
     Unless it must give a ``binary`` vote, any single-choice question fits.
     """
-    tasks = workflow.tasks
     if settings.task is not None:
         if settings.task not in tasks:
             raise _task_choices(f"There is no task {settings.task}", tasks.values())
         return tasks[settings.task]
-    listed = set(map(label_key, settings.yes or settings.no))
-    kinds = (MARKER, YES_NO) if binary else (YES_NO, "single choice")
-    fitting = [t for t in tasks.values() if (t.keys & listed if listed else t.kind in kinds)]
-    if len(fitting or tasks) == 1:
-        return (fitting or list(tasks.values()))[0]
+    listed = {*map(label_key, settings.yes)} or {*map(label_key, settings.no)} - shortcuts(tasks)
+    usual = [tasks[key] for key in without_strays({t.key: t.kinds.total() for t in tasks.values()})]
+    if listed:
+        fitting = [task for task in tasks.values() if task.keys & listed]
+    else:
+        fitting = [task for task in usual if (task.is_plain if binary else task.holds == "single")]
+    if len(fitting or usual) == 1:
+        return (fitting or usual)[0]
     problem = "Several tasks could hold the vote" if fitting else "No task plainly holds the vote"
     raise _task_choices(problem, tasks.values())
 
@@ -166,22 +157,6 @@ def choice_error(problem: str, choices: Sequence[str]) -> InputError:
         return InputError(f"{problem}: no classification has an answer. Check the export.")
     more = ["... `swap-ensemble inspect FILE` lists them all"] if len(choices) > 30 else []
     return InputError("\n  ".join([f"{problem}. Add one of:", *choices[:30], *more]))
-
-
-def _outside_versions(export: Classifications, rule: VoteRule) -> Bools:
-    outside = []
-    for version in [*export.version.values.to_pylist(), ""]:
-        try:
-            rule.check_version(version)
-            outside.append(False)
-        except NoVote:
-            outside.append(True)
-    return np.array(outside)[export.version.codes]
-
-
-def _workflow_choices(problem: str, workflows: Mapping[str, Workflow]) -> InputError:
-    lines = [f"--workflow {plain_label(key)[:40]}  ({found})" for key, found in workflows.items()]
-    return choice_error(problem, lines)
 
 
 def _task_choices(problem: str, tasks: Iterable[Task]) -> InputError:

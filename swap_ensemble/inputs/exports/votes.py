@@ -1,135 +1,150 @@
 """From classifications to votes, or to the plain answers of one task."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from swap_ensemble.arrays import Ints
 from swap_ensemble.config import Config
-from swap_ensemble.config.reading import VotesConfig
+from swap_ensemble.config.reading import VotesConfig, WorkflowConfig
+from swap_ensemble.errors import InputError
+from swap_ensemble.ids import look_up
 from swap_ensemble.inputs.answers import (
     UNKNOWN_LABEL,
     Answers,
     NoVote,
-    Target,
     VoteRule,
     label_key,
     plain_label,
 )
-from swap_ensemble.inputs.exports.classifications import Classifications
+from swap_ensemble.inputs.exports.classifications import Export, as_ids
+from swap_ensemble.inputs.exports.grids import split_grids
 from swap_ensemble.inputs.exports.order import id_counts
-from swap_ensemble.inputs.exports.subjects import combine
-from swap_ensemble.inputs.exports.tasks import MARKER, choose_task, choose_workflow
+from swap_ensemble.inputs.exports.scan import read_export
+from swap_ensemble.inputs.exports.tasks import choose_task, shortcuts
 from swap_ensemble.inputs.exports.wording import check_wording, reworded
-from swap_ensemble.tables.cells import look_up
+from swap_ensemble.inputs.exports.workflows import Workflow, choose_workflows
+from swap_ensemble.inputs.subjects import describe_subjects
 from swap_ensemble.tables.ledger import Ledger
 
 
 def export_votes(
-    export: Classifications,
-    settings: VotesConfig,
-    targets: Mapping[str, Sequence[Target]],
-    *,
-    details: bool = False,
+    export: Export, settings: VotesConfig, subjects: pd.DataFrame, *, details: bool = False
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """The votes in order, and facts about the task that gave them."""
-    workflow = choose_workflow(export, settings)
-    task = choose_task(workflow, settings)
-    rule = VoteRule(settings.updated(task=task.key), marker=task.kind == MARKER)
-    ledger = export.sieve.ledger
-    check_wording(task, rule, ledger.notes)
-    rows = export.in_order()
-    votes, rows, volunteers = _read_rows(export, rows, rule.vote)
-    votes = np.array([vote or 0 for vote in votes], np.int8)[export.answer_codes[rows]]
-    if targets:
-        ledger.counts["marks_that_missed_a_sim"] += _undo_misses(export, rows, votes, rule, targets)
-    table = {"subject_id": export.subject.ids(rows), "volunteer_id": volunteers, "vote": votes}
-    table["classification_id"] = export.ids[rows]
-    if details and export.times is not None:
-        table |= {
-            "user_id": export.account.ids(rows),
-            "session": export.session.text(rows).to_pandas(),
-            "created_at": export.times.text(rows).to_pandas(),
+    """The votes in order, and facts about the tasks that gave them."""
+    workflows = choose_workflows(export, settings)
+    rules, grids, facts = {}, {}, {}
+    for workflow in workflows:
+        with _naming(workflow, workflows):
+            own = settings.of(workflow.id)
+            task = choose_task(workflow.tasks, own)
+            if task.holds == "grid":
+                grids[workflow.id], rule = task.key, VoteRule(WorkflowConfig(task=task.key))
+            else:
+                rule = VoteRule(own.model_copy(update={"task": task.key}), kind=task.holds)
+                check_wording(task, rule, shortcuts(workflow.tasks), export.ledger.notes)
+        rules[workflow.id] = rule
+        facts[workflow.id] = {
+            "workflow": workflow.number,
+            "workflow_versions": dict(workflow.versions),
+            "task": task.key,
+            "task_kind": task.kind,
+            "answers": dict(task.answers().most_common(50)),
+            "reworded_answers": reworded(task, rule),
         }
-    facts = {
-        "workflow": workflow.number,
-        "workflow_versions": dict(workflow.versions),
-        "task": task.key,
-        "task_kind": task.kind,
-        "answers": dict(task.answers().most_common(50)),
-        "reworded_answers": reworded(task, rule),
-        "classification_ids": id_counts(export.ids[rows]),
-    }
-    return pd.DataFrame(table, copy=False), facts
+    if grids and details:
+        raise InputError("The live service cannot follow a grid of subjects. Use `score`.")
+    if grids:
+        split_grids(export, grids)
+    _skip_several_subjects(export)
+    votes = export.interpret(lambda workflow, answers: rules[workflow].vote(answers))
+    table = _table(export, vote=votes.astype(np.int8))
+    if (targets := subjects["targets"].dropna()).size:
+        _undo_misses(export, table, rules, targets)
+    table["classification_id"] = ids = export.rows["classification_id"].to_numpy()
+    if details:
+        table["user_id"] = as_ids(export.rows["user_id"].array)
+        for name in ("session", "created_at"):
+            table[name] = export.rows[name].astype("string").array
+    several = {"workflow": [workflow.number for workflow in workflows], "workflows": facts}
+    summary = facts[workflows[0].id] if len(workflows) == 1 else several
+    return table, summary | {"classification_ids": id_counts(ids)}
 
 
-def read_answers(paths: Sequence[Path], config: Config) -> tuple[pd.DataFrame, Ledger]:
+def read_answers(
+    paths: Sequence[Path], config: Config, keys: Sequence[Path] = ()
+) -> tuple[pd.DataFrame, Ledger]:
     """``subject_id, volunteer_id, answer`` for one question, in order, repeat views included.
 
     An answer is its label without Markdown, in the commonest of its spellings. ``object_id``
-    is added where the metadata has any.
+    and ``inclusion_prob`` are added where the metadata or the ``keys`` have any.
     """
-    ledger = Ledger()
-    export = Classifications(paths, config.golds, ledger)
-    task = choose_task(choose_workflow(export, config.votes), config.votes, binary=False)
-    spelling = {
-        label_key(label): plain_label(label) for label, _ in task.labels.most_common()[::-1]
-    }
+    export = read_export(paths, config, ledger := Ledger())
+    workflows, tasks = choose_workflows(export, config.votes), {}
+    for workflow in workflows:
+        with _naming(workflow, workflows):
+            own = config.votes.of(workflow.id)
+            tasks[workflow.id] = choose_task(workflow.tasks, own, binary=False)
+    labels = [label for task in tasks.values() for label, _ in task.labels.most_common()]
+    spelling = {label_key(label): plain_label(label) for label in reversed(labels)}
 
-    def label_of(answers: Answers) -> str:
-        answer = answers.get(task.key)
+    def label_of(workflow: str, answers: Answers) -> str:
+        answer = answers.get(task := tasks[workflow].key)
         if answer is None or answer.kind == "empty":
-            raise NoVote(f"task {task.key} was not answered")
-        if answer.kind == "marks" or len(answer.choices) != 1 or UNKNOWN_LABEL in answer.choices:
-            raise NoVote(f"task {task.key} does not hold one known answer")
-        return spelling.get(label_key(str(answer.choices[0])), "")
+            raise NoVote(f"task {task} was not answered")
+        key = label_key(str(answer.choices[0])) if len(answer.choices) == 1 else UNKNOWN_LABEL
+        if answer.kind not in ("single", "multiple") or key not in spelling:
+            raise NoVote(f"task {task} does not hold one known answer")
+        return spelling[key]
 
-    labels, rows, volunteers = _read_rows(export, export.in_order(), label_of)
-    table = {
-        "subject_id": np.asarray(export.subject.ids(rows)),
-        "volunteer_id": np.asarray(volunteers),
-        "answer": np.array(labels, object)[export.answer_codes[rows]],
-    }
-    objects = combine([export.metadata], None, ledger.notes)["object_id"]
-    if objects.notna().any():
-        table["object_id"] = look_up(objects, pd.Index(table["subject_id"]))
-    return pd.DataFrame(table), ledger
+    _skip_several_subjects(export)
+    coded = _table(export, answer=export.interpret(label_of))
+    table = pd.DataFrame({name: np.asarray(column) for name, column in coded.items()})
+    known = describe_subjects(
+        [export.metadata], config.golds, Ledger(notes=ledger.notes), keys=keys
+    )
+    for name in ("object_id", "inclusion_prob"):
+        if known[name].notna().any():
+            table[name] = look_up(known[name], table["subject_id"])
+    return table, ledger
 
 
-def _read_rows(
-    export: Classifications, rows: Ints, read: Callable[[Answers], Any]
-) -> tuple[list[Any], Ints, pd.Categorical]:
-    """What ``read`` makes of each distinct answer; the rows that it can use; their volunteers."""
-    values: list[Any] = [None] * len(export.answers)
-    reasons: list[str | None] = [None] * len(export.answers)
-    for code, answers in enumerate(export.answers):
-        try:
-            values[code] = None if isinstance(answers, str) else read(answers)
-        except NoVote as reason:
-            reasons[code] = str(reason)
-    export.sieve.skip_by(export.answer_codes, reasons)
-    export.sieve.require_some()
-    rows = rows[export.sieve.kept[rows]]
-    export.sieve.ledger.counts["gold_mode_rows"] += int(export.gold_mode[rows].sum())
-    return values, rows, export.volunteers(rows)
+@contextmanager
+def _naming(workflow: Workflow, among: Sequence[Workflow]) -> Iterator[None]:
+    """Say which of several workflows an error is about, and where its own settings go."""
+    try:
+        yield
+    except InputError as error:
+        if len(among) == 1:
+            raise
+        raise InputError(
+            f"Workflow {workflow.number}: {error}\nFlags apply to every workflow. Give this one "
+            f"its own task, yes and no under [votes.workflows.{workflow.number}] in a config."
+        ) from None
+
+
+def _skip_several_subjects(export: Export) -> None:
+    subjects = export.rows["subject_id"].cat
+    several = subjects.categories.str.contains(";") | subjects.categories.isin(export.grids)
+    export.skip(np.asarray(several)[subjects.codes], "the classification has several subjects")
+
+
+def _table(export: Export, **columns: Any) -> pd.DataFrame:
+    export.ledger.counts["gold_mode_rows"] += int(export.rows["gold_mode"].sum())
+    ids = {"subject_id": as_ids(export.rows["subject_id"].array)}
+    return pd.DataFrame(ids | {"volunteer_id": export.volunteers()} | columns, copy=False)
 
 
 def _undo_misses(
-    export: Classifications,
-    rows: Ints,
-    votes: Any,
-    rule: VoteRule,
-    targets: Mapping[str, Sequence[Target]],
-) -> int:
+    export: Export, table: pd.DataFrame, rules: dict[str, VoteRule], targets: pd.Series
+) -> None:
     """Turn into a no each yes whose marks all miss the sim, and count them."""
-    sims = export.subject.where(pc.is_in(export.subject.values, pa.array(list(targets))))
-    marked = np.flatnonzero(sims[rows] & (votes == 1))
-    subjects = export.subject.text(rows[marked]).to_pylist()
-    for at, subject in zip(marked, subjects, strict=True):
-        votes[at] = rule.vote(export.answers[export.answer_codes[rows[at]]], targets[subject])
-    return int(np.count_nonzero(votes[marked] == 0))
+    places = dict(zip(targets.index.astype(str), targets, strict=True))
+    marked = export.rows["subject_id"].isin(places).to_numpy() & (table["vote"] == 1)
+    rows = export.rows.loc[marked.to_numpy(), ["workflow_id", "answers", "subject_id"]].to_numpy()
+    votes = [rules[key].vote(export.answers[code], places[sim]) for key, code, sim in rows]
+    table.loc[marked, "vote"] = np.array(votes, np.int8)
+    export.ledger.counts["marks_that_missed_a_sim"] += votes.count(0)

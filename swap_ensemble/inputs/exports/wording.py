@@ -7,27 +7,27 @@ from collections.abc import Iterable
 
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.answers import VoteRule, label_key, plain_label, yes_or_no
-from swap_ensemble.inputs.exports.tasks import MARKER, YES_NO, Task, choice_error
+from swap_ensemble.inputs.exports.tasks import MARKER, Task, choice_error
 
 _UNLIKELY = 0.05
 
 
-def check_wording(task: Task, rule: VoteRule, notes: list[str]) -> None:
+def check_wording(task: Task, rule: VoteRule, shortcuts: set[str], notes: list[str]) -> None:
     """Refuse settings that would misread the task, and note those that may."""
-    choices = [f"{task.flags()}  ({task})"]
-    if not rule.yes and not rule.no:
+    yes, no = rule.yes, rule.no - (shortcuts - task.keys)
+    if not yes and not no:
         named = rule.settings.labels and all(key.isdigit() for key in task.keys)
-        if task.kind not in (MARKER, YES_NO, "never answered") and not named:
-            raise choice_error(f"Task {task.key} is neither a marker nor a Yes/No task", choices)
+        if not task.is_plain and task.kind != "never answered" and not named:
+            problem = f"Task {task.key} is neither a marker nor a Yes/No task"
+            raise choice_error(problem, [f"{task.flags()}  ({task})"])
         return
-    others = task.keys - rule.yes - rule.no
-    main = rule.yes or rule.no
-    if others and not main & task.keys and not all(key.isdigit() for key in others):
-        problem = f"No answer to task {task.key} is {' or '.join(map(repr, sorted(main)))}"
+    others = task.keys - yes - no
+    if others and not (yes or no) & task.keys and not all(key.isdigit() for key in others):
+        problem = f"No answer to task {task.key} is {' or '.join(map(repr, sorted(yes or no)))}"
         raise choice_error(problem, [f"--yes LABEL [--no LABEL]  ({task})"])
-    if unseen := sorted((rule.yes | rule.no) - task.keys):
+    if unseen := sorted((yes | no) - task.keys):
         notes.append(f"No answer to task {task.key} is {' or '.join(map(repr, unseen))}.")
-    for side in filter(None, (rule.yes, rule.no)):
+    for side in filter(None, (yes, no)):
         _check_rewording(task, rule, side, others, notes)
 
 
@@ -48,7 +48,7 @@ def _check_rewording(
     """Look for an unlisted answer that is given only in versions where ``side`` never is."""
     present: Counter[str] = Counter()
     absent: Counter[str] = Counter()
-    for counts in task.by_version.values():
+    for counts in task.by_version().values():
         (present if side & counts.keys() else absent).update(counts)
     successors = sorted((absent.keys() - present.keys()) & others)
     if not successors or not present:

@@ -12,8 +12,19 @@ from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.exports.fields import MAX_JSON_DEPTH
 from swap_ensemble.inputs.votes import read_votes
-from swap_ensemble.tables import text as blocks
-from tests.inputs.export_rows import COLUMNS, DUD, MARK, SIM, campaign_rows, row, save, text
+from swap_ensemble.tables import lines as blocks
+from tests.inputs.export_rows import (
+    COLUMNS,
+    DUD,
+    MARK,
+    SIM,
+    campaign_rows,
+    row,
+    save,
+    skipped,
+    text,
+    votes,
+)
 
 ROWS = campaign_rows()
 CLEAN = text(ROWS)
@@ -55,24 +66,6 @@ SAME = {
         changed(created_at=lambda t: f"24.03.2025 {t[11:19]}")[::-1], without("classification_id")
     ),
 }
-
-
-@pytest.fixture
-def read(tmp_path):
-    def run(*contents, config=None, **options):
-        paths = [save(tmp_path / f"{n}.csv", content) for n, content in enumerate(contents)]
-        return read_votes(paths, Config.parse(config or {}), **options)
-
-    return run
-
-
-def votes(reading):
-    table = reading.votes[["subject_id", "volunteer_id", "vote"]]
-    return list(table.itertuples(index=False, name=None))
-
-
-def skipped(reading):
-    return dict(reading.ledger.skipped()[["line", "reason"]].to_numpy())
 
 
 @pytest.mark.parametrize("form", SAME)
@@ -262,20 +255,3 @@ def test_the_des_subject_export_has_61_sims_and_41_duds(read, shared):
     assert reading.golds.value_counts().to_dict() == {1: 61, 0: 41}
     assert len(reading.hard) == 20
     assert reading.subjects.loc[72109409, "image"].endswith("b3a48c089fa2.png")
-
-
-def test_a_plain_table_keeps_its_order_and_reports_its_faults(read):
-    reading = read("Subject ID;volunteer_id;vote\n2;ann;Yes\n1;ann;0,0\n3;bo;\n4;bo;2\n;bo;1\n5;b")
-    assert votes(reading) == [(2, "ann", 1), (1, "ann", 0)]
-    assert skipped(reading) == {
-        4: "there is no vote",
-        5: "the vote '2' is neither a yes nor a no",
-        6: "there is no subject_id",
-        7: "the file is cut short in this row",
-    }
-
-
-def test_a_plain_table_follows_the_exports_and_may_use_labels(read):
-    table = "subject_id,volunteer_id,vote\nx1,7,A\nx1,8,X\n"
-    reading = read(table, [row(1, 7, 501, "A")], config={"votes": {"yes": ["a"]}})
-    assert votes(reading) == [("501", 7, 1), ("x1", 7, 1), ("x1", 8, 0)]

@@ -1,0 +1,174 @@
+"""What each subject is: from its metadata in exports, a key, and tables of golds and hard sims."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from swap_ensemble.config.reading import GoldsConfig
+from swap_ensemble.errors import InputError
+from swap_ensemble.ids import ids_like
+from swap_ensemble.inputs.exports.fields import json_object
+from swap_ensemble.inputs.golds import SubjectFacts, read_subject_ids, subject_facts
+from swap_ensemble.inputs.key import UPLOAD_ID_FIELD, key_beside, read_key
+from swap_ensemble.tables import cells, locate, read_table
+from swap_ensemble.tables.ledger import Ledger
+
+N_EXAMPLES = 1000
+_TEXTS = ("subject_id", "object_id", "image", "unknown", "upload_id", "inclusion_prob")
+
+
+@dataclass
+class Metadata:
+    """One source's word on subjects. It may speak of a subject more than once."""
+
+    rows: list[tuple[Any, ...]] = field(default_factory=list)
+    """A subject's id, then its ``SubjectFacts``."""
+    examples: list[Mapping[str, Any]] = field(default_factory=list)
+    """The first subjects' metadata, for a user who must choose a key in it."""
+
+    def add(self, subject: object, metadata: Mapping[str, Any], settings: GoldsConfig) -> None:
+        self.rows.append((subject, *subject_facts(metadata, settings)))
+        if len(self.examples) < N_EXAMPLES:
+            self.examples.append(metadata)
+
+    def table(self) -> pd.DataFrame:
+        table = pd.DataFrame(self.rows, columns=["subject_id", *SubjectFacts._fields], dtype=object)
+        table["targets"] = table["targets"].where(table["targets"].astype(bool))
+        return table.astype({"gold": float, "hard": bool} | dict.fromkeys(_TEXTS, "string"))
+
+
+def read_subject_export(path: Path, settings: GoldsConfig) -> Metadata:
+    """A subject export, which lists a subject once for each of its sets and workflows."""
+    table = read_table(path, require=("subject_id", "metadata"))
+    table = table.reindex(columns=["subject_id", "metadata", "locations"])
+    table = table.dropna(subset="subject_id").drop_duplicates().astype(object).fillna("{}")
+    found = Metadata()
+    for row, subject, text, locations in table.itertuples():
+        try:
+            metadata = json_object(str(text), "metadata")
+        except InputError as error:
+            raise InputError(f"{locate(path, row)}: {error}. Export the subjects again.") from None
+        with suppress(InputError, KeyError, IndexError):
+            metadata[settings.image_keys[0]] = json_object(str(locations), "locations")["0"]
+        found.add(subject, metadata, settings)
+    return found
+
+
+def read_objects(path: Path, keys: Sequence[Path] = ()) -> pd.DataFrame:
+    """``subject_id`` and ``object_id`` of the subjects in a subject export."""
+    settings = GoldsConfig()
+    known = describe_subjects([read_subject_export(path, settings)], settings, Ledger(), keys=keys)
+    return known["object_id"].reset_index()
+
+
+def keys_beside(lists: Iterable[Path | None]) -> list[Path]:
+    """The keys that were written with these lists."""
+    return [key_beside(path) for path in lists if path and key_beside(path).is_file()]
+
+
+def describe_subjects(
+    sources: Sequence[Metadata],
+    settings: GoldsConfig,
+    ledger: Ledger,
+    *,
+    golds: pd.DataFrame | None = None,
+    hard_sims: Path | None = None,
+    keys: Sequence[Path] = (),
+    needs_key: bool = True,
+) -> pd.DataFrame:
+    """The fields of ``SubjectFacts`` by subject id, with a note of whatever could not be used.
+
+    ``golds`` overrule the keys, they the metadata, and an earlier source a later one.
+    """
+    tables = [source.table() for source in sources or [Metadata()]]
+    uploads = pd.concat(table[["subject_id", "upload_id"]].dropna() for table in tables)
+    must = needs_key and golds is None
+    tables.insert(0, _from_keys(uploads.drop_duplicates(), keys, ledger.notes, must=must))
+    if golds is not None:
+        tables.insert(0, golds.reset_index().astype({"subject_id": "string", "gold": float}))
+    known = _one_row_each(tables, ledger.notes)
+    known["inclusion_prob"] = pd.to_numeric(known["inclusion_prob"], errors="coerce").astype(float)
+    if (unknown := known["unknown"][known["gold"].isna()].value_counts()).size:
+        ledger.counts["subjects_of_unknown_gold_value"] = int(unknown.sum())
+        values = ", ".join(f"{str(value)[:40]!r} ({n:,})" for value, n in unknown[:10].items())
+        ledger.notes.append(
+            f"Subjects with unknown values of {settings.key} count as test subjects: {values}. "
+            "List each under lens, dud or test in the config's [golds]."
+        )
+    if hard_sims:
+        hard = read_subject_ids(hard_sims)
+        listed = known.index.isin(ids_like(hard, known.index).dropna()) & (known["gold"] == 1)
+        known["hard"] |= listed
+        if strays := len(hard) - int(listed.sum()):
+            ledger.notes.append(f"{strays:,} ids in {hard_sims} are no sims', and are ignored.")
+    return known
+
+
+def _from_keys(
+    uploads: pd.DataFrame, keys: Sequence[Path], notes: list[str], *, must: bool
+) -> pd.DataFrame | None:
+    """What the keys say of the subjects that carry an upload id."""
+    key = read_key(keys) if keys else pd.DataFrame()
+    if (lost := uploads["upload_id"][~uploads["upload_id"].isin(key.index)]).size:
+        problem = (
+            f"{lost.size:,} subjects carry an {UPLOAD_ID_FIELD}, such as {lost.iloc[0][:40]!r}, "
+            "that no key explains, so their objects and golds are unknown. Add --key with each "
+            "list that was uploaded, or with the NAME-key.csv beside it."
+        )
+        if must and lost.size == len(uploads):
+            raise InputError(problem)
+        notes.append(problem)
+    if lost.size == len(uploads):
+        return None
+    key = key.rename(columns={"subject_id": "object_id", "image_1": "image"})
+    key = key.loc[:, ~key.columns.duplicated()].filter(SubjectFacts._fields)
+    key = key.astype({name: "string" for name in _TEXTS if name in key})
+    if "image" in key:
+        key["image"] = key["image"].where(key["image"].str.match("https?://", na=False))
+    return uploads.join(key.filter([*_TEXTS, "gold", "hard"]), on="upload_id", how="inner")
+
+
+def _one_row_each(tables: Sequence[pd.DataFrame | None], notes: list[str]) -> pd.DataFrame:
+    """Each subject's facts from the first of these tables that states them."""
+    facts = pd.concat(dict(enumerate(tables)), names=["source"]).reset_index("source")
+    facts = facts.reset_index(drop=True)
+    ids = pa.array(facts["subject_id"], pa.string())
+    facts["subject_id"] = cells.integers_or_text(ids).to_pandas()
+    try:
+        objects = pa.array(facts["object_id"], pa.string())
+        objects = cells.exact_ids(objects, lambda row: f"subject {ids[row]}")
+    except InputError as error:
+        notes.append(f"Object ids are left out. In the metadata of {error}")
+        objects = pa.nulls(len(facts), pa.int64())
+    facts["object_id"] = cells.to_series(objects, exact=True)
+    repeated = facts["subject_id"].duplicated(keep=False)
+    if repeated.any():
+        _check_conflicts(facts[repeated], notes)
+        subjects = facts[repeated].groupby("subject_id", as_index=False, sort=False)
+        merged = subjects.first().assign(hard=subjects["hard"].max()["hard"])
+        facts = pd.concat([facts[~repeated], merged])
+    return facts.set_index("subject_id").drop(columns="source")
+
+
+def _check_conflicts(facts: pd.DataFrame, notes: list[str]) -> None:
+    for column, remedy in (("gold", "--golds"), ("object_id", "--subjects")):
+        stated = facts.dropna(subset=column).drop_duplicates(["subject_id", column])
+        stated = stated[stated["subject_id"].duplicated(keep=False)]
+        leading = stated["source"] == stated.groupby("subject_id")["source"].transform("min")
+        ids = stated["subject_id"]
+        if (clashes := ids[leading][ids[leading].duplicated()].unique()).size:
+            raise InputError(
+                f"The metadata gives subject {clashes[0]} conflicting values of {column} "
+                f"({clashes.size} subjects in all). Settle it with {remedy}, or leave out the "
+                "older export."
+            )
+        if ids.size:
+            notes.append(
+                f"{ids.nunique()} subjects, such as {ids.iloc[0]}, have conflicting values of "
+                f"{column}. --golds overrules --key, then --subjects, then the classifications."
+            )
