@@ -20,6 +20,7 @@ from swap_ensemble.tables.ledger import Ledger
 
 N_EXAMPLES = 1000
 _TEXTS = ("subject_id", "object_id", "image", "unknown", "upload_id", "inclusion_prob")
+_KEY_COLUMNS = {"object_id": "subject_id", "image": "image_1", "inclusion_prob": "inclusion_prob"}
 
 
 @dataclass
@@ -63,6 +64,7 @@ def read_objects(path: Path, keys: Sequence[Path] = ()) -> pd.DataFrame:
     """``subject_id`` and ``object_id`` of the subjects in a subject export."""
     settings = GoldsConfig()
     known = describe_subjects([read_subject_export(path, settings)], settings, Ledger(), keys=keys)
+    require_keys(known, known.index)
     return known["object_id"].reset_index()
 
 
@@ -79,19 +81,20 @@ def describe_subjects(
     golds: pd.DataFrame | None = None,
     hard_sims: Path | None = None,
     keys: Sequence[Path] = (),
-    needs_key: bool = True,
 ) -> pd.DataFrame:
     """The fields of ``SubjectFacts`` by subject id, with a note of whatever could not be used.
 
     ``golds`` overrule the keys, they the metadata, and an earlier source a later one.
+    ``upload_id`` stays only where no key explains it.
     """
     tables = [source.table() for source in sources or [Metadata()]]
-    uploads = pd.concat(table[["subject_id", "upload_id"]].dropna() for table in tables)
-    must = needs_key and golds is None
-    tables.insert(0, _from_keys(uploads.drop_duplicates(), keys, ledger.notes, must=must))
+    if keys:
+        tables.insert(0, _from_key(key := read_key(keys), tables))
     if golds is not None:
         tables.insert(0, golds.reset_index().astype({"subject_id": "string", "gold": float}))
     known = _one_row_each(tables, ledger.notes)
+    if keys:
+        known["upload_id"] = known["upload_id"].mask(known["upload_id"].isin(key.index))
     known["inclusion_prob"] = pd.to_numeric(known["inclusion_prob"], errors="coerce").astype(float)
     if (unknown := known["unknown"][known["gold"].isna()].value_counts()).size:
         ledger.counts["subjects_of_unknown_gold_value"] = int(unknown.sum())
@@ -109,31 +112,31 @@ def describe_subjects(
     return known
 
 
-def _from_keys(
-    uploads: pd.DataFrame, keys: Sequence[Path], notes: list[str], *, must: bool
-) -> pd.DataFrame | None:
-    """What the keys say of the subjects that carry an upload id."""
-    key = read_key(keys) if keys else pd.DataFrame()
-    if (lost := uploads["upload_id"][~uploads["upload_id"].isin(key.index)]).size:
+def require_keys(known: pd.DataFrame, ids: Iterable[Any], notes: list[str] | None = None) -> None:
+    """Refuse those of ``ids`` whose upload id no key explains or, given ``notes``, note them."""
+    lost = known["upload_id"].dropna()
+    if lost.size and (lost := lost[lost.index.isin(ids_like(pd.Index([*ids]), lost.index))]).size:
         problem = (
             f"{lost.size:,} subjects carry an {UPLOAD_ID_FIELD}, such as {lost.iloc[0][:40]!r}, "
-            "that no key explains, so their objects and golds are unknown. Add --key with each "
-            "list that was uploaded, or with the NAME-key.csv beside it."
+            "that no key explains, so their objects and golds are unknown. Add --key for each "
+            "list that was uploaded: its key is the NAME-key.csv beside it."
         )
-        if must and lost.size == len(uploads):
+        if notes is None:
             raise InputError(problem)
         notes.append(problem)
-    if lost.size == len(uploads):
-        return None
-    key = key.rename(columns={"subject_id": "object_id", "image_1": "image"})
-    key = key.loc[:, ~key.columns.duplicated()].filter(SubjectFacts._fields)
-    key = key.astype({name: "string" for name in _TEXTS if name in key})
-    if "image" in key:
-        key["image"] = key["image"].where(key["image"].str.match("https?://", na=False))
-    return uploads.join(key.filter([*_TEXTS, "gold", "hard"]), on="upload_id", how="inner")
 
 
-def _one_row_each(tables: Sequence[pd.DataFrame | None], notes: list[str]) -> pd.DataFrame:
+def _from_key(key: pd.DataFrame, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """What the key says of the subjects that carry its upload ids."""
+    facts = key.filter(["gold", "hard"])
+    for name, column in _KEY_COLUMNS.items():
+        facts[name] = key.get(column, pd.Series(index=key.index)).astype("string")
+    facts["image"] = facts["image"].where(facts["image"].str.match("https?://", na=False))
+    uploads = pd.concat(table[["subject_id", "upload_id"]].dropna() for table in tables)
+    return uploads.drop_duplicates().join(facts, on="upload_id", how="inner")
+
+
+def _one_row_each(tables: Sequence[pd.DataFrame], notes: list[str]) -> pd.DataFrame:
     """Each subject's facts from the first of these tables that states them."""
     facts = pd.concat(dict(enumerate(tables)), names=["source"]).reset_index("source")
     facts = facts.reset_index(drop=True)

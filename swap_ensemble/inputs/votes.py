@@ -15,7 +15,7 @@ from swap_ensemble.inputs.exports.subjects import describe_subjects as describe_
 from swap_ensemble.inputs.exports.votes import export_votes
 from swap_ensemble.inputs.golds import read_golds
 from swap_ensemble.inputs.subjects import describe_subjects as _describe
-from swap_ensemble.inputs.subjects import read_subject_export
+from swap_ensemble.inputs.subjects import read_subject_export, require_keys
 from swap_ensemble.inputs.vote_tables import read_vote_tables
 from swap_ensemble.tables import column_names, table_files, tidy_name
 from swap_ensemble.tables.ledger import Ledger
@@ -71,7 +71,7 @@ def read_votes(
         export = read_export(files["exports"], config, ledger, progress, with_times=details)
         sources.append(export.metadata)
     options = {"golds": listed, "hard_sims": hard_sims, "keys": [*keys, *files["keys"]]}
-    known = _describe(sources, config.golds, ledger, needs_key=not details, **options)
+    known = _describe(sources, config.golds, ledger, **options)
     reading, tables = Reading(pd.DataFrame(), known, ledger), []
     if export:
         export.metadata.rows.clear()
@@ -84,6 +84,8 @@ def read_votes(
     if not (tables := [table for table in tables if len(table)]):
         raise ledger.nothing_usable()
     reading.votes = tables[0] if len(tables) == 1 else _stacked(tables)
+    if not details and known["upload_id"].count():
+        require_keys(known, reading.votes["subject_id"].unique(), ledger.notes if golds else None)
     return reading
 
 

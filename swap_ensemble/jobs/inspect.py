@@ -11,7 +11,7 @@ from swap_ensemble.config import Config
 from swap_ensemble.inputs.exports.order import put_in_order
 from swap_ensemble.inputs.exports.scan import read_export
 from swap_ensemble.inputs.exports.workflows import Workflow, survey
-from swap_ensemble.inputs.subjects import describe_subjects, read_subject_export
+from swap_ensemble.inputs.subjects import describe_subjects, read_subject_export, require_keys
 from swap_ensemble.inputs.vote_tables import read_answer_table, usable
 from swap_ensemble.inputs.votes import sort_by_content
 from swap_ensemble.tables.ledger import Ledger
@@ -66,7 +66,8 @@ def inspect(
             "volunteers in tables": votes["volunteer_id"].nunique(),
         }
     keys = [*keys, *kinds["keys"]]
-    found.subjects = describe_subjects(sources, config.golds, ledger, keys=keys, needs_key=False)
+    found.subjects = describe_subjects(sources, config.golds, ledger, keys=keys)
+    require_keys(found.subjects, found.subjects.index, ledger.notes)
     values: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for metadata in (metadata for source in sources for metadata in source.examples):
         for key in metadata:

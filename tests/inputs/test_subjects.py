@@ -38,9 +38,11 @@ def test_upload_ids_without_their_key_are_refused_unless_golds_are_given(read, t
     assert "Add --key" in reading.ledger.notes[0]
 
 
-def test_a_second_list_without_its_key_is_reported(read, key):
-    reading = read([*ROWS, row(9, 7, 504, "No", about={"#upload_id": "uc"})], keys=[key])
-    assert "1 subjects carry an #upload_id, such as 'uc'" in reading.ledger.notes[0]
+def test_a_second_list_needs_its_key_only_if_its_votes_count(read, key):
+    rows = [*ROWS, row(9, 7, 504, "No", about={"#upload_id": "uc"}, workflow_id=21)]
+    assert len(read(rows, keys=[key], config={"votes": {"workflow": 20}}).votes) == 3
+    with pytest.raises(InputError, match="1 subjects carry an #upload_id, such as 'uc'"):
+        read(rows, keys=[key], config={"votes": {"workflow": [20, 21]}})
 
 
 def test_graders_answers_carry_the_chance_of_being_listed(key, tmp_path):

@@ -27,7 +27,7 @@ from swap_ensemble.inputs.exports.scan import read_export
 from swap_ensemble.inputs.exports.tasks import choose_task, shortcuts
 from swap_ensemble.inputs.exports.wording import check_wording, reworded
 from swap_ensemble.inputs.exports.workflows import Workflow, choose_workflows
-from swap_ensemble.inputs.subjects import describe_subjects
+from swap_ensemble.inputs.subjects import describe_subjects, require_keys
 from swap_ensemble.tables.ledger import Ledger
 
 
@@ -106,6 +106,7 @@ def read_answers(
     known = describe_subjects(
         [export.metadata], config.golds, Ledger(notes=ledger.notes), keys=keys
     )
+    require_keys(known, table["subject_id"].unique())
     for name in ("object_id", "inclusion_prob"):
         if known[name].notna().any():
             table[name] = look_up(known[name], table["subject_id"])
