@@ -48,8 +48,7 @@ def add(
     from swap_ensemble.jobs import change as job
 
     tables = job.Tables(priors, scores or (), features, grades, golds, key or ())
-    proposal = job.adding(tables)
-    _show(job.change(state, proposal, key=tables.key(), dry_run=dry_run, confirm=confirm), dry_run)
+    _show(job.change(state, job.adding(tables), dry_run=dry_run, confirm=confirm), dry_run)
 
 
 def ban(

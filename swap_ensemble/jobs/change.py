@@ -18,11 +18,11 @@ from swap_ensemble.live.changing import Effect, preview, require_consent
 from swap_ensemble.live.store import changes, log
 from swap_ensemble.live.store.changes import Change, recall_config
 from swap_ensemble.live.store.file import FORMAT_VERSION, Store, is_served
-from swap_ensemble.live.store.subjects import add_key
 
 Proposal = Callable[[Store], list[Change]]
 NOT_UNDONE = {
     "settings": "Restart `serve` with the earlier config",
+    "key": "Give the right key with `add --key`",
     "pool": "Take those subjects out of the pool set on Zooniverse",
     "withdrawal": "Put those subjects back in the pool set on Zooniverse",
 }
@@ -39,23 +39,16 @@ class Tables:
     golds: Path | None = None
     keys: Sequence[Path] = ()
 
-    def knowledge(self, config: Config) -> Knowledge:
-        return read_knowledge(
-            config,
-            priors=self.priors,
-            scores=self.scores,
-            features=self.features,
-            grades=self.grades,
-        )
-
-    def listed_golds(self, config: Config) -> pd.DataFrame | None:
-        return read_golds(self.golds, config.golds) if self.golds else None
-
-    def key(self) -> pd.DataFrame | None:
-        """The keys that were named, and the one beside the list."""
+    def read(self, config: Config) -> tuple[Knowledge, pd.DataFrame | None, pd.DataFrame | None]:
+        """The list, the golds and the key. A list brings the key that lies beside it."""
+        files = {"priors": self.priors, "features": self.features, "grades": self.grades}
         beside = [key_beside(self.priors)] if self.priors else []
-        paths = [*self.keys, *filter(Path.exists, beside)]
-        return read_key(paths) if paths else None
+        keys = [*self.keys, *filter(Path.exists, beside)]
+        return (
+            read_knowledge(config, scores=self.scores, **files),
+            read_golds(self.golds, config.golds) if self.golds else None,
+            read_key(keys) if keys else None,
+        )
 
 
 class Outcome(NamedTuple):
@@ -68,7 +61,6 @@ def change(
     state: Path,
     proposal: Proposal,
     *,
-    key: pd.DataFrame | None = None,
     dry_run: bool = False,
     confirm: bool = False,
 ) -> Outcome:
@@ -81,8 +73,6 @@ def change(
     if not dry_run:
         require_consent(effect, confirm=confirm)
         with Store(state, "write") as store:
-            if key is not None:
-                add_key(store, key)
             proposed = changes.record(store, proposed)
     return Outcome(proposed, effect, served)
 
@@ -90,12 +80,7 @@ def change(
 def adding(tables: Tables) -> Proposal:
     if tables == Tables():
         raise InputError("Give --priors, --scores, --features, --grades, --golds or --key.")
-
-    def propose(store: Store) -> list[Change]:
-        config = recall_config(store)
-        return changes.additions(tables.knowledge(config), tables.listed_golds(config))
-
-    return propose
+    return lambda store: changes.additions(*tables.read(recall_config(store)))
 
 
 def budgeting(votes: int) -> Proposal:

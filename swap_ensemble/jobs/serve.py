@@ -19,7 +19,6 @@ from swap_ensemble.live.opening import Setup, connect, one_workflow, open_campai
 from swap_ensemble.live.service import Service, share_interpreter
 from swap_ensemble.live.store.changes import recall_config
 from swap_ensemble.live.store.file import Store, exclusive
-from swap_ensemble.live.store.subjects import add_key
 from swap_ensemble.live.web import DASHBOARD, POSTING, Secrets, create_app
 from swap_ensemble.tables import read_table
 
@@ -53,13 +52,11 @@ def serve(state: Path, sources: Sources, *, host: str, port: int, confirm: bool 
         store = stack.enter_context(Store(state, "write"))
         setup = _read_setup(sources, given, given or recall_config(store))
         with store.transaction():
-            if (key := sources.tables.key()) is not None:
-                add_key(store, key)
             config = open_campaign(store, workflow, setup, confirm=confirm)
             api = connect(config) if config.zooniverse.project else None
         if sources.exports:
             import_exports(store, config, sources.exports)
-        del setup, key
+        del setup
         service = Service(store, stack.enter_context(Store(state)), config, api)
         stack.callback(log.info, "Stopped")
         stack.enter_context(service)
@@ -73,10 +70,8 @@ def _read_setup(sources: Sources, given: Config | None, config: Config) -> Setup
     if sources.banned:
         ids = read_table(sources.banned, require=["volunteer_id"])["volunteer_id"]
         banned = ids.dropna().astype(str).tolist()
-    tables = sources.tables
-    return Setup(
-        given, tables.knowledge(config), tables.listed_golds(config), banned, sources.budget
-    )
+    knowledge, golds, key = sources.tables.read(config)
+    return Setup(given, knowledge, golds, banned, sources.budget, key)
 
 
 def _require_a_route(config: Config, secrets: Secrets) -> None:

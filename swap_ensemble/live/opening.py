@@ -31,6 +31,7 @@ class Setup:
     golds: pd.DataFrame | None = None
     banned: Sequence[str] | None = None
     budget: int | None = None
+    key: pd.DataFrame | None = None
 
 
 def open_campaign(
@@ -71,7 +72,7 @@ def _settings(store: Store, config: Config) -> list[Change]:
 
 
 def _flags(setup: Setup) -> list[Change]:
-    given = changes.additions(setup.knowledge, setup.golds)
+    given = changes.additions(setup.knowledge, setup.golds, setup.key)
     if setup.banned is not None:
         given.append(changes.banning("ban", setup.banned))
     if setup.budget is not None:

@@ -48,6 +48,8 @@ class Replay:
             logged = changes.read(store)
             standing = changes.in_force([*logged, *changes.placed(store, proposed)])
             roles, self._last_subject = subjects.roles(store)
+            for key in (change.tables["key"] for change in proposed if change.kind == "key"):
+                roles = subjects.roles_under(store, key)
             votes = read_votes(store, columns=COLUMNS)
         self.last_change = logged[-1].id if logged else 0
         self.position = self._n_observed = 0

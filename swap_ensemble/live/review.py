@@ -10,7 +10,9 @@ from swap_ensemble.config import Config
 from swap_ensemble.live.admission import Admissions
 from swap_ensemble.live.replay import Replay
 from swap_ensemble.live.scorer import Scorer
+from swap_ensemble.live.store.file import Store
 from swap_ensemble.live.store.problems import Problem
+from swap_ensemble.live.store.subjects import lacking_key
 
 SHOWN = 12
 SCHEDULE_LENGTH = 1000
@@ -99,6 +101,13 @@ def fingerprint(subjects: pd.DataFrame) -> str:
     voted = voted.assign(log_odds=voted["log_odds"].round(6) + 0.0)  # Adding turns -0.0 into 0.0.
     rows = pd.util.hash_pandas_object(voted.astype({"subject_id": np.int64}), index=False)
     return f"{rows.to_numpy().sum():016x}"
+
+
+def missing_key(store: Store) -> list[Problem]:
+    if (subject_id := lacking_key(store)) is None:
+        return []
+    what = f"No key says what subject {subject_id} shows, so it has no prior and cannot be a gold."
+    return [Problem(what, "Run `swap-ensemble add --key LIST-key.csv` with the key of its list.")]
 
 
 def _problems(replay: Replay, volunteers: pd.DataFrame, *, any_known: bool) -> list[Problem]:

@@ -16,7 +16,7 @@ from swap_ensemble.live.lag import lags
 from swap_ensemble.live.metrics import Metrics
 from swap_ensemble.live.polling import Poller
 from swap_ensemble.live.reductions import Reductions
-from swap_ensemble.live.review import Plan, review
+from swap_ensemble.live.review import Plan, missing_key, review
 from swap_ensemble.live.scorer import Scorer
 from swap_ensemble.live.steering import Steering
 from swap_ensemble.live.store.file import Store, StoreError
@@ -54,7 +54,7 @@ class Service:
         self._started_at = time.time()
         self._lags: dict[str, str] = {}
         self._cache_checked = False
-        self._plan: Plan | None = None
+        self.plan: Plan | None = None
         self._post_error: str | None = None
         self._logged_at = -LOG_SECONDS
         self.workers = [
@@ -88,7 +88,7 @@ class Service:
     @property
     def replaying(self) -> bool:
         """Whether the first review is still to come. Votes are accepted meanwhile."""
-        return self._plan is None
+        return self.plan is None
 
     def receive_posts(self, bodies: Sequence[bytes]) -> None:
         try:
@@ -112,8 +112,8 @@ class Service:
         return pack(self.store)
 
     def review(self) -> None:
-        self._plan, digest, problems = review(self.scorer, self._admissions, self.config)
-        set_problems(self.store, "review", problems)
+        self.plan, digest, problems = review(self.scorer, self._admissions, self.config)
+        set_problems(self.store, "review", problems + missing_key(self.store))
         self.store.set_note("review", {"at": time.time(), **digest})
         if time.monotonic() - self._logged_at > LOG_SECONDS:
             self._logged_at = time.monotonic()
@@ -156,11 +156,11 @@ class Service:
         reductions, courier = Reductions(store, api, settings), Courier(store, api, settings)
         promoting = settings.write and settings.candidate_set
         steps: list[tuple[str, object, Callable[[], bool | None]]] = [
-            ("steer", True, lambda: steering.steer(self._plan)),
+            ("steer", True, lambda: steering.steer(self.plan)),
             ("poll", settings.poll, poller.poll),
             ("retire", settings.write, lambda: not self.scorer.stale and courier.deliver(RETIRING)),
             ("promote", promoting, lambda: not self.replaying and courier.deliver(PROMOTING)),
-            ("reduce", settings.caesar_reducer, lambda: reductions.post(self._plan)),
+            ("reduce", settings.caesar_reducer, lambda: reductions.post(self.plan)),
         ]
         self.workers += [
             Worker(name, step, seconds=settings.poll_seconds) for name, on, step in steps if on

@@ -9,7 +9,9 @@ from swap_ensemble.config.section import merge
 from swap_ensemble.inputs.knowledge import Knowledge
 from swap_ensemble.live.opening import Setup, connect, open_campaign
 from swap_ensemble.live.service import Service
+from swap_ensemble.live.store import decisions
 from swap_ensemble.live.store.file import Store
+from swap_ensemble.zooniverse.messages import Description
 
 MARK = [{"x": 10.0, "y": 20.0, "tool": 0}]
 SIM, DUD = {"#feedback_1_type": "LENS"}, {"#feedback_1_type": "DUD"}
@@ -36,6 +38,10 @@ def posted(number, subject=501, user=7, value=(), metadata=None, **changes):
         "created_at": "2025-03-04T09:08:07.123Z",
         **changes,
     }
+
+
+def shows(object_id):
+    return {"#object_id": str(object_id)}
 
 
 class Harness(ExitStack):
@@ -77,6 +83,18 @@ class Harness(ExitStack):
         for gold in range(4):
             self.vote(9000 + gold, *users, yes=True, metadata=SIM)
             self.vote(9100 + gold, *users, metadata=DUD)
+
+    def pool(self, objects):
+        """Upload subjects, given as the object id of each, and let the service find them."""
+        described = [Description(key, shows(name)) for key, name in objects.items()]
+        self.service.intake.describe(described, pooled=True)
+        self.service.review()
+        self.service.review()
+
+    def retired(self):
+        """The subjects that the stored decisions leave retired, once the scorer has caught up."""
+        self.service.score()
+        return set(decisions.retired(self.store))
 
     def step(self, *names):
         """Run the named workers once each, or all of them."""

@@ -1,7 +1,7 @@
 """The log's other half: what was added, banned or set, each at its place among the votes.
 
-A list, a budget or a change of the pool acts from its place on. Bans, golds and settings say how
-every vote is to be read, and so hold from the first. What is undone is as though never made.
+A list, a budget or a change of the pool acts from its place on. Bans, golds, keys and settings say
+how every vote is to be read, and so hold from the first. An undone change is as if never made.
 """
 
 import json
@@ -17,8 +17,9 @@ from swap_ensemble.inputs.knowledge import Knowledge
 from swap_ensemble.live.store.file import Store
 from swap_ensemble.live.store.log import last_position
 from swap_ensemble.live.store.parts import save_table
+from swap_ensemble.live.store.subjects import add_key
 
-Kind = Literal["list", "golds", "ban", "unban", "budget", "settings", "undo", "pool", "withdrawal"]
+Kind = Literal["list", "key", "golds", "ban", "unban", "budget", "settings", "undo", "pool", "withdrawal"]
 Source = Literal["command", "flag", "service"]
 FRAMES = ("scores", "features")
 """The tables of a list that have several columns. The others are one Series each."""
@@ -54,16 +55,20 @@ def of_tables(tables: Mapping[str, pd.DataFrame]) -> Change:
     return Change("list", f"Add {', '.join(counts)}", tables=tables)
 
 
-def additions(knowledge: Knowledge, golds: pd.DataFrame | None) -> list[Change]:
-    """A change for the list and one for the golds, as far as they are given."""
-    lists = [listing(knowledge)] if any(table is not None for table in knowledge) else []
-    return lists if golds is None else [*lists, _adding_golds(golds)]
-
-
-def _adding_golds(golds: pd.DataFrame) -> Change:
-    """Add golds, from ``gold`` and ``hard`` by id. They overrule the subjects' metadata."""
-    table = golds[["gold", "hard"]].astype({"gold": np.int8, "hard": bool})
-    return Change("golds", f"Add {len(table):,} golds", tables={"golds": table})
+def additions(
+    knowledge: Knowledge, golds: pd.DataFrame | None = None, key: pd.DataFrame | None = None
+) -> list[Change]:
+    """A change for each that is given. ``golds`` overrule the subjects' metadata."""
+    made = []
+    if key is not None:
+        key = key[["subject_id", "gold", "hard"]].astype({"subject_id": str})
+        made.append(Change("key", f"Add a key of {len(key):,} subjects", tables={"key": key}))
+    if any(table is not None for table in knowledge):
+        made.append(listing(knowledge))
+    if golds is not None:
+        golds = golds[["gold", "hard"]].astype({"gold": np.int8, "hard": bool})
+        made.append(Change("golds", f"Add {len(golds):,} golds", tables={"golds": golds}))
+    return made
 
 
 def banning(kind: Literal["ban", "unban"], volunteers: Collection[str]) -> Change:
@@ -91,6 +96,8 @@ def record(store: Store, changes: Sequence[Change], *, at_start: bool = False) -
         for change in changes
     ]
     with store.transaction():
+        for key in (change.tables["key"] for change in changes if change.kind == "key"):
+            add_key(store, key)
         stored = placed(store, saved, at_start=at_start)
         store.write(
             f"INSERT INTO changes ({', '.join(Change._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",

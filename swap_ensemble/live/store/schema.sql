@@ -21,7 +21,7 @@ CREATE INDEX set_aside ON classifications (position, reason) WHERE reason IS NOT
 CREATE TABLE changes (
     id INTEGER PRIMARY KEY,
     position INTEGER NOT NULL,  -- It follows the classification at this position.
-    kind TEXT NOT NULL,  -- list, golds, ban, unban, budget, settings, undo, pool or withdrawal
+    kind TEXT NOT NULL,  -- list, key, golds, ban, unban, budget, settings, undo, pool or withdrawal
     summary TEXT NOT NULL,
     value TEXT NOT NULL,  -- JSON: the volunteers, the budget, the settings or the change undone.
     tables TEXT NOT NULL,  -- JSON: the digest of each table that it brought, by name.

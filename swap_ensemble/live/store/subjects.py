@@ -55,6 +55,7 @@ class Subject(NamedTuple):
 
 COLUMNS = ", ".join(Subject._fields)
 VALUES = ", ".join(f"?{number}" for number, _ in enumerate(Subject._fields, 1))
+NEWEST = 10_000  # subjects that a check looks at, if it runs at every review
 PAGE = 200  # subjects read at once; each may have a megabyte of metadata
 
 
@@ -132,6 +133,14 @@ def undescribed(store: Store, limit: int) -> list[int]:
     return [subject_id for (subject_id,) in store.rows(query, limit)]
 
 
+def lacking_key(store: Store) -> int | None:
+    """One of the newest subjects whose upload id is in no key."""
+    return store.value(
+        f"SELECT id FROM subjects WHERE position > (SELECT max(position) FROM subjects) - {NEWEST} "
+        f"AND object_id ISNULL AND {_upload_id('metadata')} NOTNULL LIMIT 1"
+    )
+
+
 def roles(store: Store, after: int = 0) -> tuple[pa.Table, int]:
     """The subjects in the order first seen, and the last position. ``after`` is an earlier one."""
     # A JSON list for each column is several times faster to fetch than a tuple for each row.
@@ -143,3 +152,17 @@ def roles(store: Store, after: int = 0) -> tuple[pa.Table, int]:
         pa.array(from_json(text), kind) for text, kind in zip(columns, ROLES.types, strict=True)
     ]
     return pa.table(arrays, schema=ROLES), last
+
+
+def roles_under(store: Store, key: pd.DataFrame) -> pa.Table:
+    """The ``roles`` as they would be after ``add_key``."""
+    with store.transaction(write=False):
+        table = roles(store)[0].to_pandas()
+        listed = store.value(
+            f"SELECT json_group_array({_upload_id('metadata')}) FROM subjects WHERE position > 0"
+        )
+    rows = key.index.get_indexer(pd.Index(from_json(listed), dtype=object))
+    for name, column in (("object_id", "subject_id"), ("gold", "gold"), ("hard", "hard")):
+        values = key[column].to_numpy(object if name == "object_id" else float)
+        table[name] = table[name].astype(values.dtype).mask(rows >= 0, values[rows])
+    return pa.Table.from_pandas(table, ROLES, preserve_index=False)
