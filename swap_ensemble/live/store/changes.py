@@ -19,7 +19,9 @@ from swap_ensemble.live.store.log import last_position
 from swap_ensemble.live.store.parts import save_table
 from swap_ensemble.live.store.subjects import add_key
 
-Kind = Literal["list", "key", "golds", "ban", "unban", "budget", "settings", "undo", "pool", "withdrawal"]
+Kind = Literal[
+    "list", "key", "golds", "ban", "unban", "budget", "settings", "undo", "pool", "withdrawal"
+]
 Source = Literal["command", "flag", "service"]
 FRAMES = ("scores", "features")
 """The tables of a list that have several columns. The others are one Series each."""
