@@ -39,6 +39,7 @@ from swap_ensemble.zooniverse.messages import Description
 SIZES = (100_000, 1_000_000, 10_000_000)
 BATCH, TIMED, QUEUE, VOTES_EACH = 200, 100_000, 10_000, 10
 RATE, SECONDS, CONNECTIONS = 1000, 20, 64
+N_FEATURES = 64
 TOKEN = "only-for-this-benchmark"
 
 
@@ -61,15 +62,8 @@ def prepare(folder, sizes):
     """A state file of each size, and the messages that come next. It resumes if interrupted."""
     sky, priors, votes = simulate(max(sizes))
     with Store(growing := folder / "growing.db", "write") as store:
-        with store.transaction():
-            if store.note("workflow") is None:
-                config = open_campaign(
-                    store, records.WORKFLOW_ID, Setup(knowledge=Knowledge(priors["prob"]))
-                )
-                for table, pooled in ((sky.golds, False), (sky.galaxies, True)):
-                    metadata = records.subject_metadata(sky, table.index).items()
-                    described = [Description(*item) for item in metadata]
-                    Intake(store, config).describe(described, pooled=pooled)
+        if store.note("review") is None:
+            upload(store, sky, Knowledge(priors["prob"]))
         for size in (size for size in sizes if not (folder / f"{size}.db").exists()):
             for start in range(count_votes(store), size, SIZES[0]):
                 fill(store, votes.iloc[start : start + SIZES[0]])
@@ -79,6 +73,15 @@ def prepare(folder, sizes):
             store.copy_to(folder / "partial.db")
             (folder / "partial.db").replace(folder / f"{size}.db")
     growing.unlink()
+
+
+def upload(store, sky, knowledge=None):
+    """Start a campaign, with every galaxy in its pool."""
+    config = open_campaign(store, records.WORKFLOW_ID, Setup(knowledge=knowledge or Knowledge()))
+    for table, pooled in ((sky.golds, False), (sky.galaxies, True)):
+        metadata = records.subject_metadata(sky, table.index).items()
+        Intake(store, config).describe([Description(*item) for item in metadata], pooled=pooled)
+    Service(store, store, config, None).review()
 
 
 def fill(store, votes):
@@ -115,14 +118,19 @@ def batches(folder, size):
             for part in parts[:half]:
                 service.receive_posts(part)
                 service.score()
+                service.cache()
         with timed(f"{'':>10} as served, until the last is scored   "):
-            (scoring := service.workers[0]).start()
+            workers = [worker for worker in service.workers if worker.name in ("score", "cache")]
+            for worker in workers:
+                worker.start()
             for part in parts[half:]:
                 service.receive_posts(part)
-            scoring.stopping.set()
-            scoring.join()
+            for worker in workers:
+                worker.stopping.set()
+            for worker in workers:
+                worker.join()
             service.score()
-        summary = service.scorer.campaign.summary()
+        summary = service.scorer.refresh().campaign.summary()
         assert summary["votes"] + summary["repeat_views"] == count_votes(store) == size + TIMED
         print(f"{'':>10} of all stored, {summary['votes']:,} count; the rest are repeat views")
         began = time.perf_counter()
@@ -170,11 +178,44 @@ def served(folder, size):
         paced = RATE * SECONDS
         print("    paced:    ", asyncio.run(post(service.port, bodies[:paced], RATE)))
         print("    flat out: ", asyncio.run(post(service.port, bodies[paced : 2 * paced], None)))
-        status = Path(f"/proc/{service.process.pid}/status").read_text()
-        peak = int(re.search(r"VmHWM:\s*(\d+)", status)[1])
-        print(f"    peak memory, with the reviews and posts: {peak / 1024:,.0f} MiB")
+        print(f"    peak memory, with the reviews and posts: {peak_mib(service):,.0f} MiB")
     with Store(state) as store:
         assert count_votes(store) == size + 2 * paced, "The kill lost acknowledged votes."
+
+
+def peak_mib(service):
+    status = Path(f"/proc/{service.process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
+
+
+def prepare_features(folder):
+    """A pool of every galaxy, their raw scores and random features, and the first votes."""
+    sky, _, votes = simulate(TIMED)
+    ids = pd.Index(sky.galaxies["object_id"].to_numpy(), name="object_id")
+    noise = np.random.default_rng(1001).standard_normal((len(ids), N_FEATURES), np.float32)
+    pd.DataFrame(noise, ids).add_prefix("f").reset_index().to_parquet(folder / "features.parquet")
+    sky.scores.set_axis(ids).reset_index().to_parquet(folder / "scores.parquet")
+    coming = records.classifications(sky, votes.iloc[: RATE * SECONDS])
+    (folder / "votes.jsonl").write_text("\n".join(map(json.dumps, coming)))
+    with Store(folder / "partial.db", "write") as store:
+        upload(store, sky)
+    (folder / "partial.db").replace(folder / "pool.db")
+
+
+def with_features(folder):
+    """The ranker is refitted most often during a campaign's first votes, so those are posted."""
+    bodies, state = (folder / "votes.jsonl").read_bytes().splitlines(), fresh_copy(folder, "pool")
+    tables = ("--scores", folder / "scores.parquet", "--features", folder / "features.parquet")
+    arguments = ("--state", state, "--budget", 800_000, *tables)
+    with ServiceProcess(arguments, {"SWAP_ENSEMBLE_TOKEN": TOKEN}, folder / "serve.log") as service:
+        print(f"    first start, which stores the tables: {service.wait_until_up():.0f} s")
+        print("    paced:", asyncio.run(post(service.port, bodies, RATE)))
+        posted = time.perf_counter()
+        with Store(state) as store:
+            while (review := store.note("review"))["spent"] + review["repeat_views"] < len(bodies):
+                time.sleep(0.5)
+        print(f"    all were scored and reviewed {time.perf_counter() - posted:.0f} s later")
+        print(f"    peak memory: {peak_mib(service):,.0f} MiB")
 
 
 def main():
@@ -182,7 +223,16 @@ def main():
     parser.add_argument("--dir", type=Path, required=True, help="needs 8 GB")
     parser.add_argument("--largest", type=int, default=SIZES[-1], choices=SIZES)
     parser.add_argument("--only", choices=("prepare", "batches", "served"))
+    parser.add_argument("--features", action="store_true", help="raw scores and features instead")
     options = parser.parse_args()
+    if options.features:
+        (folder := options.dir / "live-features").mkdir(parents=True, exist_ok=True)
+        if not (folder / "pool.db").exists():
+            prepare_features(folder)
+        if options.only != "prepare":
+            print(f"With {N_FEATURES} features (targets: 1.5 GiB; takes votes during refits)")
+            with_features(folder)
+        return
     sizes = [size for size in SIZES if size <= options.largest]
     folder = options.dir / f"live-{options.largest}"
     folder.mkdir(parents=True, exist_ok=True)

@@ -61,7 +61,8 @@ def _add_subjects(store: Store, facts: pd.DataFrame, ids: list[int]) -> None:
         for key, gold, hard, name, image in zip(ids, *columns, strict=True)
         if key not in known or known[key].metadata is None
     ]
-    subjects.save(store, described)
+    upload_ids = dict(zip(ids, _values(facts["upload_id"]), strict=True))
+    subjects.save(store, [subjects.through_key(store, s, upload_ids[s.id]) for s in described])
 
 
 def _add_votes(store: Store, page: pd.DataFrame, workflow: int | None) -> int:

@@ -130,6 +130,16 @@ class Replay:
         tables = (*self.lists, *self._gold_tables)
         return [table for table in tables if not table.is_matched and table.name != "sample"]
 
+    def unlisted(self) -> int:
+        """How many subjects of the pool are missing from lists that rank the others."""
+        if self._n_unlisted is None:
+            ids = self.admitted.to_numpy()
+            named = self.objects.object_codes(ids)
+            ranking = [table for table in self.lists if table.name in ("priors", "scores")]
+            listed = np.any([table.rows(ids, named) >= 0 for table in ranking], axis=0)
+            self._n_unlisted = int(np.sum(~listed)) if listed.any() else 0
+        return self._n_unlisted
+
     def is_gold(self, subject_ids: Ints) -> Bools:
         return self._gold_ids.find(subject_ids) >= 0
 
@@ -218,6 +228,7 @@ class Replay:
         new = np.unique(joining.to_numpy(np.int64))
         new = new[~self.is_gold(new)]
         self.admitted = self.admitted.union(new)
+        self._n_unlisted: int | None = None
         return new
 
     def _offers(self, tables: Sequence[ListedTable], joining: Ints | None = None) -> list[Offer]:

@@ -120,6 +120,11 @@ def _problems(replay: Replay, volunteers: pd.DataFrame, *, any_known: bool) -> l
         for table in replay.unmatched()
         if any_known and table.name != "golds"
     ]
+    if n_unlisted := replay.unlisted():
+        what = f"{n_unlisted:,} subjects of the pool are in no list, so they rank as average ones."
+        found.append(
+            Problem(what, "Give their list with `swap-ensemble add --priors` or --scores.")
+        )
     if strangers := replay.banned and replay.banned - {*volunteers["volunteer_id"].astype(str)}:
         what = f"No vote is from the banned {sorted(strangers)[:SHOWN]}."
         found.append(Problem(what, "--banned takes ids. To ban by login, use `ban`."))

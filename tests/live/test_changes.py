@@ -14,6 +14,7 @@ from swap_ensemble.inputs.knowledge import Knowledge
 from swap_ensemble.live.replay import Replay
 from swap_ensemble.live.store import changes, parts
 from swap_ensemble.live.store.changes import Change
+from swap_ensemble.live.store.problems import read_problems
 from swap_ensemble.live.store.state import read_lived
 from tests.live.helpers import DUD, MARK, PLAIN, SIM, Harness, posted, shows
 
@@ -119,8 +120,9 @@ def test_a_second_list_adds_to_the_first_and_is_queued(live, run, table, by_rest
 
 
 def test_a_pooled_subject_with_no_prior_is_queued_too(live):
-    live.start(SMALL_QUEUE, priors=pd.DataFrame({"prob": [0.5]}, ["a"])).pool({501: "a", 502: "b"})
+    live.start(PLAIN, priors=pd.DataFrame({"prob": [0.5]}, ["a"])).pool({501: "a", 502: "b"})
     assert queue(live) == {501, 502}
+    assert read_problems(live.store)[0].what.startswith("1 subjects of the pool are in no list")
 
 
 def test_a_subject_that_leaves_the_pool_gives_up_its_place(live):

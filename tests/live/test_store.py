@@ -51,7 +51,7 @@ def test_a_released_file_is_migrated_and_goes_on(released, live, cli, tmp_path):
     assert [each.kind for each in changes.read(live.store)] == ["list", "budget", "pool"]
     assert_released_scores(cli, released, tmp_path / "published")
     review = live.store.note("review")
-    assert (review["votes"], review["pooled"], review["queue"]) == (1498, 400, 0)
+    assert (review["votes"], review["pooled"], review["budget"]) == (1498, 400, 1500)
     assert live.retired() == set(live.service.plan.retired)
 
     cli("budget", 5000, "--state", released, "--confirm")
@@ -79,7 +79,7 @@ def test_polling_goes_back_over_a_released_files_extracts(released):
     "damage",
     [
         "UPDATE blocks SET data = x'00' WHERE last_position = 4",
-        "UPDATE blocks SET data = CAST(replace(data, x'01', x'00') AS BLOB) WHERE last_position = 4",
+        "UPDATE blocks SET data = CAST(replace(data, x'01', x'00') AS BLOB)",
         "UPDATE blocks SET n_votes = 1 WHERE last_position = 4",
         "DELETE FROM blocks WHERE last_position = 4",
     ],

@@ -15,10 +15,10 @@ from swap_ensemble.campaign import Campaign, Results
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 from swap_ensemble.ids import by_subject
-from swap_ensemble.inputs.exports.subjects import Metadata, read_subject_export
 from swap_ensemble.inputs.golds import SubjectFacts, read_golds
+from swap_ensemble.inputs.subjects import Metadata, describe_subjects, read_subject_export
 from swap_ensemble.inputs.volunteers import link_sessions
-from swap_ensemble.inputs.votes import Reading, describe_subjects
+from swap_ensemble.inputs.votes import Reading
 from swap_ensemble.live.lists import by_subject_id, merged
 from swap_ensemble.live.objects import Objects
 from swap_ensemble.live.replay import Replay
@@ -114,9 +114,8 @@ def _read(
         standing = changes.in_force(changes.read(store))
         tables = [each["golds"] for each in _by_subject(store, standing, "golds", objects)]
         listed = pd.concat(tables).groupby(level=0).last() if tables else None
-    known = describe_subjects(
-        [*sources, _metadata(store, config)], listed, hard_sims, config, ledger
-    )
+    sources.append(_metadata(store))
+    known = describe_subjects(sources, config.golds, ledger, golds=listed, hard_sims=hard_sims)
     return Reading(_as_exported(votes), known, ledger, {"workflow": config.votes.workflow}), objects
 
 
@@ -168,15 +167,13 @@ def _ledger(store: Store, path: Path, n_votes: int) -> Ledger:
     return ledger
 
 
-def _metadata(store: Store, config: Config) -> Metadata:
-    metadata = Metadata(config.golds)
-    for page in stored_subjects.pages(store, metadata=False):
-        facts = (
-            SubjectFacts(s.gold, bool(s.hard), s.object_id, s.image or None, unknown=s.unknown)
-            for s in page
-        )
-        metadata.add([(str(s.id), None, each) for s, each in zip(page, facts, strict=True)])
-    return metadata
+def _metadata(store: Store) -> Metadata:
+    rows = [
+        (s.id, *SubjectFacts(s.gold, bool(s.hard), s.object_id, s.image or None, unknown=s.unknown))
+        for page in stored_subjects.pages(store, metadata=False)
+        for s in page
+    ]
+    return Metadata(rows)
 
 
 def _as_exported(votes: pa.Table) -> pd.DataFrame:

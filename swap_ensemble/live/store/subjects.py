@@ -41,6 +41,11 @@ class Subject(NamedTuple):
         """What holds of the subject from the first vote on."""
         return self.gold, self.hard, self.object_id
 
+    @property
+    def upload_id(self) -> object:
+        mentioned = UPLOAD_ID_FIELD in (text := self.metadata or "")
+        return from_json(text).get(UPLOAD_ID_FIELD) if mentioned else None
+
     def with_metadata(self, metadata: Mapping[str, Any], settings: GoldsConfig) -> Self:
         facts = subject_facts(metadata, settings)
         return self._replace(
@@ -59,13 +64,10 @@ NEWEST = 10_000  # subjects that a check looks at, if it runs at every review
 PAGE = 200  # subjects read at once; each may have a megabyte of metadata
 
 
-def _upload_id(metadata: str) -> str:
-    return f"""json_extract({metadata}, '$."{UPLOAD_ID_FIELD}"')"""
-
-
+_UPLOAD_ID = f"""json_extract(metadata, '$."{UPLOAD_ID_FIELD}"')"""
 _APPLY_KEY = (
     "UPDATE subjects SET (object_id, gold, hard) = (key.object_id, key.gold, key.hard) "
-    f"FROM upload_key AS key WHERE key.upload_id = {_upload_id('metadata')} "
+    f"FROM upload_key AS key WHERE key.upload_id = {_UPLOAD_ID} "
     "AND (subjects.object_id, subjects.gold, subjects.hard) "
     "IS NOT (key.object_id, key.gold, key.hard)"
 )
@@ -82,7 +84,7 @@ def save(store: Store, subjects: Collection[Subject]) -> None:
         return
     with store.transaction():
         known = find(store, [subject.id for subject in subjects])
-        keyed = (_through_key(store, subject) for subject in subjects)
+        keyed = (through_key(store, subject, subject.upload_id) for subject in subjects)
         changed = [subject for subject in keyed if subject != known.get(subject.id)]
         store.write(
             f"INSERT INTO subjects ({COLUMNS}) VALUES ({VALUES}) "
@@ -111,11 +113,10 @@ def add_key(store: Store, key: pd.DataFrame) -> None:
             store.revise()
 
 
-def _through_key(store: Store, subject: Subject) -> Subject:
-    if subject.metadata is None or UPLOAD_ID_FIELD not in subject.metadata:
-        return subject
-    query = f"SELECT object_id, gold, hard FROM upload_key WHERE upload_id = {_upload_id('?')}"
-    for object_id, gold, hard in store.rows(query, subject.metadata):
+def through_key(store: Store, subject: Subject, upload_id: object) -> Subject:
+    """``subject`` with what the key says of ``upload_id``, if anything."""
+    query = "SELECT object_id, gold, hard FROM upload_key WHERE upload_id = ?"
+    for object_id, gold, hard in store.rows(query, str(upload_id)) if upload_id else ():
         return subject._replace(object_id=object_id, gold=gold, hard=hard)
     return subject
 
@@ -137,7 +138,7 @@ def lacking_key(store: Store) -> int | None:
     """One of the newest subjects whose upload id is in no key."""
     return store.value(
         f"SELECT id FROM subjects WHERE position > (SELECT max(position) FROM subjects) - {NEWEST} "
-        f"AND object_id ISNULL AND {_upload_id('metadata')} NOTNULL LIMIT 1"
+        f"AND object_id ISNULL AND {_UPLOAD_ID} NOTNULL LIMIT 1"
     )
 
 
@@ -159,7 +160,7 @@ def roles_under(store: Store, key: pd.DataFrame) -> pa.Table:
     with store.transaction(write=False):
         table = roles(store)[0].to_pandas()
         listed = store.value(
-            f"SELECT json_group_array({_upload_id('metadata')}) FROM subjects WHERE position > 0"
+            f"SELECT json_group_array({_UPLOAD_ID}) FROM subjects WHERE position > 0"
         )
     rows = key.index.get_indexer(pd.Index(from_json(listed), dtype=object))
     for name, column in (("object_id", "subject_id"), ("gold", "gold"), ("hard", "hard")):
