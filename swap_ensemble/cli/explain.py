@@ -16,6 +16,7 @@ def explain(
     golds: reading.GoldsOption = None,
     hard_sims: reading.HardSimsOption = None,
     subjects: reading.SubjectsOption = None,
+    key: reading.KeyOption = None,
     workflow: reading.WorkflowsOption = None,
     task: reading.TaskOption = None,
     yes: reading.YesOption = None,
@@ -26,6 +27,9 @@ def explain(
     volunteer_column: reading.VolunteerColumnOption = None,
     vote_column: reading.VoteColumnOption = None,
     priors: reading.PriorsOption = None,
+    scores: reading.ScoresOption = None,
+    features: reading.FeaturesOption = None,
+    grades: reading.GradesOption = None,
     budget: reading.BudgetOption = None,
     ban: reading.BanOption = None,
 ) -> None:
@@ -44,7 +48,8 @@ def explain(
         volunteer_column=volunteer_column,
         vote_column=vote_column,
     )
-    sources = {"golds": golds, "hard_sims": hard_sims, "subjects": subjects, "priors": priors}
+    sources = {"golds": golds, "hard_sims": hard_sims, "subjects": subjects, "keys": key or ()}
+    sources |= {"priors": priors, "scores": scores or (), "features": features, "grades": grades}
     with progress() as step:
         found = job.explain(
             subject, files, settings, budget=budget, banned=ban or (), progress=step, **sources

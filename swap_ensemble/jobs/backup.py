@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from swap_ensemble.errors import InputError
-from swap_ensemble.live.store.file import Store, StoreError
-from swap_ensemble.live.store.health import damage, free_bytes, naming_the_cause
+from swap_ensemble.live.store.file import FULL_BYTES, Store, StoreError, free_bytes
 from swap_ensemble.live.store.status import count_votes
 from swap_ensemble.output import output_file
 
@@ -14,22 +13,22 @@ def backup(state: Path | str, out: Path | str) -> int:
     state, out = Path(state), Path(out)
     if out.exists():
         raise InputError(f"{out} exists, and may be the only good copy. Name a new file.")
-    with naming_the_cause(state, out), Store(state) as store:
+    with Store(state) as store:
         _require_room(store, out)
         with output_file(out) as partial:
             store.copy_to(partial)
-            with Store(partial) as copy:
-                if not (fault := damage(copy)):
+            try:
+                with Store(partial) as copy:
+                    copy.verify()
                     return count_votes(copy)
-            raise StoreError(
-                f"{state} is damaged ({fault}), so no backup was made. Keep the file and your "
-                "earlier backups, and restore the latest of them."
-            )
+            except StoreError as error:  # The copy has the state file's pages, and so its faults.
+                fault = str(error).replace(str(partial), str(state))
+                raise StoreError(f"No backup was made. {fault}") from error
 
 
 def _require_room(store: Store, out: Path) -> None:
     """Refuse at once: a copy that filled the service's own disk would make it refuse votes."""
-    needed = store.value("PRAGMA page_count") * store.value("PRAGMA page_size")
+    needed = store.value("PRAGMA page_count") * store.value("PRAGMA page_size") + FULL_BYTES
     if needed > (free := free_bytes(out)):
         raise StoreError(
             f"The disk that would hold {out} is too full: the copy needs {needed / 1e6:,.1f} MB, "

@@ -16,6 +16,7 @@ from swap_ensemble.ids import look_up
 from swap_ensemble.inputs.exports.order import holes_since
 from swap_ensemble.inputs.knowledge import Knowledge, read_knowledge
 from swap_ensemble.inputs.pooling import Pooling
+from swap_ensemble.inputs.subjects import keys_beside
 from swap_ensemble.inputs.votes import Reading, read_votes
 from swap_ensemble.output import output_folder, read_summary, write_summary
 from swap_ensemble.tables import file_format, write_table
@@ -31,40 +32,62 @@ def load_campaign(
     golds: File | None = None,
     hard_sims: File | None = None,
     subjects: File | None = None,
+    keys: Files = (),
     priors: File | None = None,
+    scores: Files = (),
+    features: File | None = None,
+    grades: File | None = None,
     budget: int | None = None,
     banned: Sequence[str] = (),
     progress: Callable[[str], None] = lambda step: None,
 ) -> tuple[Campaign, Reading]:
     """A campaign that has observed the votes in ``files``, and what was read from them.
 
-    In the campaign, the subjects that show one object go by the lowest of their ids.
+    In the campaign, the subjects that show one object go by the lowest of their ids. A state file
+    with nothing else gives the service's own campaign.
     """
-    paths = _paths(files)
-    knowledge = read_knowledge(config, priors=_path(priors))
+    paths, keys = _paths(files), _paths(keys)
+    tables = {"priors": _path(priors), "features": _path(features), "grades": _path(grades)}
+    knowledge = read_knowledge(config, scores=_paths(scores), **tables)
     sources = {"subjects": _path(subjects), "golds": _path(golds), "hard_sims": _path(hard_sims)}
     if any(not path.is_dir() and file_format(path) == "sqlite" for path in paths):
-        from swap_ensemble.live.store.state import read_state
+        from swap_ensemble.live.store.state import read_lived, read_state
 
+        if keys:
+            raise InputError("A state file holds its own keys. Add one with `add --key`.")
+        changes = (paths[1:], config, scores, budget, banned, *tables.values(), *sources.values())
+        if not any(changes):
+            progress("Replaying the state file")
+            return read_lived(paths[0])
         reading, inputs = read_state(paths, config, **sources)
     else:
-        reading = read_votes(paths, config or Config(), progress=progress, **sources)
+        keys += keys_beside([tables["priors"], *_paths(scores)])
+        reading = read_votes(paths, config or Config(), keys=keys, progress=progress, **sources)
         inputs = {"config": config, "golds": reading.golds, "hard": reading.hard, "banned": ()}
-    pooling = Pooling(reading)
-    reading.ledger.notes += pooling.notes()
-    for name, table in pooling.knowledge(knowledge._replace(sample=None))._asdict().items():
-        if table is not None:
-            inputs[name] = table
-        elif inputs.get(name) is not None:
-            inputs[name] = pooling.once(inputs[name])
     if budget is not None:
         inputs["budget"] = budget
     inputs["banned"] = [*inputs["banned"], *(_volunteer(str(name), reading) for name in banned)]
     pa.default_memory_pool().release_unused()
     progress(f"Scoring {len(reading.votes):,} votes")
+    return _observed(reading, inputs, knowledge), reading
+
+
+def _observed(reading: Reading, inputs: dict[str, Any], knowledge: Knowledge) -> Campaign:
+    """Each table of ``knowledge`` takes the place of that in ``inputs``, which is by subject."""
+    pooling = Pooling(reading)
+    reading.ledger.notes += pooling.notes()
+    for name, table in pooling.knowledge(knowledge)._asdict().items():
+        if table is not None:
+            inputs[name] = table
+        elif inputs.get(name) is not None:
+            inputs[name] = pooling.once(inputs[name])
+    inputs.pop("sample", None)  # PENDING
+    grades = inputs.pop("grades", None)
     campaign = Campaign(**inputs)
     campaign.observe(pooling.votes())
-    return campaign, reading
+    if grades is not None:
+        campaign.add_grades(grades)
+    return campaign
 
 
 def score(

@@ -57,12 +57,7 @@ def _story(service: Service, wanted: str) -> dict[str, Any] | None:
     )
     if subject_id is None:
         return None
-    with service.scorer.lock:
-        service.scorer.refresh()
-        table = service.scorer.campaign.subjects()
-        row = next(iter(table[table["subject_id"] == subject_id].to_dict("records")), None)
-        row = row and row | {"queued": subject_id in service.scorer.campaign.queue()}
-        votes = service.scorer.campaign.history([subject_id])
+    row, votes = service.scorer.story(subject_id)
     flagged = store.note("review", {}).get("flagged", [])
     return {
         "subject": subjects.find(store, [subject_id])[subject_id],

@@ -1,9 +1,10 @@
 """The verdict that opens `status` and the dashboard: what is wrong, and what to do."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from swap_ensemble.live.store.health import FULL_BYTES, MALFORMED, RESTORE
+from swap_ensemble.live.store.file import FULL_BYTES
 from swap_ensemble.live.store.problems import Problem
 from swap_ensemble.live.store.status import LISTED
 from swap_ensemble.report.wording import counted, duration, moment
@@ -20,18 +21,19 @@ GOLDLESS_VOTES = 100
 RUN_ASIDE = 10  # this many messages in a row, or over half of the latest, are too many set aside
 
 TASKS = {
-    "store": "Storing votes",
-    "poll": "Fetching votes from Zooniverse",
-    "sqs": "Fetching votes from SQS",
-    "score": "Scoring new votes",
-    "scoring": "Keeping up with the votes",
-    "sending": "Keeping up with the decisions",
-    "review": "Working out the queue and the candidates",
-    "steer": "Updating the subject sets on Zooniverse",
-    "retire": "Sending retirements to Zooniverse",
-    "promote": "Sending candidates to Zooniverse",
-    "reduce": "Posting scores to Caesar",
-    "heartbeat": "Writing to the state file",
+    "store": "storing votes",
+    "poll": "fetching votes from Zooniverse",
+    "sqs": "fetching votes from SQS",
+    "score": "scoring new votes",
+    "scoring": "keeping up with the votes",
+    "sending": "keeping up with the decisions",
+    "review": "working out the queue and the candidates",
+    "steer": "updating the subject sets on Zooniverse",
+    "retire": "sending retirements to Zooniverse",
+    "promote": "sending candidates to Zooniverse",
+    "reduce": "posting scores to Caesar",
+    "cache": "caching the log",
+    "heartbeat": "writing to the state file",
 }
 
 
@@ -57,7 +59,7 @@ def diagnosed(status: Status) -> dict[str, Any]:
 
 def problems(status: Status) -> list[Problem]:
     """Everything that needs a person's attention. What keeps votes out comes first."""
-    found = [*_of_file(status), *_of_process(status), *_of_messages(status)]
+    found = [*_of_disk(status), *_of_process(status), *_of_tasks(status), *_of_messages(status)]
     found += [Problem(**each) for each in status["problems"]]
     if not any(problem.blocks_votes for problem in found):  # Or the cause is already named.
         found += _of_silence(status)
@@ -78,7 +80,7 @@ def _fate_of_votes(status: Status, found: list[Problem]) -> str:
 
 
 def _is_damaged(status: Status) -> bool:
-    return any(MALFORMED in error for error in status["errors"].values())
+    return any(" is damaged: " in error for error in status["errors"].values())
 
 
 def _is_over(status: Status) -> bool:
@@ -86,9 +88,7 @@ def _is_over(status: Status) -> bool:
     return bool(review.get("budget")) and review["spent"] >= review["budget"]
 
 
-def _of_file(status: Status) -> Iterator[Problem]:
-    if _is_damaged(status):
-        yield Problem("The state file is damaged.", RESTORE, True)
+def _of_disk(status: Status) -> Iterator[Problem]:
     if (free := status["free_bytes"]) < FULL_BYTES:
         remedy = "Free some space. A running service then goes on by itself."
         yield Problem("The disk that holds the state file is full.", remedy, True)
@@ -106,11 +106,21 @@ def _of_process(status: Status) -> Iterator[Problem]:
     elif heard_at and now - heard_at > SILENT_SECONDS and status["free_bytes"] >= FULL_BYTES:
         what = f"The service is running, but has not reported for {duration(now - heard_at)}."
         yield Problem(what, "Unless it is just starting, read its log and restart it.", True)
-    for part, error in status["errors"].items():
-        tense = "is failing" if status["running"] else "was failing"
-        what = f"{TASKS.get(part, f'The task {part!r}')} {tense}: {error.rstrip('.')}."
+
+
+def _of_tasks(status: Status) -> Iterator[Problem]:
+    """One problem for each error, however many tasks it stops."""
+    stopped = defaultdict(list)
+    for task, error in status["errors"].items():
+        if " is full." not in error or status["free_bytes"] >= FULL_BYTES:
+            stopped[error].append(task)
+    for error, tasks in stopped.items():
+        named = "; ".join(TASKS.get(task, task) for task in tasks)
+        what = (
+            f"{'Trouble' if status['running'] else 'It had trouble'} {named}: {error.rstrip('.')}."
+        )
         remedy = "The service keeps trying. If this lasts, read its log." * status["running"]
-        yield Problem(what, remedy, part == "store")
+        yield Problem(what, remedy, "store" in tasks)
 
 
 def _of_messages(status: Status) -> Iterator[Problem]:
@@ -180,12 +190,5 @@ def _of_settings(status: Status) -> Iterator[Problem]:
         what = f"Subjects marked {kind[:40]!r} count as tests ({count:,} so far)."
         yield Problem(what, "List that value under lens, dud or test in the config's [golds].")
     review = status["review"] or {}
-    if review.get("priors_unmatched"):
-        yield Problem(
-            "No prior belongs to a known subject.",
-            "Key them by Zooniverse subject id, or by the object id in the subjects' metadata.",
-        )
-    if strangers := review.get("bans_unmatched"):
-        yield Problem(f"No vote is from the banned {strangers[:LISTED]}.", "Ban by volunteer_id.")
     if review.get("votes", 0) >= GOLDLESS_VOTES and not review["votes_on_golds"]:
         yield Problem("No vote is on a gold yet.", "Check the [golds] settings, or give --golds.")

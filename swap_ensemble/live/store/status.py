@@ -5,8 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from swap_ensemble.live.store.decisions import OPEN, Decision
-from swap_ensemble.live.store.file import Store, is_served
-from swap_ensemble.live.store.health import free_bytes
+from swap_ensemble.live.store.file import Store, free_bytes, is_served
 from swap_ensemble.live.store.problems import read_problems
 
 HOURS = 24
