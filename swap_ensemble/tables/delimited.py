@@ -54,7 +54,8 @@ class DelimitedFile(TableFile):
 
         n_bytes = max(BLOCK_ROWS * self.header.row_bytes, LEAST_BLOCK_BYTES)
         blocks = read_blocks(self.path, n_bytes, skip=self.header.n_lines)
-        for (block, following), parsed in ahead(regular, pairwise(chain(blocks, [None]))):
+        pairs: Iterator[tuple[Any, Any]] = pairwise(chain(blocks, [None]))
+        for (block, following), parsed in ahead(regular, pairs):
             found = parsed.result() if order == usual else []
             yield from found or [reduce(self._by_line(block, order, names, not following))]
 
