@@ -83,10 +83,8 @@ class VoteRule:
         settings: WorkflowConfig,
         labels: Mapping[str, Sequence[str]] | None = None,
         kind: Kind | None = None,
-        *,
-        marker: bool = False,
     ) -> None:
-        self.settings, self.labels, self.kind = settings, labels or {}, "marks" if marker else kind
+        self.settings, self.labels, self.kind = settings, labels or {}, kind
         self.yes = frozenset(map(label_key, settings.yes))
         self.no = frozenset(map(label_key, settings.no))
         if both := self.yes & self.no:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from swap_ensemble.arrays import Ints
 from swap_ensemble.errors import InputError
+from swap_ensemble.ids import ids_like
 from swap_ensemble.tables import locate, numbers, read_table
-from swap_ensemble.tables.cells import ids_like
 
 
 def read_priors(path: Path) -> pd.Series:

@@ -11,11 +11,9 @@ import pandas as pd
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.exports.scan import read_export
-from swap_ensemble.inputs.exports.subjects import describe_subjects as describe_subjects
 from swap_ensemble.inputs.exports.votes import export_votes
 from swap_ensemble.inputs.golds import read_golds
-from swap_ensemble.inputs.subjects import describe_subjects as _describe
-from swap_ensemble.inputs.subjects import read_subject_export, require_keys
+from swap_ensemble.inputs.subjects import describe_subjects, read_subject_export, require_keys
 from swap_ensemble.inputs.vote_tables import read_vote_tables
 from swap_ensemble.tables import column_names, table_files, tidy_name
 from swap_ensemble.tables.ledger import Ledger
@@ -70,8 +68,10 @@ def read_votes(
     if files["exports"]:
         export = read_export(files["exports"], config, ledger, progress, with_times=details)
         sources.append(export.metadata)
-    options = {"golds": listed, "hard_sims": hard_sims, "keys": [*keys, *files["keys"]]}
-    known = _describe(sources, config.golds, ledger, **options)
+    keys = [*keys, *files["keys"]]
+    known = describe_subjects(
+        sources, config.golds, ledger, golds=listed, hard_sims=hard_sims, keys=keys
+    )
     reading, tables = Reading(pd.DataFrame(), known, ledger), []
     if export:
         export.metadata.rows.clear()
@@ -80,7 +80,7 @@ def read_votes(
         tables.append(votes)
     if files["votes"]:
         progress("Reading the tables of votes")
-        tables += read_vote_tables(files["votes"], config.votes, ledger, alone=not export)
+        tables.append(read_vote_tables(files["votes"], config.votes, ledger, alone=not export))
     if not (tables := [table for table in tables if len(table)]):
         raise ledger.nothing_usable()
     reading.votes = tables[0] if len(tables) == 1 else _stacked(tables)

@@ -12,7 +12,7 @@ from swap_ensemble.inputs.exports.order import put_in_order
 from swap_ensemble.inputs.exports.scan import read_export
 from swap_ensemble.inputs.exports.workflows import Workflow, survey
 from swap_ensemble.inputs.subjects import describe_subjects, read_subject_export, require_keys
-from swap_ensemble.inputs.vote_tables import read_answer_table, usable
+from swap_ensemble.inputs.vote_tables import read_answer_tables
 from swap_ensemble.inputs.votes import sort_by_content
 from swap_ensemble.tables.ledger import Ledger
 
@@ -55,9 +55,7 @@ def inspect(
         }
         sources.append(export.metadata)
     if kinds["votes"]:
-        votes = pd.concat(
-            usable(*read_answer_table(p, config.votes, ledger)) for p in kinds["votes"]
-        )
+        votes = read_answer_tables(kinds["votes"], config.votes, ledger)
         answers = votes["answer"].value_counts()[:_ANSWERS_SHOWN]
         found.counts |= {
             "votes in tables": len(votes),

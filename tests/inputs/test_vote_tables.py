@@ -105,6 +105,6 @@ def test_a_flattened_export_of_several_tasks_is_never_read_as_one(read):
     text = (
         "subject_id,user_name,workflow_id,task,answer\n1,a,20,T0,No\n1,a,20,T1,Yes\n2,a,21,T1,No\n"
     )
-    with pytest.raises(InputError, match=r"tasks T0, T1. Choose one with --task"):
+    with pytest.raises(InputError, match=r"for tasks T0, T1. Choose one with --task"):
         read(text)
     assert votes(read(text, config={"votes": {"task": "T1", "workflow": 20}})) == [(1, "a", 1)]

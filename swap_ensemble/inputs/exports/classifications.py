@@ -1,8 +1,7 @@
-"""The classifications that are still in use, as one table from which rows are dropped."""
+"""The classifications that are still in use: what they answer, and who made them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,41 +10,27 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from swap_ensemble.inputs.answers import Answers, NoVote
+from swap_ensemble.inputs.sieve import Sieve
 from swap_ensemble.inputs.subjects import Metadata
 from swap_ensemble.inputs.volunteers import link_sessions, volunteer_key
 from swap_ensemble.tables import cells
-from swap_ensemble.tables.ledger import Ledger
 
 NO_ID = -1
 
 
 @dataclass
-class Export:
-    """The rows of some classification exports and extracts. ``ledger`` has those that are gone."""
+class Export(Sieve):
+    """The rows of some classification exports and extracts.
 
-    rows: pd.DataFrame
-    """``file``, ``line``, ``classification_id`` and ``answers``, which are integers, and the
-    export's other columns and ``session``, which are categories of text."""
-    answers: list[Answers]
+    ``classification_id`` and ``answers`` are integers. The export's other columns, and
+    ``session``, are categories of text.
+    """
+
+    answers: list[Answers] = field(default_factory=list)
     """What each number in the column ``answers`` stands for."""
-    metadata: Metadata
-    grids: dict[str, list[str]]
+    metadata: Metadata = field(default_factory=Metadata)
+    grids: dict[str, list[str]] = field(default_factory=dict)
     """The members of each subject that stands for a grid."""
-    paths: Sequence[Path]
-    ledger: Ledger
-
-    def skip(self, faulty: ArrayLike, reasons: Sequence[str] | str) -> None:
-        """Drop unusable rows, and list them. ``reasons`` is one for all, or one for each."""
-        if np.any(faulty):
-            for file, rows in self.rows[faulty].assign(reason=reasons).groupby("file"):
-                self.ledger.skip(self.paths[file], rows["line"].astype(int), rows["reason"])
-            self._drop(faulty)
-
-    def leave_out(self, unwanted: ArrayLike, reason: str) -> None:
-        """Drop rows by design, and count them."""
-        self.ledger.left_out[reason] += int(np.sum(unwanted))
-        if np.any(unwanted):
-            self._drop(unwanted)
 
     def interpret(self, read: Callable[[str, Answers], Any]) -> Any:
         """``read(workflow, answers)`` of each row. Where it raises ``NoVote``, the row goes."""
@@ -83,12 +68,12 @@ class Export:
         return pd.Series(rows["user_name"].tolist(), ids, name="user_name")
 
     def _drop(self, gone: ArrayLike) -> None:
-        self.rows = self.rows[~np.asarray(gone)]
+        super()._drop(gone)
         if self.rows.empty:
             raise self.ledger.nothing_usable()
 
 
-def categories(codes: ArrayLike, values: pd.Index | pd.Series) -> pd.Categorical:
+def categories(codes: Any, values: pd.Index | pd.Series) -> pd.Categorical:
     """``values[codes]``, where values may repeat or be missing, and -1 is missing too."""
     renamed, distinct = pd.factorize(values)
     codes = np.append(renamed, -1).astype(np.int32)[codes]

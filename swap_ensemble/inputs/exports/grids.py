@@ -29,7 +29,8 @@ def split_grids(export: Export, tasks: Mapping[str, str]) -> None:
     lacks_its_own = any(ids[0] in (chosen or ()) for ids, chosen in zip(listed, picks, strict=True))
     no = len(export.answers)
     export.answers += [dict.fromkeys(tasks.values(), Answer("single", (a,))) for a in ("No", "Yes")]
-    subjects, answers, sizes = [], [], np.zeros(len(listed), int)
+    subjects: list[str] = []
+    answers, sizes = [], np.zeros(len(listed), int)
     for row, (ids, chosen, code) in enumerate(
         zip(listed, picks, export.rows["answers"], strict=True)
     ):

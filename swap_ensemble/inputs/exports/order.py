@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
 
 from swap_ensemble.arrays import Ints
 from swap_ensemble.errors import InputError
@@ -92,20 +91,14 @@ def holes_since(earlier: Mapping[str, int], ids: Ints) -> list[str]:
 
 def _readings(texts: pd.Series) -> list[Any]:
     """The times under each format that fits them all."""
-    if texts.empty or texts.hasnans:
+    if texts.hasnans:
         return []
-    texts = texts.str.removesuffix(" UTC")
+    texts, readings = texts.str.removesuffix(" UTC"), []
     with suppress(ValueError):  # A spreadsheet's serial numbers, or seconds since 1970.
         return [pd.to_numeric(texts).to_numpy()]
-    with suppress(ValueError):
-        return [_parsed(texts, "ISO8601")]
-    readings = []
-    for dayfirst in (False, True):
+    for style in ({"format": "ISO8601"}, {"dayfirst": False}, {"dayfirst": True}):
         with suppress(ValueError, OverflowError), warnings.catch_warnings(action="ignore"):
-            if form := guess_datetime_format(texts.iloc[0], dayfirst=dayfirst):
-                readings.append(_parsed(texts, form))
+            readings.append(pd.to_datetime(texts, utc=True, **style).astype(np.int64).to_numpy())
+            if "format" in style:
+                break
     return readings
-
-
-def _parsed(texts: pd.Series, form: str) -> Any:
-    return pd.to_datetime(texts, format=form, utc=True).dt.tz_localize(None).to_numpy()

@@ -17,7 +17,7 @@ from swap_ensemble.inputs.answers import NoVote, answers_in
 from swap_ensemble.inputs.exports import fields
 from swap_ensemble.inputs.exports.classifications import NO_ID, Export, categories
 from swap_ensemble.inputs.exports.extracts import as_export
-from swap_ensemble.inputs.subjects import Metadata
+from swap_ensemble.inputs.sieve import list_broken
 from swap_ensemble.tables import Batch, cells, open_table
 from swap_ensemble.tables.ledger import Ledger
 
@@ -38,10 +38,11 @@ def read_export(
     with_times: bool = False,
 ) -> Export:
     """The whole rows of these exports and extracts, in the order of the files."""
-    export = Export(pd.DataFrame(), [], Metadata(), {}, paths, ledger)
+    export = Export(pd.DataFrame(), paths, ledger)
     parser = _Parser(export, config.golds)
     answers, subjects = fields.once_each(parser.annotations), fields.once_each(parser.subject_data)
-    merged, recent, n_rows = [], [], 0
+    merged: list[pa.Table] = []
+    recent, n_rows = [], 0
     for file, batch in _batches(paths, config, ledger, with_times):
         annotations = batch.pop("annotations")
         batch["answers"] = answers(annotations.dictionary)[annotations.indices.to_numpy()]
@@ -122,8 +123,7 @@ def _batches(
             extracts[number] = file
             continue
         for broken, batch in file.batches(needed, lambda batch: (batch.broken, reduce(batch))):
-            ledger.n_rows += len(broken)
-            ledger.skip(file.path, [row.line for row in broken], [row.fault for row in broken])
+            list_broken(broken, file.path, ledger)
             yield number, batch
     for number, batch in as_export(extracts, config.votes, ledger) if extracts else ():
         yield number, reduce(batch)

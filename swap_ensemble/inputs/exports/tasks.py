@@ -1,7 +1,7 @@
 """How a task was answered, what kind of task that makes it, and the choice of one to score."""
 
 import shlex
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,10 +21,11 @@ from swap_ensemble.inputs.answers import (
 
 MARKER, YES_NO, GRID = "marker", "Yes/No question", "grid of subjects"
 STRAY_SHARE = 0.01
-"""A kind of answer, a label or a task that is this rare, or occurs once, belongs elsewhere..."""
+"""A kind of answer or a label that is this rare, or occurs once, belongs to another task."""
 MIN_ANSWERS_FOR_STRAYS = 6
-"""...if there are enough answers to tell."""
+"""Among fewer answers than this, one that differs may as well be typical."""
 _NAMES = {"marks": MARKER, "single": "single choice", "multiple": "multiple choice", "grid": GRID}
+_COUNTED: dict[Kind | None, str] = {"marks": "marks", "empty": "(nothing)", None: "(unanswered)"}
 _SHOWN = 12
 
 Key = TypeVar("Key")
@@ -43,10 +44,10 @@ class Task:
     """Whether no other task was ever answered along with it, as with a shortcut."""
 
     def add(self, answer: Answer | None, version: str, count: int) -> None:
-        self.kinds[answer and answer.kind] += count
-        for label in map(str, answer.choices) if answer and answer.kind != "grid" else ():
-            if answer and label != UNKNOWN_LABEL:
-                self.chosen[answer.kind, label, version] += count
+        self.kinds[answer.kind if answer else None] += count
+        if answer and answer.kind != "grid":
+            labels = (label for label in map(str, answer.choices) if label != UNKNOWN_LABEL)
+            self.chosen.update({(answer.kind, label, version): count for label in labels})
 
     @cached_property
     def holds(self) -> Kind | None:
@@ -78,25 +79,16 @@ class Task:
         if self.holds == "single" and sides and all(sides[label] is not None for label in usual):
             return YES_NO
         unclear = "mixed" if self.kinds.keys() - {None} else "never answered"
-        return _NAMES.get(self.holds, self.holds) if self.holds else unclear
+        return _NAMES.get(self.holds, "other") if self.holds else unclear
 
     @property
     def is_plain(self) -> bool:
         """Whether it gives votes without being told which answers mean lens."""
         return self.kind in (MARKER, YES_NO, GRID)
 
-    def by_version(self) -> dict[str, Counter[str]]:
-        """The count of each ``label_key`` in each workflow version."""
-        counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        for (_, label, version), count in self.chosen.items():
-            if label in self.labels:
-                counts[version][label_key(label)] += count
-        return counts
-
     def answers(self) -> Counter[str]:
         """Counts for people to read."""
-        names = {"marks": "marks", "grid": "grids", "empty": "(nothing)", None: "(unanswered)"}
-        counts = Counter({name: self.kinds[kind] for kind, name in names.items()})  # type: ignore[index]
+        counts = Counter({name: self.kinds[kind] for kind, name in _COUNTED.items()})
         tool = "with the tool " if self.kind == MARKER else ""
         for label, count in self.labels.items():
             counts[tool + plain_label(label)[:80]] += count
@@ -116,10 +108,10 @@ class Task:
         return f"{self.kind}; {'; '.join(self.tally())}"
 
 
-def without_strays(counts: Mapping[Key, int]) -> list[Key]:
+def without_strays(counts: Mapping[Key, int], share: float = STRAY_SHARE) -> list[Key]:
     """The keys that are not strays, or all if none is common."""
     total = sum(counts.values())
-    most = max(1, STRAY_SHARE * total) if total >= MIN_ANSWERS_FOR_STRAYS else 0
+    most = max(1, share * total) if total >= MIN_ANSWERS_FOR_STRAYS else 0
     return [key for key, count in counts.items() if count > most] or list(counts)
 
 
@@ -141,7 +133,8 @@ def choose_task(
             raise _task_choices(f"There is no task {settings.task}", tasks.values())
         return tasks[settings.task]
     listed = {*map(label_key, settings.yes)} or {*map(label_key, settings.no)} - shortcuts(tasks)
-    usual = [tasks[key] for key in without_strays({t.key: t.kinds.total() for t in tasks.values()})]
+    counts = {key: task.kinds.total() for key, task in tasks.items()}
+    usual = [tasks[key] for key in without_strays(counts, 0)]  # A follow-up question may be rare.
     if listed:
         fitting = [task for task in tasks.values() if task.keys & listed]
     else:

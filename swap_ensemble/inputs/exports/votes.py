@@ -1,7 +1,6 @@
 """From classifications to votes, or to the plain answers of one task."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +23,7 @@ from swap_ensemble.inputs.exports.classifications import Export, as_ids
 from swap_ensemble.inputs.exports.grids import split_grids
 from swap_ensemble.inputs.exports.order import id_counts
 from swap_ensemble.inputs.exports.scan import read_export
-from swap_ensemble.inputs.exports.tasks import choose_task, shortcuts
+from swap_ensemble.inputs.exports.tasks import Task, choose_task, shortcuts
 from swap_ensemble.inputs.exports.wording import check_wording, reworded
 from swap_ensemble.inputs.exports.workflows import Workflow, choose_workflows
 from swap_ensemble.inputs.subjects import describe_subjects, require_keys
@@ -35,17 +34,10 @@ def export_votes(
     export: Export, settings: VotesConfig, subjects: pd.DataFrame, *, details: bool = False
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The votes in order, and facts about the tasks that gave them."""
-    workflows = choose_workflows(export, settings)
     rules, grids, facts = {}, {}, {}
-    for workflow in workflows:
-        with _naming(workflow, workflows):
-            own = settings.of(workflow.id)
-            task = choose_task(workflow.tasks, own)
-            if task.holds == "grid":
-                grids[workflow.id], rule = task.key, VoteRule(WorkflowConfig(task=task.key))
-            else:
-                rule = VoteRule(own.model_copy(update={"task": task.key}), kind=task.holds)
-                check_wording(task, rule, shortcuts(workflow.tasks), export.ledger.notes)
+    for workflow, task, rule in _chosen(export, settings, binary=True):
+        if task.holds == "grid":
+            grids[workflow.id], rule = task.key, VoteRule(WorkflowConfig(task=task.key))
         rules[workflow.id] = rule
         facts[workflow.id] = {
             "workflow": workflow.number,
@@ -69,8 +61,8 @@ def export_votes(
         table["user_id"] = as_ids(export.rows["user_id"].array)
         for name in ("session", "created_at"):
             table[name] = export.rows[name].astype("string").array
-    several = {"workflow": [workflow.number for workflow in workflows], "workflows": facts}
-    summary = facts[workflows[0].id] if len(workflows) == 1 else several
+    several = {"workflow": [each["workflow"] for each in facts.values()], "workflows": facts}
+    summary = several if len(facts) > 1 else facts[workflow.id]
     return table, summary | {"classification_ids": id_counts(ids)}
 
 
@@ -83,11 +75,7 @@ def read_answers(
     and ``inclusion_prob`` are added where the metadata or the ``keys`` have any.
     """
     export = read_export(paths, config, ledger := Ledger())
-    workflows, tasks = choose_workflows(export, config.votes), {}
-    for workflow in workflows:
-        with _naming(workflow, workflows):
-            own = config.votes.of(workflow.id)
-            tasks[workflow.id] = choose_task(workflow.tasks, own, binary=False)
+    tasks = {each.id: task for each, task, _ in _chosen(export, config.votes, binary=False)}
     labels = [label for task in tasks.values() for label, _ in task.labels.most_common()]
     spelling = {label_key(label): plain_label(label) for label in reversed(labels)}
 
@@ -113,18 +101,25 @@ def read_answers(
     return table, ledger
 
 
-@contextmanager
-def _naming(workflow: Workflow, among: Sequence[Workflow]) -> Iterator[None]:
-    """Say which of several workflows an error is about, and where its own settings go."""
-    try:
-        yield
-    except InputError as error:
-        if len(among) == 1:
-            raise
-        raise InputError(
-            f"Workflow {workflow.number}: {error}\nFlags apply to every workflow. Give this one "
-            f"its own task, yes and no under [votes.workflows.{workflow.number}] in a config."
-        ) from None
+def _chosen(
+    export: Export, settings: VotesConfig, *, binary: bool
+) -> Iterator[tuple[Workflow, Task, VoteRule]]:
+    """Each workflow that the settings want, with its task and the rule for that."""
+    for workflow in (workflows := choose_workflows(export, settings)):
+        own = settings.of(workflow.id)
+        try:
+            task = choose_task(workflow.tasks, own, binary=binary)
+            rule = VoteRule(own.model_copy(update={"task": task.key}), kind=task.holds)
+            if binary and task.holds != "grid":
+                check_wording(task, rule, shortcuts(workflow.tasks), export.ledger.notes)
+        except InputError as error:
+            if len(workflows) == 1:
+                raise
+            raise InputError(
+                f"Workflow {workflow.id}: {error}\nFlags apply to every workflow. Give this one "
+                f"its own task, yes and no under [votes.workflows.{workflow.id}] in a config."
+            ) from None
+        yield workflow, task, rule
 
 
 def _skip_several_subjects(export: Export) -> None:

@@ -46,10 +46,11 @@ def _check_rewording(
     task: Task, rule: VoteRule, side: frozenset[str], others: set[str], notes: list[str]
 ) -> None:
     """Look for an unlisted answer that is given only in versions where ``side`` never is."""
-    present: Counter[str] = Counter()
-    absent: Counter[str] = Counter()
-    for counts in task.by_version().values():
-        (present if side & counts.keys() else absent).update(counts)
+    given = [(label_key(label), v, n) for (_, label, v), n in task.chosen.items()]
+    versions = {version for key, version, _ in given if key in side}
+    present, absent = Counter[str](), Counter[str]()
+    for key, version, count in given:
+        (present if version in versions else absent)[key] += count
     successors = sorted((absent.keys() - present.keys()) & others)
     if not successors or not present:
         return
