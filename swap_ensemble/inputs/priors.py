@@ -2,12 +2,9 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from swap_ensemble.arrays import Ints
 from swap_ensemble.errors import InputError
-from swap_ensemble.ids import ids_like
 from swap_ensemble.tables import locate, numbers, read_table
 
 
@@ -40,20 +37,3 @@ def _probabilities(table: pd.DataFrame, name: str, path: Path) -> pd.Series:
         if bad.any():
             raise InputError(f"{locate(path, bad.idxmax())}: {fault}.")
     return pd.Series(values.to_numpy(), pd.Index(ids.to_numpy(), name="subject_id"), name=name)
-
-
-def through_objects(priors: pd.Series, object_ids: pd.Series, known: pd.Index) -> pd.Series | None:
-    """Priors by subject id, where they came by object id; else None.
-
-    ``object_ids`` is indexed by subject id. Of the two readings of the priors' ids, the one that
-    names more of the ``known`` subjects is taken.
-    """
-    object_ids = object_ids.dropna().sort_index()
-    rows = _rows(pd.Index(object_ids), priors.index)
-    linked = pd.Series(priors.to_numpy()[rows[rows >= 0]], object_ids.index[rows >= 0])
-    n_linked, n_direct = (int(np.sum(_rows(known, each.index) >= 0)) for each in (linked, priors))
-    return linked if n_linked >= max(n_direct, 1) else None
-
-
-def _rows(ids: pd.Index, table: pd.Index) -> Ints:
-    return table.get_indexer(ids_like(ids, table))

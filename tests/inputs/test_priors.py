@@ -1,8 +1,7 @@
-import pandas as pd
 import pytest
 
 from swap_ensemble.errors import InputError
-from swap_ensemble.inputs.priors import read_priors, through_objects
+from swap_ensemble.inputs.priors import read_priors
 
 
 def read(tmp_path, rows):
@@ -27,10 +26,3 @@ def test_a_bad_prior_is_named_by_its_line(tmp_path, row, fault):
 def test_a_table_without_a_single_prior_is_refused(tmp_path):
     with pytest.raises(InputError, match="no subject a prob"):
         read(tmp_path, "7,\n")
-
-
-def test_ids_are_taken_the_way_that_names_more_subjects():
-    objects = pd.Series({1: "2", 2: "30", 3: "40"})
-    by_object, by_subject = (pd.Series([0.1, 0.2, 0.3], ids) for ids in ([2, 30, 40], [1, 2, 3]))
-    assert through_objects(by_object, objects, objects.index).to_dict() == {1: 0.1, 2: 0.2, 3: 0.3}
-    assert through_objects(by_subject, objects, objects.index) is None
