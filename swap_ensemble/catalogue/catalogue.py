@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from swap_ensemble.arrays import Floats
 from swap_ensemble.catalogue.align import Joined
 from swap_ensemble.catalogue.crowd import read_crowd, subjects_file
 from swap_ensemble.catalogue.feeds import Feed
@@ -16,7 +17,7 @@ from swap_ensemble.catalogue.inspected import inspected_ids
 from swap_ensemble.catalogue.join import Join
 from swap_ensemble.catalogue.pieces import Wanted
 from swap_ensemble.catalogue.report import JoinReport, report_join
-from swap_ensemble.catalogue.sort import merge_runs, spill_run
+from swap_ensemble.catalogue.sort import Run, merge_runs, spill_run
 from swap_ensemble.catalogue.sources import open_sources
 from swap_ensemble.catalogue.workers import Progress, Workers, start_workers
 from swap_ensemble.errors import InputError
@@ -24,6 +25,9 @@ from swap_ensemble.ids import id_kind
 from swap_ensemble.output import output_file
 from swap_ensemble.tables import output_format, read_table, tidy_name
 from swap_ensemble.tables.writing import write_batches
+
+Score = Callable[[Joined], tuple[pa.Table, Floats]]
+"""Gives a part's ``subject_id``, ``log_odds`` and any other columns, and some counts of it."""
 
 
 class Catalogue:
@@ -56,10 +60,15 @@ class Catalogue:
             if not any(name in source.headers for source in self.sources):
                 raise InputError(f"No table has the id column {name}. Correct --id.")
 
-    def join(self, feeds: Sequence[Feed], exclude: Iterable[Path] = ()) -> Join:
-        """Join the feeds that give any column, without golds and the subjects in ``exclude``."""
+    def join(
+        self, feeds: Sequence[Feed], exclude: Iterable[Path] = (), keys: Sequence[Path] = ()
+    ) -> Join:
+        """Join the feeds that give any column, without golds and the subjects in ``exclude``.
+
+        ``keys`` are the uploads' private keys, which a subject export there may need.
+        """
         self._unused = [feed for feed in feeds if not (feed.scores or feed.kept)]
-        self._excluded = dict(exclude) if isinstance(exclude, Mapping) else {f"in {p}": inspected_ids(p, self._id_names, self._key) for p in exclude}  # fmt: skip # noqa: E501
+        self._excluded = dict(exclude) if isinstance(exclude, Mapping) else {f"in {p}": inspected_ids(p, keys, self._id_names, self._key) for p in exclude}  # fmt: skip # noqa: E501
         golds = {f"golds of {c.source.path}": c.golds for c in self.crowds if len(c.golds)}
         used = [feed for feed in feeds if feed.scores or feed.kept]
         return Join(used, golds | self._excluded, self._workers)
@@ -82,22 +91,24 @@ class Catalogue:
     def rank(
         self,
         feeds: Sequence[Feed],
-        score: Callable[[Joined], pa.Table],
+        score: Score,
         out: Path,
         inputs: Iterable[Path] = (),
-    ) -> tuple[JoinReport, float]:
-        """Write every subject to ``out``, best first. Return the report and the sum of ``prob``.
+        check: Callable[[Floats], None] = lambda total: None,
+    ) -> tuple[JoinReport, Floats]:
+        """Write every subject to ``out``, best first, adding ``prob`` and ``rank`` to ``score``'s.
 
-        ``score`` gives ``subject_id``, ``log_odds`` and any more; ``prob`` and ``rank`` are added.
+        The total of its counts goes to ``check`` before anything is written, and is returned.
         """
         with output_file(out, inputs=[*inputs, *self.files]) as partial_out:
             join = self.join(feeds)
             output_format(out, join.n_rows)
             task = partial(_spill_scored, score, self._workers.scratch)
-            runs = list(join.map("Scoring", lambda: task))
+            scored = list(join.map("Scoring", lambda: task))
             report = self.report(join)
-            write_batches(merge_runs(runs, self._workers), partial_out)
-        return report, sum(run.prob for run in runs)
+            check(total := np.sum([counts for _, counts in scored], axis=0))
+            write_batches(merge_runs([run for run, _ in scored], self._workers), partial_out)
+        return report, total
 
     def _key(self, subjects: pd.DataFrame) -> str:
         """Which of a table's ``subject_id`` and ``object_id`` the catalogue goes by."""
@@ -128,5 +139,6 @@ def open_catalogue(
         yield Catalogue(paths, workers, id_column, known_ids)
 
 
-def _spill_scored(score: Callable[[Joined], pa.Table], scratch: Path, rows: Joined) -> Any:
-    return spill_run(score(rows), scratch)
+def _spill_scored(score: Score, scratch: Path, rows: Joined) -> tuple[Run, Floats]:
+    table, counts = score(rows)
+    return spill_run(table, scratch), counts

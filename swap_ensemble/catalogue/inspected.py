@@ -8,16 +8,15 @@ import pandas as pd
 import pyarrow as pa
 
 from swap_ensemble.catalogue.crowd import subjects_file
-from swap_ensemble.config.reading import GoldsConfig
 from swap_ensemble.ids import find_id
-from swap_ensemble.inputs.exports.subjects import combine, read_subject_export
 from swap_ensemble.inputs.key import is_opaque, read_key
+from swap_ensemble.inputs.subjects import read_objects
 from swap_ensemble.tables import numbers, read_table
 from swap_ensemble.tables.cells import exact_ids
 
 
 def inspected_ids(
-    path: Path, id_names: Sequence[str], key_of: Callable[[pd.DataFrame], str]
+    path: Path, keys: Sequence[Path], id_names: Sequence[str], key_of: Callable[[pd.DataFrame], str]
 ) -> pa.Array:
     """Catalogue ids in a table, a manifest or a subject export, or with votes in a score folder."""
     file = subjects_file(path)
@@ -27,11 +26,11 @@ def inspected_ids(
     elif is_opaque(table.columns):
         table = read_key([path]).filter(table["upload_id"], axis="index")[["subject_id"]]
     elif "metadata" in table:
-        table = combine([read_subject_export(path, GoldsConfig())], None, []).reset_index()
+        table = read_objects(path, keys)
     key = find_id(path, table.columns, [] if file else id_names)
     key = key_of(table) if key == "subject_id" else key
     return exact_ids(pa.array(table[key].dropna()), lambda _: str(path))
 
 
 def read_inspected(path: Path, catalogue: Any) -> pa.Array:
-    return inspected_ids(path, catalogue._id_names, catalogue._key)
+    return inspected_ids(path, (), catalogue._id_names, catalogue._key)

@@ -34,8 +34,6 @@ class Run:
     schema: pa.Schema
     marks: pa.Table
     n_rows: int
-    prob: float
-    """The sum over its rows."""
 
 
 def spill_run(rows: pa.Table, folder: Path) -> Run:
@@ -45,8 +43,7 @@ def spill_run(rows: pa.Table, folder: Path) -> Run:
     step = -(-len(rows) // MARKS_PER_RUN)
     start = hash_ids(rows["subject_id"][:1]).item() % step
     marks = rows.select(["log_odds", "subject_id"]).take(np.arange(start, len(rows), step))
-    prob = float(expit(rows["log_odds"].to_numpy()).sum())
-    return Run(spill(rows, folder), rows.schema, marks, len(rows), prob)
+    return Run(spill(rows, folder), rows.schema, marks, len(rows))
 
 
 def merge_runs(runs: Sequence[Run], workers: Workers) -> Iterator[pa.Table]:

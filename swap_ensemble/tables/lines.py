@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import tarfile
 import zlib
 from collections.abc import Iterator
@@ -56,7 +57,7 @@ def read_blocks(path: Path, size: int, *, skip: int = 0) -> Iterator[Block]:
                     f"{path}, line {number}: the row is longer than the limit of "
                     f"{MAX_ROW_BYTES >> 20} MiB. Remove it."
                 )
-            if b"\r" in data and _count(data, b"\r") != _count(data, b"\n"):
+            if b"\r" in data and re.search(rb"\r(?!\n)", data):
                 data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             while first <= skip and data:
                 del data[: data.find(b"\n") + 1 or None]

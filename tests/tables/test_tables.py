@@ -26,6 +26,7 @@ AS_PEOPLE_SAVE_IT = {
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
+    "a stray cr": CLEAN.replace("\n", "\r\n").replace("A\r", "A\r,,"),
     "no final newline": CLEAN.rstrip(),
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "quoted decimal commas": CLEAN.replace("0.5", '"0,5"').replace("1.25", '"1,25"'),
