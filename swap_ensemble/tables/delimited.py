@@ -81,7 +81,7 @@ class DelimitedFile(TableFile):
         low, high = pc.min_max(table[first]).as_py().values()
         if low < "-0" or high >= ":":  # Not all of them start as numbers do.
             odd = [*MISSING, *_TOTALS, *self.headers, *self.headers.values()]
-            starts = pc.ascii_lower(pc.utf8_trim(table[first], f'{BOM}#! "'))
+            starts = pc.ascii_lower(pc.utf8_trim(table[first], f'{BOM}#! \t"'))
             if pc.any(pc.is_in(starts, pa.array([text.lower().strip() for text in odd]))).as_py():
                 return None
         return table.select(names)
@@ -162,7 +162,7 @@ def _records(lines: list[str], separator: str, width: int) -> Iterator[tuple[int
     start = 0
     while start < len(lines):
         if separator == WHITESPACE:
-            is_comment = lines[start].lstrip().startswith("#")
+            is_comment = lines[start].lstrip().startswith("#") and lines[start][-1] != CUT_MARK
             fields, span = [] if is_comment else split_line(lines[start], WHITESPACE), 1
         else:
             fields, span = parse(lines[at] for at in range(start, len(lines)))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from swap_ensemble.errors import InputError
 from swap_ensemble.ids import ID_NAMES
-from swap_ensemble.tables.lines import MAX_ROW_BYTES, read_blocks
+from swap_ensemble.tables.lines import CUT_MARK, MAX_ROW_BYTES, read_blocks
 
 MAX_COLUMNS = 5_000
 MAX_TITLE_LINES = 100
@@ -69,6 +69,8 @@ def find_header(path: Path) -> Header:
         problem = "has no line of column names" if "".join(lines).strip() else "is empty"
         raise InputError(f"{path} {problem}. A table starts with a header, such as subject_id,...")
     separator, fields, end, _ = max(guesses, key=lambda guess: guess[0])[1]
+    if lines[end - 1].endswith(CUT_MARK):
+        raise InputError(f"{path} is cut short in its header. Download or copy it again.")
     if len(fields) > MAX_COLUMNS:
         raise InputError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns. Drop some.")
     # VizieR puts a line of units and a rule of dashes under the names.

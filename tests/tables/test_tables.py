@@ -88,13 +88,15 @@ def test_gzip_is_told_by_content_and_a_name_is_only_a_name(save, name):
         (CLEAN + "4,1,A,extra\n", "line 5: the row has 4 fields"),
         ('subject_id,x\n1,"a\nb"\n2,"open\n3,c\n', "line 4: .* stray quote"),
         (gzip.compress(CLEAN.encode())[:-8], "cut short"),
+        (gzip.compress(b"subject_id,x")[:-8], "cut short in its header"),
+        (gzip.compress(b"id x\n1 2\n# more")[:-8], "line 3: the file is cut short"),
         ("", "is empty"),
         ("subject_id,Score,score\n1,2,3\n", "two columns called 'score'"),
         (b"PK\x03\x04....", "Save the table in it as CSV"),
         (b"PAR1....", "cut short or damaged"),
         ("subject_id,x\n1," + "a" * MAX_ROW_BYTES + "\n", "longer than the limit of 8 MiB"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_lost_or_ambiguous_data_gets_a_message_with_the_cause(save, content, message):
     with pytest.raises(InputError, match=message):
