@@ -37,7 +37,7 @@ class ZooniverseConfig(Section):
     sqs_queue: Address | None = None
     """The URL of the SQS queue that Caesar writes to."""
     queue_set: Id | None = None
-    """The subject set, linked to the workflow, that is kept equal to the queue."""
+    """The subject set, linked to the workflow, that holds the queue and the retired subjects."""
     pool_set: Id | None = None
     """The subject set, not linked to the workflow, that holds every uploaded test subject."""
     training_sets: list[Id] = Field(default_factory=list)
@@ -46,18 +46,25 @@ class ZooniverseConfig(Section):
     """The subject set of a refinement or expert workflow, to which candidates are added."""
     candidate_score: Probability = 0.95
     """The score above which a subject with votes is a candidate."""
+    publish: list[str] = Field(default_factory=list)
+    """Columns that `upload` makes public, such as "ra" or "feedback_*". Anyone can read them."""
     caesar_reducer: Annotated[str, Field(pattern=r"^[\w-]+$")] | None = None
     """The key of a placeholder reducer in Caesar, to which scores are posted."""
     endpoint: Address | None = None
     """Panoptes' address. The default is PANOPTES_ENDPOINT, or else the real site."""
     caesar_endpoint: Address | None = None
     """Caesar's address. Needed wherever Panoptes is not the real site."""
-    poll_seconds: Seconds = 10.0
-    """How often classifications are fetched and decisions sent. Retries back off from this."""
+    poll_seconds: Seconds = 5.0
+    """How often classifications are fetched. Retries back off from this."""
     overlap_seconds: Seconds = 300.0
     """Each range of classifications is fetched again this much later, for late commits."""
     timeout_seconds: Seconds = 30.0
     """How long to wait for a reply."""
+
+    @property
+    def needs_question_extracts(self) -> bool:
+        """Whether nothing polls. Only polling brings an answer together with its question."""
+        return not (self.project and self.poll)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

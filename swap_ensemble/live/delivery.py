@@ -25,22 +25,34 @@ log = logging.getLogger(__name__)
 
 
 class Courier:
-    """Each round sends what is new, reads back what went earlier, and repeats what is undone."""
+    """Sends decisions and reads them back, which takes a request each and so is done apart."""
 
     def __init__(self, store: Store, api: Zooniverse, config: ZooniverseConfig) -> None:
         self._store, self._api, self._config = store, api, config
 
-    def deliver(self, actions: Sequence[str]) -> bool:
-        """One round for these ``actions``. True where more decisions are waiting."""
+    def send(self, actions: Sequence[str]) -> bool:
+        """Send the new decisions among these ``actions``. True where more are waiting."""
+        claimed = self._claim(actions, "due")
+        self._send(claimed)
+        return len(claimed) == BATCH
+
+    def confirm(self, actions: Sequence[str]) -> bool:
+        """Read back what went earlier, and repeat what is undone. True where more is waiting."""
+        claimed = self._claim(actions, "sent")
+        undone = self._read_back(claimed)
         now, pause = time.time(), self._config.poll_seconds
-        claimed = decisions.claim(self._store, actions, now=now, retry_at=now + pause, limit=BATCH)
-        self._send([delivery for delivery in claimed if delivery.state == "due"])
-        undone = self._read_back([delivery for delivery in claimed if delivery.state == "sent"])
         next_tries = [(now + backoff(pause, each.checks + 1), each.id) for each in undone]
         decisions.postpone(self._store, next_tries)
         # A repeat could overtake a later decision, so the platform is first given time to act.
         self._send([delivery for delivery in undone if delivery.checks > 0])
         return len(claimed) == BATCH
+
+    def _claim(self, actions: Sequence[str], state: str) -> list[Delivery]:
+        now = time.time()
+        retry_at = now + self._config.poll_seconds
+        return decisions.claim(
+            self._store, actions, states=[state], now=now, retry_at=retry_at, limit=BATCH
+        )
 
     def _read_back(self, sent: Sequence[Delivery]) -> list[Delivery]:
         done, undone = list[Delivery](), list[Delivery]()

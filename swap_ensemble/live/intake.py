@@ -40,9 +40,10 @@ class Intake:
     def read(self, bodies: Sequence[bytes], route: str) -> list[Message]:
         """The classifications among ``bodies``. The others are kept aside."""
         messages, unreadable = [], []
+        task, extracts = self._config.votes.task, self._config.zooniverse.needs_question_extracts
         for body in bodies:
             try:
-                messages.append(parse(body, route, task=self._config.votes.task))
+                messages.append(parse(body, route, task=task, question_extracts=extracts))
             except Unreadable as error:
                 unreadable.append((body, str(error)))
                 self._report(f"Keeping messages aside: {error}")

@@ -9,7 +9,7 @@ from pydantic_core import to_json
 from swap_ensemble.live.intake import Intake
 from swap_ensemble.live.store import subjects
 from swap_ensemble.live.store.file import Store
-from swap_ensemble.zooniverse.api import PAGE_SIZE, Zooniverse
+from swap_ensemble.zooniverse.api import PAGE_SIZE, Zooniverse, chunks
 from swap_ensemble.zooniverse.messages import Description, describe
 
 
@@ -60,13 +60,11 @@ class Poller:
 
 
 def fetch_subjects(api: Zooniverse, intake: Intake, subject_ids: Iterable[int]) -> None:
-    """Store the subjects' metadata, as far as the platform answers. A deleted subject has none."""
-    fetched = []
-    try:
-        for subject_id in subject_ids:
-            subject = api.subject(subject_id)
-            fetched.append(
+    """Store the subjects' metadata. A deleted subject has none."""
+    for ids in chunks(sorted(subject_ids)):
+        intake.describe(
+            [
                 describe(subject) if subject else Description(subject_id, None, image="")
-            )
-    finally:
-        intake.describe(fetched)
+                for subject_id, subject in api.subjects_by_id(ids).items()
+            ]
+        )

@@ -4,21 +4,18 @@ import gc
 import logging
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Self
 
 from swap_ensemble.config import Config
 from swap_ensemble.live.admission import Admissions
-from swap_ensemble.live.delivery import PROMOTING, RETIRING, Courier
 from swap_ensemble.live.intake import Intake
 from swap_ensemble.live.lag import lags
+from swap_ensemble.live.link import platform_workers
 from swap_ensemble.live.metrics import Metrics
-from swap_ensemble.live.polling import Poller
-from swap_ensemble.live.reductions import Reductions
 from swap_ensemble.live.review import Plan, missing_key, review
 from swap_ensemble.live.scorer import Scorer
-from swap_ensemble.live.steering import Steering
 from swap_ensemble.live.store.file import Store, StoreError
 from swap_ensemble.live.store.log import drop_unsound_blocks, pack
 from swap_ensemble.live.store.problems import forget_problems, set_problems
@@ -149,22 +146,14 @@ class Service:
         self._post_error = None  # The disk has just taken a write.
 
     def _link(self, api: Zooniverse) -> None:
-        """A worker for each kind of request, so that one which keeps failing delays no other."""
-        settings, store = self.config.zooniverse, self.store
-        steering = Steering(store, self.intake, api, self.config)
-        poller = Poller(store, self.intake, api, overlap=settings.overlap_seconds)
-        reductions, courier = Reductions(store, api, settings), Courier(store, api, settings)
-        promoting = settings.write and settings.candidate_set
-        steps: list[tuple[str, object, Callable[[], bool | None]]] = [
-            ("steer", True, lambda: steering.steer(self.plan)),
-            ("poll", settings.poll, poller.poll),
-            ("retire", settings.write, lambda: not self.scorer.stale and courier.deliver(RETIRING)),
-            ("promote", promoting, lambda: not self.replaying and courier.deliver(PROMOTING)),
-            ("reduce", settings.caesar_reducer, lambda: reductions.post(self.plan)),
-        ]
-        self.workers += [
-            Worker(name, step, seconds=settings.poll_seconds) for name, on, step in steps if on
-        ]
+        self.workers += platform_workers(
+            self.store,
+            self.intake,
+            api,
+            self.config,
+            plan=lambda: self.plan,
+            may_retire=lambda: not self.scorer.stale,
+        )
 
     def _listen(self, url: str) -> None:
         from swap_ensemble.zooniverse.sqs import SqsQueue

@@ -1,137 +1,177 @@
-"""Bringing the platform's subject sets and training schedule into line with the latest plan."""
+"""Checking the workflow, and keeping its share of golds and its switch in line with the plan."""
 
 import logging
 import math
 import time
+from collections.abc import Callable, Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
 from swap_ensemble.config import Config
-from swap_ensemble.live.delivery import PLATFORM_REASONS
 from swap_ensemble.live.intake import Intake
 from swap_ensemble.live.polling import fetch_subjects
 from swap_ensemble.live.review import Plan
-from swap_ensemble.live.store import decisions, subjects
+from swap_ensemble.live.store import subjects
 from swap_ensemble.live.store.file import Store
-from swap_ensemble.zooniverse.api import Resource, Zooniverse
-from swap_ensemble.zooniverse.checks import workflow_faults
-from swap_ensemble.zooniverse.messages import describe
+from swap_ensemble.live.store.problems import Problem, set_problems
+from swap_ensemble.zooniverse.api import PAGE_SIZE, Resource, Zooniverse
+from swap_ensemble.zooniverse.checks import linked_sets, state_flaws, training_sets, workflow_flaws
+from swap_ensemble.zooniverse.session import LOGIN_HELP
 
-RELIST_SECONDS, RECHECK_SECONDS = 3600, 86_400
-BATCH, RECHECK_BATCH = 200, 50
+ANONYMOUS_VIEWS = 20
+"""Zooniverse counts nothing for the anonymous, so they get the mean chance of so many views."""
+SLOW_ROUNDS = 12
+"""What rarely changes is looked at once in so many rounds: once a minute, by default."""
+CLOSED = "closed_workflow"
 
 log = logging.getLogger(__name__)
 
 
-class Steering:
+def note_platform(store: Store, **unsent: object) -> None:
+    """Tell `status` what is still to be sent."""
+    with store.transaction():
+        known = store.note("platform", {})
+        if known | unsent != known:
+            store.set_note("platform", known | unsent)
+
+
+def gold_settings(
+    chances: Sequence[float], training: Mapping[int, int], tests: Mapping[int, int]
+) -> dict[str, Any]:
+    """The configuration that shows golds at ``chances``, given the size of each set.
+
+    The schedule reaches only those who log in. For the rest, the sets' own chances decide.
+
+    >>> gold_settings([0.3, 0.1], {31: 3000, 32: 1000}, {30: 600})["subject_set_chances"]
+    {'30': 0.89, '31': 0.083, '32': 0.028}
+    """
+    share = fmean(chances[min(n, len(chances) - 1)] for n in range(ANONYMOUS_VIEWS))
+    weights = {}
+    for sizes, total in ((tests, 1 - share), (training, share)):
+        whole = sum(max(size, 1) for size in sizes.values())
+        for subject_set, size in sizes.items():
+            weights[str(subject_set)] = max(round(total * max(size, 1) / whole, 3), 0.001)
+    return {
+        "training_set_ids": [*training],
+        "training_chances": [*chances[:-1]],
+        "training_default_chance": chances[-1],
+        "subject_set_chances": weights,
+    }
+
+
+class WorkflowKeeper:
     """Each round compares what is wanted with what is there, so a failed round needs no repair."""
 
-    def __init__(self, store: Store, intake: Intake, api: Zooniverse, config: Config) -> None:
+    def __init__(
+        self,
+        store: Store,
+        intake: Intake,
+        api: Zooniverse,
+        config: Config,
+        listed: Callable[[], bool],
+    ) -> None:
+        """``listed`` says whether the pool and the queue set have been read to their ends."""
         self._store, self._intake, self._api, self._config = store, intake, api, config
-        self._settings = config.zooniverse
-        self._faults: list[str] | None = None
-        self._listed_at = self._rechecked_at = -math.inf
-        self._to_recheck: list[int] = []
-        self._pool: set[int] = set()
-        self._members: set[int] | None = None
+        self._settings, self._listed = config.zooniverse, listed
+        self._round = 0
+        self._doubtful = True
+        """Whether the slow checks are to be made in the next round, whatever its number."""
+        self._sizes: dict[int, int] = {}
+        self._empty_since = math.inf
 
     def steer(self, plan: Plan | None) -> None:
-        workflow = self._check_workflow()
-        self._learn_subjects()
-        changes: dict[str, Any] = {}
-        if plan:
-            unpictured = subjects.find(self._store, plan.shown).values()
-            fetch_subjects(self._api, self._intake, [s.id for s in unpictured if s.image is None])
-            self._recheck(plan)
-            changes = {
-                **self._sync_queue(plan),
-                "schedule": self._sync_schedule(plan, workflow),
-                "plan": plan.fingerprint,
-            }
-        self._store.set_note("platform", {"faults": self._faults, **changes})
-
-    def _check_workflow(self) -> Resource:
         workflow = self._api.workflow()
         self._intake.learn_labels(workflow)
-        if (faults := workflow_faults(workflow, self._config)) != self._faults:
-            self._faults = faults
-            self._store.set_note("platform", {"faults": faults})
-            for fault in faults:
-                log.warning("Workflow: %s", fault)
-        return workflow
+        self._report("workflow", workflow_flaws(workflow, self._config))
+        if self._doubtful or self._round % SLOW_ROUNDS == 0:
+            self._doubtful, self._sizes = True, {}
+            self._doubtful = not all([self._check_login(workflow), self._check_golds(workflow)])
+        self._round += 1
+        if plan:
+            self._switch(plan, workflow)
+            self._set_golds(plan, workflow)
+        unpictured = subjects.find(self._store, plan.shown if plan else ()).values()
+        wanted = [each.id for each in unpictured if each.image is None]
+        wanted += subjects.undescribed(self._store, PAGE_SIZE)
+        fetch_subjects(self._api, self._intake, {*wanted})
 
-    def _learn_subjects(self) -> None:
-        """List the sets now and then, since people change them too."""
-        settings = self._settings
-        if time.monotonic() - self._listed_at > RELIST_SECONDS:
-            for subject_set in settings.training_sets:
-                self._list(subject_set, pooled=False)
-            if settings.pool_set:
-                self._pool = self._list(settings.pool_set, pooled=True)
-            self._members, self._listed_at = None, time.monotonic()
-        if settings.queue_set and self._members is None:
-            self._members = self._list(settings.queue_set, pooled=True)
-        fetch_subjects(self._api, self._intake, subjects.undescribed(self._store, BATCH))
-
-    def _list(self, subject_set: int, *, pooled: bool) -> set[int]:
-        listed = [describe(subject) for page in self._api.subjects(subject_set) for subject in page]
-        self._intake.describe(listed, pooled=pooled)  # At once, so that no plan sees half a set.
-        return {subject.id for subject in listed}
-
-    def _recheck(self, plan: Plan) -> None:
-        """Look for queued subjects that are retired, as after a restore or another program.
-
-        Nobody would see them again. One that a person retired, for another reason, is left.
-        """
-        if plan.queue and time.monotonic() - self._rechecked_at > RECHECK_SECONDS:
-            self._rechecked_at = time.monotonic()
-            self._to_recheck = plan.scores.index.intersection([*plan.queue]).tolist()
-        for subject_id in plan.queue.intersection(self._to_recheck[:RECHECK_BATCH]):
-            if self._api.retirement(subject_id) in PLATFORM_REASONS.values():
-                decisions.reclaim(self._store, subject_id, now=time.time())
-        del self._to_recheck[:RECHECK_BATCH]
-
-    def _sync_queue(self, plan: Plan) -> dict[str, int]:
-        """Golds stay in the set, and so do subjects that are newer than the plan."""
-        queue_set, pool_set, members = (
-            self._settings.queue_set,
-            self._settings.pool_set,
-            self._members,
+    def _check_login(self, workflow: Resource) -> bool:
+        """A login without the rights is told that there are no classifications."""
+        some_exist = workflow.get("classifications_count") or self._store.value(
+            "SELECT 1 FROM traffic WHERE route != 'export'"
         )
-        if not (queue_set and pool_set) or members is None:
-            return {}
-        add = plan.queue - members
-        remove = set(plan.pool.intersection([*members - plan.queue]).tolist())
-        if not self._settings.write:
-            return {"add": len(add), "remove": len(remove)}
-        # The platform may skip the retirement of a subject that has left the workflow's sets.
-        held = remove & decisions.unsettled(self._store)
-        remove -= held
-        self._members = None  # Unless all goes well, the next round lists the set again.
-        refused = self._api.add(queue_set, add)
-        self._api.add(pool_set, remove - self._pool)
-        self._pool |= remove
-        self._api.remove(queue_set, remove)
-        self._members = (members | add) - remove
-        if add or remove:
-            log.info("Queue: added %d subjects, removed %d", len(add) - len(refused), len(remove))
-        if refused:
-            log.warning(
-                "Zooniverse does not know %d subjects, such as %d", len(refused), refused[0]
-            )
-        return {"remove": len(held)}
+        if not (self._settings.poll and some_exist):
+            return not self._settings.poll
+        blind = not self._api.classifications(after=0, size=1)
+        what = "The workflow has classifications, but Zooniverse shows this login none of them."
+        remedy = f"A scientist or a tester may not read them. {LOGIN_HELP} Then restart."
+        set_problems(self._store, "login", [Problem(what, remedy, blocks_votes=True)] * blind)
+        return not blind
 
-    def _sync_schedule(self, plan: Plan, workflow: Resource) -> list[float] | None:
-        """The schedule's first and last chance, if it is still to be sent."""
-        schedule = {
-            "training_set_ids": self._settings.training_sets,
-            "training_chances": plan.training_chances[:-1],
-            "training_default_chance": plan.training_chances[-1],
-        }
-        current = {key: workflow["configuration"].get(key) for key in schedule}
-        if not self._settings.training_sets or current == schedule:
+    def _check_golds(self, workflow: Resource) -> bool:
+        remedy = "Upload sims and duds, with `swap-ensemble upload LIST --golds TABLE`."
+        empty = [each for each in training_sets(workflow, self._config) if self._api.is_empty(each)]
+        what = "Training set {} is empty. Without golds, no volunteer's skill can be learnt."
+        self._report("golds", [(what.format(each), remedy) for each in empty])
+        return not empty
+
+    def _switch(self, plan: Plan, workflow: Resource) -> None:
+        """Close the workflow when there is no work, for volunteers would get golds for ever.
+
+        It is opened again only if it was we who closed it.
+        """
+        settings, ending = self._settings, self._ending(plan)
+        ours = settings.write and settings.queue_set
+        active = workflow.get("active", True)
+        if ours and ending and active:
+            self._store.set_note(CLOSED, True)
+            self._api.update_workflow(lambda _: {"active": False})
+            log.info("Made the workflow inactive. %s", ending.what)
+        elif ours and not ending and plan.queue and self._store.note(CLOSED):
+            self._api.update_workflow(lambda _: {"active": True})
+            self._store.set_note(CLOSED, False)
+            log.info("Made the workflow active again")
+            return
+        if not ending:
+            self._report("state", state_flaws(workflow) if plan.queue else [])
+        elif active and not ours:
+            remedy = f"Make the workflow inactive in the Project Builder. {ending.remedy}"
+            self._report("state", [(f"{ending.what} Volunteers are still classifying.", remedy)])
+        else:
+            self._report("state", [(f"{ending.what} The workflow is inactive.", ending.remedy)])
+
+    def _ending(self, plan: Plan) -> Problem | None:
+        """Why there is no work. A queue must stay empty for a while, as a new plan may fill it."""
+        if plan.spent:
+            return Problem("The budget is spent.", "To go on, use `swap-ensemble budget`.")
+        now = time.monotonic()
+        if plan.queue or not (self._settings.queue_set and self._listed()):
+            self._empty_since = math.inf
             return None
-        if not self._settings.write:
-            return [plan.training_chances[0], plan.training_chances[-1]]
-        self._api.configure(schedule)
-        log.info("Set the training schedule")
-        return None
+        self._empty_since = min(self._empty_since, now)
+        patience = SLOW_ROUNDS * max(self._settings.poll_seconds, self._config.live.review_seconds)
+        if now - self._empty_since < patience:
+            return None
+        return Problem("No subject is left to queue.", "To go on, use `swap-ensemble upload`.")
+
+    def _set_golds(self, plan: Plan, workflow: Resource) -> None:
+        if not (training := self._settings.training_sets):
+            return
+        tests = sorted(linked_sets(workflow).difference(training))
+        wanted = gold_settings(plan.training_chances, self._sized(training), self._sized(tests))
+        due = any(workflow["configuration"].get(key) != value for key, value in wanted.items())
+        if due and self._settings.write:
+            self._api.update_workflow(lambda now: {"configuration": now["configuration"] | wanted})
+            log.info("Set the training schedule")
+        ends = [plan.training_chances[0], plan.training_chances[-1]]
+        note_platform(self._store, schedule=ends if due and not self._settings.write else None)
+
+    def _sized(self, subject_sets: Sequence[int]) -> dict[int, int]:
+        """Sizes matter only where several sets share a chance."""
+        for each in subject_sets if len(subject_sets) > 1 else ():
+            if each not in self._sizes:
+                self._sizes[each] = self._api.set_size(each)
+        return {each: self._sizes.get(each, 1) for each in subject_sets}
+
+    def _report(self, source: str, flaws: Sequence[tuple[str, str]]) -> None:
+        set_problems(self._store, source, [Problem(*flaw) for flaw in flaws])

@@ -83,8 +83,14 @@ class _Extract(BaseModel, coerce_numbers_to_str=True):
     data: dict[str, Any]
 
 
-def parse(body: bytes, route: str, *, task: str | None = None) -> Message:
-    """Read a message from ``route``. An answer that names no task is taken to be for ``task``."""
+def parse(
+    body: bytes, route: str, *, task: str | None = None, question_extracts: bool = True
+) -> Message:
+    """Read a message from ``route``.
+
+    A question's extract does not say which question it answers. With ``question_extracts`` it is
+    taken to answer ``task``, and otherwise it is unreadable.
+    """
     try:
         # This parser refuses nesting past 200 levels.
         content = from_json(body, allow_inf_nan=False, cache_strings="keys")
@@ -95,8 +101,8 @@ def parse(body: bytes, route: str, *, task: str | None = None) -> Message:
     try:
         if route == "poll":
             return _from_api(_FromApi.model_validate(content))
-        if route == "sqs":
-            return _from_extract(content, task or "T0")
+        if route == "sqs" and "annotations" not in content:
+            return _from_extract(content, (task or "T0") if question_extracts else None)
         return _from_caesar(_FromCaesar.model_validate(content))
     except ValidationError as error:
         fault = error.errors()[0]
@@ -144,7 +150,7 @@ def _from_api(sent: _FromApi) -> Message:
     return Message(classification, None)
 
 
-def _from_extract(content: dict[str, Any], task: str) -> Message:
+def _from_extract(content: dict[str, Any], task: str | None) -> Message:
     """An extract holds the whole classification, or else a question's ``{"<index>": 1}``."""
     if isinstance(data := content.get("data"), dict) and "classification" in data:
         if not isinstance(data["classification"], dict):
@@ -153,6 +159,10 @@ def _from_extract(content: dict[str, Any], task: str) -> Message:
     sent = _Extract.model_validate(content)
     if not all(key == "" or (key.isdecimal() and len(key) < 5) for key in sent.data):
         raise Unreadable("the extract holds neither data.classification nor a question's answer")
+    if not sent.data:
+        raise Unreadable("the extract is empty, as it is where a task was not reached")
+    if task is None:
+        raise Unreadable("an extract does not say which question it answers, so polling is used")
     if sent.user_id is None:
         raise Unreadable("a question extract does not tell anonymous volunteers apart")
     indices = [int(key) if key else None for key in sent.data]

@@ -7,8 +7,9 @@ status is checked, and the client's model classes, which use the thread's defaul
 
 import os
 import threading
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 import requests
@@ -19,8 +20,14 @@ from swap_ensemble.errors import InputError, SwapEnsembleError
 
 LOGIN_HELP = (
     "Set PANOPTES_CLIENT_ID and PANOPTES_CLIENT_SECRET, or PANOPTES_USERNAME and "
-    "PANOPTES_PASSWORD, for an owner or collaborator of the project."
+    "PANOPTES_PASSWORD, for an owner or collaborator of the project. An OAuth application needs "
+    "the scopes classification, project and subject."
 )
+RIGHTS_HELP = "Check the id, and that the login is an owner or collaborator of the project."
+RETRY_PAUSES = (0.02, 0.05, 0.15)
+"""In units of ``poll_seconds``. With one request in 12 failing, one call in 20,000 then fails."""
+
+T = TypeVar("T")
 
 
 class PlatformError(SwapEnsembleError):
@@ -29,6 +36,11 @@ class PlatformError(SwapEnsembleError):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
+
+    @property
+    def transient(self) -> bool:
+        """Whether the same request may well succeed in a moment."""
+        return self.status is None or self.status in (409, 429) or self.status >= 500
 
 
 class Reply(NamedTuple):
@@ -51,7 +63,8 @@ class CheckedSession(requests.Session):
         except requests.RequestException as error:
             raise PlatformError(f"{call} got no reply ({type(error).__name__}).") from None
         if not response.ok:
-            detail = response.text[:200] if address.path.startswith("/api/") else ""
+            explained = address.path.startswith("/api/") or address.path.endswith("/reductions")
+            detail = response.text[:200] if explained else ""
             message = f"{call} gave {response.status_code} {detail}".rstrip()
             raise PlatformError(f"{message}.", response.status_code)
         return response
@@ -76,23 +89,45 @@ class Session:
             raise InputError(f"zooniverse.project is set, but there is no login. {LOGIN_HELP}")
         self._thread = threading.local()
 
-    def request(self, method: str, path: str, **options: Any) -> Reply:
-        """Call the API, logging in again once if the token is refused."""
+    def request(self, method: str, path: str, *, once: bool = False, **options: Any) -> Reply:
+        """Call the API. A passing failure is retried, unless it must be called only ``once``."""
         if method != "GET" and not self._config.write:
             raise InputError("Nothing is written to Zooniverse until zooniverse.write = true.")
-        try:
-            return self._request(method, path, options)
-        except PlatformError as error:
-            if error.status != 401:
-                raise
-        self._thread.client = None
-        return self._request(method, path, options)
+        if once:
+            return self._authorised(method, path, options)
+        return self._retried(lambda: self._authorised(method, path, options))
 
     def put_file(self, url: str, content: bytes, media_type: str) -> None:
         """Send a file to a signed address, which must not be given the token."""
         headers = {"Content-Type": media_type, "x-ms-blob-type": "BlockBlob"}
         with CheckedSession(self._config.timeout_seconds) as session:
-            session.put(url, data=content, headers=headers)
+            self._retried(lambda: session.put(url, data=content, headers=headers))
+
+    def get_file(self, url: str) -> bytes:
+        with CheckedSession(self._config.timeout_seconds) as session:
+            return self._retried(lambda: session.get(url)).content
+
+    def _retried(self, call: Callable[[], T]) -> T:
+        for pause in RETRY_PAUSES:
+            try:
+                return call()
+            except PlatformError as error:
+                if not error.transient:
+                    raise
+            time.sleep(pause * self._config.poll_seconds)
+        return call()
+
+    def _authorised(self, method: str, path: str, options: dict[str, Any]) -> Reply:
+        """Log in again, once, if the token is refused."""
+        try:
+            return self._request(method, path, options)
+        except PlatformError as error:
+            if error.status in (403, 404) and method != "GET":
+                raise PlatformError(f"{error} {RIGHTS_HELP}", error.status) from None
+            if error.status != 401:
+                raise
+        self._thread.client = None
+        return self._request(method, path, options)
 
     def _request(self, method: str, path: str, options: dict[str, Any]) -> Reply:
         response = self._client().http_request(method, path, **options)

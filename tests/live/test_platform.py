@@ -1,12 +1,16 @@
 """Polling, decisions and steering, against the stand-in."""
 
+import random
+
 import pandas as pd
 import pytest
 
+from swap_ensemble.live.diagnosis import problems
 from swap_ensemble.live.opening import connect
 from swap_ensemble.live.polling import Poller
-from swap_ensemble.live.store.status import count_votes, unsent, warnings
-from swap_ensemble.rehearsal.standin.project import CANDIDATE_SET, POOL_SET, QUEUE_SET
+from swap_ensemble.live.store.status import count_votes, unsent
+from swap_ensemble.rehearsal.standin.designator import Designator
+from swap_ensemble.rehearsal.standin.project import CANDIDATE_SET, POOL_SET, QUEUE_SET, TRAINING_SET
 from tests.live.helpers import MARK, PLAIN, SIM
 
 READING = {"zooniverse": {"project": 10, "poll_seconds": 1e-9}}
@@ -26,6 +30,11 @@ def run(live, project, rounds=4):
     for _ in range(rounds):
         live.step()
         project.settle()
+
+
+def reported(live):
+    """What `status` and the dashboard open with."""
+    return " ".join(f"{each.what} {each.remedy}" for each in problems(live.service.status()))
 
 
 def rejected(live, subject=501):
@@ -86,7 +95,7 @@ def test_each_index_is_read_by_the_labels_of_its_own_version(live, project):
 
 def test_a_retirement_is_stored_with_its_vote_and_confirmed_only_when_seen(live, project):
     cause = rejected(live.start(PLAIN, WRITING))
-    live.step("score", "retire", "retire")
+    live.step("score", "retire", "confirm")
     assert live.decisions() == [(501, "retire", cause, "sent")]
     run(live, project)
     assert live.decisions() == [(501, "retire", cause, "confirmed")]
@@ -103,9 +112,9 @@ def test_a_retirement_outlasts_an_outage_a_restart_and_a_dropped_job(live, site,
     rejected(live.start(PLAIN, WRITING))
     site.fault = lambda call: "outage"
     run(live, project)
-    assert "503" in live.service.errors()["retire"]
+    assert "503" in live.service.errors()["confirm"]
     site.fault = lambda call: None
-    live.start(PLAIN, WRITING).step("retire", "retire")
+    live.start(PLAIN, WRITING).step("confirm", "confirm")
     assert project.jobs
     project.jobs.clear()
     run(live, project)
@@ -137,12 +146,11 @@ def test_without_permission_nothing_is_written_and_status_says_what_would_be(liv
     run(live, project)
     assert {call for call in site.calls if not call.startswith("GET")} == {"POST /oauth/token"}
     status = live.service.status()
-    assert unsent(status)[:3] == [
+    assert unsent(status)[:2] == [
         "retire 1 subjects",
         "add 3 subjects to the queue set",
-        "remove 1 subjects from the queue set",
     ]
-    assert "never_retire" in warnings(status)[0]
+    assert "never_retire" in reported(live)
 
 
 def test_the_set_follows_the_queue_in_the_order_of_the_priors(live, project):
@@ -153,7 +161,8 @@ def test_the_set_follows_the_queue_in_the_order_of_the_priors(live, project):
     assert project.sets[QUEUE_SET] == {504, 505, 506}  # Object -9 was never uploaded.
     rejected(live, 506)
     run(live, project)
-    assert project.sets[QUEUE_SET] == {503, 504, 505}
+    assert project.sets[QUEUE_SET] == {503, 504, 505, 506}
+    assert project.completeness() == 1 / 4
 
 
 def test_an_existing_set_loses_no_gold_and_its_surplus_waits_in_the_pool(live, project):
@@ -161,7 +170,7 @@ def test_an_existing_set_loses_no_gold_and_its_surplus_waits_in_the_pool(live, p
     gold = project.add_subject(SIM, QUEUE_SET)
     run(live.start(WRITING, SETS, SMALL_QUEUE), project)
     assert project.sets[QUEUE_SET] == {501, 502, 503, gold}
-    assert project.sets[POOL_SET] == {504, 505, 506}
+    assert project.sets[POOL_SET] >= {504, 505, 506}
 
 
 def test_a_queued_subject_that_a_program_retired_comes_back_and_a_flagged_one_stays(live, project):
@@ -205,7 +214,7 @@ def test_a_candidate_set_that_fails_holds_up_no_retirement(live, site, project):
 def test_a_score_is_posted_to_caesar_when_it_changes(live, site, project):
     caesar = {"zooniverse": {"caesar_reducer": "swap", "caesar_endpoint": f"{site.address}/caesar"}}
     live.start(PLAIN, WRITING, caesar).train(1)
-    live.vote(501, 1, yes=True)
+    live.post(project.classify(501, MARK, user=1, session="s"))
     run(live, project)
     run(live.start(PLAIN, WRITING, caesar), project)
     assert project.reductions[501]["score"] == pytest.approx(5 / 6)
@@ -216,3 +225,119 @@ def test_a_restart_without_a_config_keeps_the_method_and_calls_nothing(live, sit
     live.start(PLAIN, WRITING)
     run(live.start(), project)
     assert (live.service.config.crowd.model, site.calls) == ("online", [])
+
+
+def test_a_reducer_that_caesar_lacks_is_reported(live, site, project):
+    caesar = {"zooniverse": {"caesar_reducer": "oops", "caesar_endpoint": f"{site.address}/caesar"}}
+    live.start(PLAIN, WRITING, caesar).post(project.classify(501, MARK, user=1, session="s"))
+    run(live, project)
+    assert "placeholder reducer with the key oops" in reported(live)
+
+
+def test_anonymous_volunteers_get_the_share_of_golds_that_newcomers_do(live, project):
+    golds = {project.add_subject(SIM, TRAINING_SET) for _ in range(300)}
+    for _ in range(30):
+        project.add_subject({}, POOL_SET)
+    run(live.start(WRITING, SETS, {"training": {"chances": [0.2]}}), project)
+    designator = Designator(project, random.Random(0))
+    shown = [subject for _ in range(200) for subject in designator.select(None)]
+    assert sum(each in golds for each in shown) / len(shown) == pytest.approx(0.2, abs=0.03)
+
+
+def test_a_spent_budget_closes_the_workflow_and_a_larger_one_opens_it(live, project):
+    run(live.start(WRITING, SETS, budget=2), project)
+    live.vote(501, 1, 2)
+    run(live, project)
+    assert not project.workflow["active"]
+    assert "The budget is spent" in reported(live)
+    run(live.start(WRITING, SETS, budget=100), project)
+    assert project.workflow["active"]
+
+
+def test_a_workflow_that_a_person_closed_is_reported_and_left_closed(live, project):
+    project.workflow["active"] = False
+    run(live.start(WRITING, SETS), project)
+    assert not project.workflow["active"]
+    assert "inactive" in reported(live)
+
+
+def test_the_workflow_closes_when_every_subject_has_retired(live, project):
+    run(live.start(PLAIN, WRITING, SETS, {"live": {"review_seconds": 1e-9}}), project)
+    assert project.workflow["active"]
+    for subject in range(501, 507):
+        rejected(live, subject)
+    run(live, project)
+    assert (project.workflow["active"], project.completeness()) == (False, 1)
+
+
+def test_a_failed_page_is_asked_for_again_and_the_queue_does_not_wait(live, site, project):
+    for _ in range(600):
+        project.add_subject({}, POOL_SET)
+    pages = iter([None, None])
+    site.fault = lambda call: next(pages, "outage") if call == "GET /api/subjects" else None
+    live.start(WRITING, SETS, SMALL_QUEUE).step("pool", "review", "queue")
+    assert len(project.sets[QUEUE_SET]) == 3
+    site.fault, site.calls = lambda call: None, []
+    live.step("pool")
+    assert site.calls == ["GET /api/subjects"] * 3  # Pages 3 and 4, and the empty one.
+    assert live.store.value("SELECT sum(pooled) FROM subjects") == 606
+
+
+@pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.parametrize("subject_set", [QUEUE_SET, POOL_SET])
+def test_a_subject_removed_by_hand_stays_out_until_put_back(live, project, subject_set, restart):
+    settings = WRITING, SETS, {"queue": {"size": 10, "random_share": 0.0}}
+    run(live.start(*settings), project)
+    project.sets[subject_set].remove(502)
+    run(live.start(*settings) if restart else live, project)
+    run(live.start(*settings), project)
+    assert project.sets[QUEUE_SET] == {501, 503, 504, 505, 506}
+    assert live.service.status()["review"]["queue"] == 5
+    project.sets[subject_set].add(502)
+    run(live, project)
+    assert 502 in project.sets[QUEUE_SET]
+
+
+def test_subjects_that_join_the_pool_later_are_queued_without_a_prior(live, project):
+    priors = pd.DataFrame({"prob": 0.1}, [0, -1, -2, -3, -4, -5])
+    run(live.start(WRITING, SETS, priors=priors), project)
+    later = project.add_subject({"#object_id": "77"}, POOL_SET)
+    run(live, project)
+    assert later in project.sets[QUEUE_SET]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_run_of_failures_is_taken_for_a_removal_by_hand(live, site, project, seed):
+    rng = random.Random(seed)
+    faults = [None, "outage", "lost reply"]
+    site.fault = lambda call: rng.choices(faults, [1, 1, 2])[0] if "links" in call else None
+    for _ in range(8):
+        priors = pd.DataFrame({"prob": [rng.uniform(0.2, 0.8) for _ in range(6)]}, range(0, -6, -1))
+        live.start(PLAIN, WRITING, SETS, SMALL_QUEUE, priors=priors, confirm=True)
+        run(live, project, rounds=2)
+    site.fault = lambda call: None
+    run(live, project)
+    assert project.sets[QUEUE_SET] == {501 - each for each in priors["prob"].nlargest(3).index}
+    assert live.store.note("removed_by_hand") is None
+
+
+def test_a_login_that_may_not_read_classifications_is_reported(live, project):
+    project.role = "tester"
+    run(live.start(READING), project)
+    assert "owner or collaborator" not in reported(live)
+    project.classify(501, [], user=1, session="s")
+    run(live, project)
+    assert any(
+        each.blocks_votes and "tester" in each.remedy for each in problems(live.service.status())
+    )
+    project.role = "collaborator"
+    run(live, project)
+    assert "owner or collaborator" not in reported(live)
+
+
+def test_an_empty_training_set_is_reported_until_it_is_filled(live, project):
+    run(live.start(READING, SETS), project)
+    assert "Training set 31 is empty" in reported(live)
+    project.add_subject(SIM, TRAINING_SET)
+    run(live, project)
+    assert "is empty" not in reported(live)

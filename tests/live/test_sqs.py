@@ -56,3 +56,23 @@ def test_a_message_stays_in_the_queue_until_it_is_on_disk(live, queue):
     live.store.rows("PRAGMA max_page_count = 1000000")
     live.step("sqs")
     assert count_votes(live.store) == 1
+
+
+def test_a_bare_classification_counts_and_an_empty_extract_does_not(live, queue):
+    queue.send_message(MessageBody=json.dumps(posted(1, value=MARK)))
+    send(queue, 2, {}, user=8)
+    live.start({"zooniverse": {"sqs_queue": queue.url}}).step("sqs")
+    assert live.subjects().loc[501, ["n_votes", "n_yes"]].tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("polling_at_first", [False, True])
+def test_another_questions_extract_gives_way_to_polling(live, queue, site, polling_at_first):
+    site.project.workflow["tasks"] = {"T0": {"answers": [{"label": "Yes"}, {"label": "No"}]}}
+    site.project.classify(site.project.add_subject({}), 0, user=7, session="s")
+    send(queue, 1, {"1": 1})
+    sqs_only = {"zooniverse": {"sqs_queue": queue.url}, "votes": {"labels": ["Yes", "No"]}}
+    polling = {"zooniverse": {"project": 10}}
+    live.start(sqs_only, polling if polling_at_first else {}).step("sqs")
+    assert count_votes(live.store) == (not polling_at_first)
+    live.start(sqs_only, polling).step("steer", "poll")
+    assert live.subjects().loc[501, ["n_votes", "n_yes"]].tolist() == [1, 1]

@@ -23,9 +23,16 @@ def site():
 
 
 def connect(site, environ=None, **settings):
-    config = ZooniverseConfig(**{"project": PROJECT, "write": True, **settings})
+    config = ZooniverseConfig(
+        **{"project": PROJECT, "write": True, "poll_seconds": 1e-9, **settings}
+    )
     session = Session(config, environ or site.environment)
     return Zooniverse(session, project=PROJECT, workflow=WORKFLOW)
+
+
+def train(api):
+    ours = {"training_set_ids": [31]}
+    api.update_workflow(lambda now: {"configuration": now["configuration"] | ours})
 
 
 def by_password(site, password):
@@ -121,7 +128,7 @@ def test_one_unknown_subject_does_not_keep_the_others_out_of_a_set(site):
 
 def test_configuring_keeps_the_owners_other_settings(site):
     site.project.workflow["configuration"] = {"pan_and_zoom": True}
-    connect(site).configure({"training_set_ids": [31]})
+    train(connect(site))
     assert site.project.workflow["configuration"] == {
         "pan_and_zoom": True,
         "training_set_ids": [31],
@@ -134,18 +141,38 @@ def test_a_setting_changed_meanwhile_is_not_overwritten(site):
             site.project.workflow["configuration"] = {"pan_and_zoom": True}
 
     site.fault = edit
-    with pytest.raises(PlatformError, match="412"):
-        connect(site).configure({"training_set_ids": [31]})
-    assert site.project.workflow["configuration"] == {"pan_and_zoom": True}
+    train(connect(site))
+    assert [*site.project.workflow["configuration"]] == ["pan_and_zoom", "training_set_ids"]
 
 
 def test_reductions_need_caesars_address_when_panoptes_is_not_the_real_one(site):
     with pytest.raises(InputError, match="caesar_endpoint"):
         connect(site, caesar_reducer="swap")
     api = connect(site, caesar_reducer="swap", caesar_endpoint=f"{site.address}/caesar")
+    site.project.classify(501, [], user=7, session="a")
     assert api.post_reduction("swap", 501, {"score": 0.5})
     assert not api.post_reduction("swap", 9999, {"score": 0.5})
     assert site.project.reductions == {501: {"score": 0.5}}
+    site.project.role = "scientist"
+    with pytest.raises(PlatformError, match="owner or collaborator"):
+        api.post_reduction("swap", 501, {"score": 0.5})
+
+
+def test_a_conflict_is_retried_and_a_subjects_creation_is_not(site):
+    api, faults = connect(site), iter(["conflict", "outage"])
+    site.fault = lambda call: next(faults, None) if "links" in call else None
+    api.add(QUEUE_SET, [501])
+    assert site.project.sets[QUEUE_SET] == {501}
+    site.fault = lambda call: "lost reply"
+    with pytest.raises(PlatformError, match="502"):
+        api.save_subject({}, [], subject_id=None, on_saved=print)
+    assert len(site.project.subjects) == 251
+
+
+def test_subjects_are_fetched_together_and_a_deleted_one_is_none(site):
+    found = connect(site).subjects_by_id([*range(501, 600), 9999])
+    assert [each for each, subject in found.items() if not subject] == [9999]
+    assert sum("/api/" in call for call in site.calls) == 2
 
 
 def test_credentials_are_never_sent_in_the_clear_to_another_machine():

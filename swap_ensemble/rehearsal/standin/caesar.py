@@ -1,6 +1,7 @@
 """The stand-in for Caesar's external extractor."""
 
 import random
+from collections import Counter
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,10 +11,12 @@ from swap_ensemble.rehearsal.standin.project import Resource
 
 LOST, REPEATED, DELAYED = 0.02, 0.1, 0.2
 """The shares of classifications that are never posted, posted twice, and held for a round."""
+TRIES = 6
+"""Caesar tries a job once and retries it five times. Then the classification is dropped."""
 
 
 class Caesar:
-    """Posts in parallel and out of order, repeats some, loses some, and retries failures."""
+    """Posts in parallel and out of order, repeats some, loses some, and in the end gives up."""
 
     def __init__(self, url: str, rng: random.Random) -> None:
         self._url, self._rng = url, rng
@@ -21,7 +24,8 @@ class Caesar:
         self._session.trust_env = False
         self.waiting: list[Resource] = []
         self.acknowledged: set[int] = set()
-        self.n_posts = 0
+        self.n_posts = self.n_given_up = 0
+        self._failures: Counter[int] = Counter()
 
     def add(self, classifications: Iterable[Resource]) -> None:
         for classification in classifications:
@@ -38,8 +42,12 @@ class Caesar:
                 if accepted:
                     self.acknowledged.add(classification["id"])
                     self.n_posts += 1
-                else:
+                    continue
+                self._failures[classification["id"]] += 1
+                if self._failures[classification["id"]] < TRIES:
                     self.waiting.append(classification)
+                else:
+                    self.n_given_up += 1
 
     def _post(self, classification: Resource) -> bool:
         try:

@@ -6,9 +6,19 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from swap_ensemble.rehearsal.standin.project import PROJECT, REDUCER, WORKFLOW, Project, Resource
+from swap_ensemble.rehearsal.standin.project import (
+    CANDIDATE_SET,
+    PROJECT,
+    REDUCER,
+    WORKFLOW,
+    Project,
+    Resource,
+)
 
 REASONS = {"classification_count", "flagged", "nothing_here", "consensus", "other", "human"}
+EDITORS = ("owner", "collaborator")
+COUNTERS = ("classifications_count", "finished_at")
+"""Background jobs write these past the record's version, and so leave its ETag alone."""
 
 
 class Call(NamedTuple):
@@ -29,7 +39,8 @@ def refusal(status: int, message: str) -> Answer:
 
 
 def _etag(resource: Resource) -> str:
-    return f'W/"{zlib.crc32(json.dumps(resource).encode())}"'
+    edited = {name: value for name, value in resource.items() if name not in COUNTERS}
+    return f'W/"{zlib.crc32(json.dumps(edited).encode())}"'
 
 
 def _show(name: str, resource: Resource) -> Answer:
@@ -46,6 +57,11 @@ def _page_size(call: Call) -> int:
     return min(int(call.query.get("page_size", 20)), 200)
 
 
+def _page(call: Call, ids: Sequence[int]) -> Sequence[int]:
+    start = (int(call.query.get("page", 1)) - 1) * _page_size(call)
+    return ids[start : start + _page_size(call)]
+
+
 def show_workflow(project: Project, call: Call) -> Answer:
     return _show("workflows", project.workflow)
 
@@ -58,7 +74,7 @@ def update_workflow(project: Project, call: Call) -> Answer:
 
 
 def list_classifications(project: Project, call: Call) -> Answer:
-    ours = call.query.get("project_id") == str(PROJECT)
+    ours = call.query.get("project_id") == str(PROJECT) and project.role in EDITORS
     later = project.classifications[int(call.query["last_id"]) :] if ours else []
     visible = (row for row in later if row["id"] not in project.uncommitted)
     return Answer(200, {"classifications": list(islice(visible, _page_size(call)))})
@@ -67,13 +83,12 @@ def list_classifications(project: Project, call: Call) -> Answer:
 def retire(project: Project, call: Call) -> Answer:
     if (reason := call.body["retirement_reason"]) not in REASONS:
         return refusal(422, "Retirement reason is not included in the list")
-    ids = [i for i in call.body["subject_ids"] if i in project.subjects]
-    project.jobs.append(lambda: [project.retired.setdefault(i, reason) for i in ids])
+    project.jobs.append(lambda: project.retire(call.body["subject_ids"], reason))
     return Answer(204)
 
 
 def unretire(project: Project, call: Call) -> Answer:
-    project.jobs.append(lambda: [project.retired.pop(i, None) for i in call.body["subject_ids"]])
+    project.jobs.append(lambda: project.unretire(call.body["subject_ids"]))
     return Answer(204)
 
 
@@ -95,20 +110,60 @@ def link(project: Project, call: Call, subject_set: str) -> Answer:
     if len(set(ids) & project.subjects.keys()) < len(ids):
         return refusal(422, "Error: check the subject set and all the subjects exist.")
     project.sets[int(subject_set)].update(ids)
+    if int(subject_set) in project.linked:
+        project.workflow["finished_at"] = None
+        project.reload()
     return Answer(200, {"subject_sets": [{"id": subject_set, "links": {}}]})
 
 
 def unlink(project: Project, call: Call, subject_set: str, ids: str) -> Answer:
     project.sets[int(subject_set)].difference_update(map(int, ids.split(",")))
+    if int(subject_set) in project.linked and project.sets[int(subject_set)]:
+        project.reload()  # The call that empties a set tells Designator nothing.
     return Answer(204)
 
 
+def _subject_set(project: Project, number: int) -> Resource:
+    return {
+        "id": str(number),
+        "display_name": project.set_names.get(number, f"Set {number}"),
+        "set_member_subjects_count": len(project.sets[number]),
+        "links": {"project": str(PROJECT)},
+    }
+
+
+def show_set(project: Project, call: Call, subject_set: str) -> Answer:
+    return _show("subject_sets", _subject_set(project, int(subject_set)))
+
+
+def list_sets(project: Project, call: Call) -> Answer:
+    numbers = _page(call, sorted(project.set_names))
+    return Answer(200, {"subject_sets": [_subject_set(project, number) for number in numbers]})
+
+
+def create_set(project: Project, call: Call) -> Answer:
+    if (name := call.body["subject_sets"]["display_name"]) in project.set_names.values():
+        return refusal(400, "Validation failed: Display name has already been taken")
+    number = max([CANDIDATE_SET, *project.set_names]) + 1
+    project.set_names[number] = name
+    return Answer(201, {"subject_sets": [_subject_set(project, number)]})
+
+
+def link_sets(project: Project, call: Call) -> Answer:
+    linked = {*project.linked, *map(int, call.body["subject_sets"])}
+    project.workflow["links"]["subject_sets"] = [str(number) for number in sorted(linked)]
+    project.reload()
+    return show_workflow(project, call)
+
+
 def list_subjects(project: Project, call: Call) -> Answer:
-    subject_set = call.query.get("subject_set_id")
-    ids = sorted(project.sets[int(subject_set)] if subject_set else project.subjects)
-    start = (int(call.query.get("page", 1)) - 1) * _page_size(call)
-    page = ids[start : start + _page_size(call)]
-    return Answer(200, {"subjects": [project.subjects[subject_id] for subject_id in page]})
+    if "id" in call.query:
+        ids = [i for i in map(int, call.query["id"].split(",")) if i in project.subjects]
+    elif "subject_set_id" in call.query:
+        ids = sorted(project.sets[int(call.query["subject_set_id"])])
+    else:
+        ids = list(project.subjects)
+    return Answer(200, {"subjects": [project.subjects[each] for each in _page(call, ids)]})
 
 
 def show_subject(project: Project, call: Call, subject_id: str) -> Answer:
@@ -137,10 +192,22 @@ def _save(subject: Resource, call: Call) -> Resource:
     return {"subjects": [subject]}
 
 
-def put_reduction(project: Project, call: Call) -> Answer:
+def list_users(project: Project, call: Call) -> Answer:
+    """Volunteer 7 has the login volunteer7."""
+    login = call.query.get("login", "").lower()
+    number = login.removeprefix("volunteer")
+    found = number != login and number.isdecimal()
+    return Answer(200, {"users": [{"id": number, "login": login}] * found})
+
+
+def put_reduction(project: Project, call: Call, workflow: str, reducer: str) -> Answer:
     reduction = call.body["reduction"]
-    if reduction["subject_id"] not in project.subjects:
-        return Answer(404, {"error": "Couldn't find Subject"})
+    if int(workflow) != WORKFLOW or project.role not in EDITORS:
+        return Answer(404, {"error": f"Couldn't find Workflow with 'id'={workflow}"})
+    if reducer != REDUCER:
+        return Answer(404, {"error": "Couldn't find Reducer"})
+    if not project.counts[reduction["subject_id"]]:
+        return Answer(404, {"error": f"Couldn't find Subject with 'id'={reduction['subject_id']}"})
     project.reductions[reduction["subject_id"]] = reduction["data"]
     return Answer(200, reduction)
 
@@ -155,9 +222,14 @@ ROUTES: Sequence[tuple[str, Callable[..., Answer]]] = (
     ("GET /api/set_member_subjects", list_members),
     (r"POST /api/subject_sets/(\d+)/links/subjects", link),
     (r"DELETE /api/subject_sets/(\d+)/links/subjects/([\d,]+)", unlink),
+    ("GET /api/users", list_users),
+    ("GET /api/subject_sets", list_sets),
+    (r"GET /api/subject_sets/(\d+)", show_set),
+    ("POST /api/subject_sets", create_set),
+    (f"POST /api/workflows/{WORKFLOW}/links/subject_sets", link_sets),
     ("GET /api/subjects", list_subjects),
     (r"GET /api/subjects/(\d+)", show_subject),
     ("POST /api/subjects", create_subject),
     (r"PUT /api/subjects/(\d+)", update_subject),
-    (f"PUT /caesar/workflows/{WORKFLOW}/reducers/{REDUCER}/reductions", put_reduction),
+    (r"PUT /caesar/workflows/(\d+)/reducers/([\w-]+)/reductions", put_reduction),
 )

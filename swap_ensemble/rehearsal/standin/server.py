@@ -11,10 +11,14 @@ from typing import Any, Literal, Self
 from urllib.parse import parse_qsl, urlsplit
 
 from swap_ensemble.rehearsal.standin.project import Project
-from swap_ensemble.rehearsal.standin.routes import ROUTES, Answer, Call, refusal
+from swap_ensemble.rehearsal.standin.routes import EDITORS, ROUTES, Answer, Call, refusal
 
-Fault = Literal["outage", "lost reply", "silence"]
-"""A 503 with nothing done; the work done and then a 502; no reply at all."""
+Fault = Literal["outage", "conflict", "lost reply", "silence"]
+"""A 503 or a 409 with nothing done; the work done and then a 502; no reply at all."""
+_UNDONE = {
+    "outage": Answer(503, b"Unavailable"),
+    "conflict": refusal(409, "Attempted to update a stale object: SubjectSet."),
+}
 
 
 class StandIn(ThreadingHTTPServer):
@@ -72,7 +76,7 @@ class _Handler(BaseHTTPRequestHandler):
             fault = self.server.fault(call)
             if fault == "silence":
                 return
-            answer = Answer(503, b"Unavailable") if fault == "outage" else self._answer(call, body)
+            answer = _UNDONE.get(fault or "") or self._answer(call, body)
             status, content, headers = (
                 Answer(502, b"Bad gateway") if fault == "lost reply" else answer
             )
@@ -97,6 +101,9 @@ class _Handler(BaseHTTPRequestHandler):
             return self._file(body)
         if self.headers.get("Authorization", "").removeprefix("Bearer ") not in self.server.tokens:
             return Answer(401)
+        editing = self.command != "GET" and self.path.startswith("/api/")
+        if editing and self.server.project.role not in EDITORS:
+            return refusal(404, "Could not find the resource")
         query = dict(parse_qsl(urlsplit(self.path).query))
         details = Call(
             query, json.loads(body or "{}"), self.headers["If-Match"], self.server.address
