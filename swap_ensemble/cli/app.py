@@ -19,6 +19,7 @@ from swap_ensemble.cli.forecast import forecast
 from swap_ensemble.cli.grade import grade
 from swap_ensemble.cli.init import init
 from swap_ensemble.cli.inspect import inspect
+from swap_ensemble.cli.launch import launch
 from swap_ensemble.cli.memory import within_memory_limit
 from swap_ensemble.cli.rehearse import rehearse
 from swap_ensemble.cli.score import score
@@ -35,7 +36,7 @@ ensemble = typer.Typer(no_args_is_help=True, help="Calibrate classifiers and fus
 command: Callable[..., None]
 for command in (demo, inspect, init, score, explain, grade, forecast, simulate):
     app.command()(command)
-for command in (serve, status, backup, upload, rehearse):
+for command in (serve, status, backup, launch, upload, rehearse):
     app.command()(command)
 for command in (add, ban, unban, budget, changes, undo):
     app.command()(command)

@@ -6,17 +6,28 @@ from typing import Annotated
 import typer
 
 from swap_ensemble.cli.common import ConfigOption, SeedOption, print_table, progress
+from swap_ensemble.cli.launch import ScoresOption
 from swap_ensemble.cli.serve import require_live
-from swap_ensemble.errors import SwapEnsembleError
+from swap_ensemble.cli.upload import GoldsOption
+from swap_ensemble.errors import InputError, SwapEnsembleError
 
 
 def rehearse(
+    table: Annotated[
+        Path | None,
+        typer.Argument(metavar="[LIST]", help="Your own list or manifest. Its truth is simulated."),
+    ] = None,
+    golds: GoldsOption = None,
+    scores: ScoresOption = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep the state file and the log here.")
     ] = None,
     config: ConfigOption = None,
     votes: Annotated[int, typer.Option(min=100, max=200_000, help="The budget.")] = 5000,
     kills: Annotated[int, typer.Option(min=0, help="Kill the service this many times.")] = 0,
+    changes: Annotated[
+        bool, typer.Option("--changes", help="Upload, ban, add and undo while it runs.")
+    ] = False,
     rate: Annotated[float, typer.Option(min=1, help="Votes a second, at most.")] = 500,
     seed: SeedOption = 0,
 ) -> None:
@@ -27,17 +38,23 @@ def rehearse(
     """
     require_live()
     from swap_ensemble.config import Config
+    from swap_ensemble.inputs.uploads import Material
     from swap_ensemble.jobs.rehearse import rehearse as job
+    from swap_ensemble.rehearsal.run import Conditions
 
+    if table is None and (golds or scores):
+        raise InputError("--golds and --scores go with your own list. Name that too.")
+    conditions = Conditions(votes, kills, changes, rate, seed)
+    material = Material(table, golds=golds) if table else None
     with progress() as step:
-        report = job(
-            out, Config.load(config), votes=votes, kills=kills, rate=rate, seed=seed, progress=step
-        )
+        report = job(out, Config.load(config), conditions, material, scores or (), step)
     typer.echo(
         "Simulated: {classifications:,} classifications retired {retired:,} subjects and passed on "
         "{candidates:,} candidates, which hold {lenses_among_candidates:,} of the "
         "{lenses_uploaded:,} lenses uploaded.".format(**report)
     )
+    for note in report["notes"]:
+        typer.echo(note)
     trouble = ", ".join(f"{name} {count:,}" for name, count in report["trouble"].items())
     typer.echo(f"Along the way: {trouble}.\n")
     print_table(("Check", "Faults"), report["faults"].items())

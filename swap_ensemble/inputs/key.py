@@ -38,7 +38,7 @@ def read_key(paths: Sequence[Path]) -> pd.DataFrame:
     ``subject_id`` is the catalogue's id, ``gold`` is 1, 0 or NaN, and ``hard`` is a boolean.
     The other columns are the list's.
     """
-    key = _joined([_read_one(path) for path in paths])
+    key = joined_tables([_read_one(path) for path in paths])
     key = key[~key.duplicated(["upload_id", "subject_id", "gold"])]
     if (clashes := key["upload_id"][key["upload_id"].duplicated()]).size:
         raise InputError(
@@ -54,23 +54,32 @@ def extend_key(listed: pd.DataFrame, path: Path, *, inputs: Iterable[Path] = ())
     A subject keeps the id that it has, and no row is dropped, since it may have been uploaded.
     """
     earlier = read_key([path]).reset_index() if path.exists() else None
-    known = {} if earlier is None else _upload_ids(earlier)
-    ids = [known.get(str(each)) or f"u{secrets.token_hex(ID_BYTES)}" for each in listed.subject_id]
+    known = (
+        {} if earlier is None else dict(zip(identities(earlier), earlier.upload_id, strict=True))
+    )
+    ids = [known.get(each) or f"u{secrets.token_hex(ID_BYTES)}" for each in identities(listed)]
     first = ["upload_id", "subject_id"]
     rows = listed.assign(upload_id=ids)
     rows = rows[[*first, *rows.columns.drop(first)]]
-    whole = rows if earlier is None else _joined([rows, earlier[~earlier["upload_id"].isin(ids)]])
+    whole = (
+        rows if earlier is None else joined_tables([rows, earlier[~earlier["upload_id"].isin(ids)]])
+    )
     if "gold" in whole and whole["gold"].isna().all():
         whole = whole.drop(columns=["gold", "hard"], errors="ignore")
     write_table(whole, path, inputs=inputs)
     return rows.set_index("upload_id")
 
 
-def _upload_ids(key: pd.DataFrame) -> dict[str, str]:
-    return dict(zip(key["subject_id"].astype(str), key["upload_id"], strict=True))
+def identities(listed: pd.DataFrame) -> pd.Series:
+    """What makes two rows one subject: the object and, since sims may share one, a gold's image."""
+    ids = listed["subject_id"].astype(str)
+    if not {"gold", "image_1"} <= {*listed}:
+        return ids
+    names = listed["image_1"].astype(str).str.rpartition("/")[2]
+    return ids.where(listed["gold"].isna(), ids + "/" + names)
 
 
-def _joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+def joined_tables(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """The tables end to end. A column whose type differs among them loses no digit."""
     nullable = [
         table.astype(dict.fromkeys(table.select_dtypes("integer"), "Int64")) for table in tables

@@ -73,7 +73,7 @@ class QueueSet:
         """Golds stay in the set, and so do subjects that are newer than the plan."""
         removed = self._removals.all()
         retired = set(plan.retired.intersection(plan.scores.index).tolist()) - removed.keys()
-        queue = plan.queue - removed.keys()
+        queue = set(plan.queue) - removed.keys()
         spare = self._members - queue - retired
         remove = set(plan.pool.intersection([*spare]).tolist())
         remove |= {each for each in spare if removed.get(each) == self._pool_set}

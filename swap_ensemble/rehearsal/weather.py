@@ -10,18 +10,18 @@ from swap_ensemble.rehearsal.standin.server import Fault, StandIn
 TICK_SECONDS = 0.1
 OUTAGE, REVOCATION = 0.02, 0.02
 """The chance in each tick that an outage begins, and that every token is revoked."""
-LOST_REPLY = 0.002
+LOST_REPLY, CONFLICT = 0.002, 0.2
+"""The chance that a reply is lost, and that linking subjects meets a locked row."""
 
 
 class Weather(threading.Thread):
-    """For the length of a ``with`` block: late background jobs, and faults until ``calm``."""
+    """For the length of a ``with`` block: late background jobs, and faults."""
 
     def __init__(self, site: StandIn, rng: random.Random) -> None:
         super().__init__(daemon=True)
         self._site, self._rng = site, rng
         self._outage_ticks = 0
         self._done = threading.Event()
-        self.calm = False
         self.counts: Counter[str] = Counter()
 
     def __enter__(self) -> Self:
@@ -45,9 +45,11 @@ class Weather(threading.Thread):
     def _fault(self, call: str) -> Fault | None:
         if self._outage_ticks > 0:
             return "outage"
+        if call.endswith("/links/subjects") and self._happens("conflicts", CONFLICT):
+            return "conflict"
         return "lost reply" if self._happens("lost replies", LOST_REPLY) else None
 
     def _happens(self, name: str, chance: float) -> bool:
-        happens = not self.calm and self._rng.random() < chance
+        happens = self._rng.random() < chance
         self.counts[name] += happens
         return happens

@@ -15,14 +15,14 @@ def test_the_same_object_gets_an_unrelated_id_in_another_key(tmp_path):
 
 def test_a_rewritten_list_keeps_every_id_that_may_have_been_uploaded(tmp_path):
     path = tmp_path / "list-key.csv"
-    first = pd.DataFrame({"subject_id": [OBJECT, 2], "prob": [0.1, 0.2], "tile_id": [2**60 + 1, 3]})
+    first = pd.DataFrame({"subject_id": [OBJECT, 2], "prob": [0.1, 0.2]})
     before = extend_key(first, path)
     after = extend_key(pd.DataFrame({"subject_id": ["2", "sim"], "gold": [None, 1]}), path)
 
     key = read_key([path])
     assert after.index[0] == before.index[1]
     assert key["subject_id"].tolist() == ["2", "sim", str(OBJECT)]
-    assert key.loc[before.index[0], ["prob", "tile_id"]].tolist() == [0.1, 2**60 + 1]
+    assert key.loc[before.index[0], "prob"] == 0.1
     assert key["gold"].fillna(-1).tolist() == [-1, 1, -1]
 
 

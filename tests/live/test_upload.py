@@ -1,39 +1,65 @@
+"""`upload` and `launch`, against the stand-in."""
+
+import json
+import tomllib
+from pathlib import Path
+
 import pytest
 
-from swap_ensemble.rehearsal.standin.project import POOL_SET
+from swap_ensemble.inputs.key import read_key
+from swap_ensemble.live.replay import Replay
+from swap_ensemble.live.store.file import Store
+from swap_ensemble.rehearsal.standin.project import POOL_SET, TRAINING_SET, untouched_workflow
 
 OBJECTS = ["-589123456789012345", "589123456789012346", "589123456789012347"]
 
 
-@pytest.fixture
-def upload(tmp_path, cli, site):
-    rows = "".join(f"{key},{key}.png,0.5\n" for key in OBJECTS)
-    (tmp_path / "manifest.csv").write_text(f"#object_id,#image_1,#prob\n{rows}")
-    for key in OBJECTS:
-        (tmp_path / f"{key}.png").write_text(f"pixels of {key}")
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = "".join(f"{key},{key}.png,0.25\n" for key in OBJECTS)
+    Path("manifest.csv").write_text(f"#object_id,#image_1,#prob\n{rows}")
+    Path("golds.csv").write_text("subject_id,gold\nsim,sim\ndud,dud\n")
+    for key in (*OBJECTS, "sim", "dud"):
+        Path(f"{key}.png").write_text(f"pixels of {key}")
 
-    def run(write="true", code=0):
-        config = tmp_path / "config.toml"
-        config.write_text(f"[zooniverse]\nproject = 10\npool_set = 32\nwrite = {write}\n")
-        flags = ("--state", tmp_path / "campaign.db", "--workflow", 20, "--config", config)
-        return cli("upload", tmp_path / "manifest.csv", *flags, code=code).stdout
+
+@pytest.fixture
+def upload(cli, site):
+    def run(*flags, table="manifest.csv", write="true", code=0):
+        sets = "project = 10\npool_set = 32\ntraining_sets = [31]\npoll_seconds = 1e-9"
+        Path("config.toml").write_text(f"[zooniverse]\n{sets}\nwrite = {write}\n")
+        flags += ("--state", "campaign.db", "--workflow", 20, "--config", "config.toml")
+        return printed(cli("upload", table, *flags, code=code))
 
     return run
 
 
+def printed(result):
+    return result.stdout + result.stderr
+
+
+def held(project, subject_set):
+    """The object of each subject in a set, whose image must be that object's."""
+    objects = read_key([Path("manifest.csv")])["subject_id"].astype(str)
+    found = {
+        i: objects[project.subjects[i]["metadata"]["#upload_id"]] for i in project.sets[subject_set]
+    }
+    assert all(project.files[f"{i}-0"] == f"pixels of {key}".encode() for i, key in found.items())
+    return sorted(found.values())
+
+
 def assert_uploaded_once(project):
-    assert project.sets[POOL_SET] == project.subjects.keys()
-    held = [
-        (each["metadata"]["#object_id"], project.files[f"{key}-0"])
-        for key, each in project.subjects.items()
-    ]
-    assert held == [(key, f"pixels of {key}".encode()) for key in OBJECTS]
+    assert (held(project, POOL_SET), len(project.subjects)) == (OBJECTS, len(OBJECTS))
 
 
-def test_a_second_run_uploads_nothing(upload, site):
-    assert "Uploaded 3" in upload()
+def test_a_second_run_uploads_nothing_and_no_id_or_prior_is_public(upload, site):
+    first = upload()
+    assert "Uploaded 3" in first
+    assert "training set is empty" in first
     assert "Uploaded 0" in upload()
     assert_uploaded_once(site.project)
+    assert not any(text in json.dumps(site.project.subjects) for text in ("5891234", "0.25"))
 
 
 def test_without_permission_it_only_counts(upload, site):
@@ -41,21 +67,90 @@ def test_without_permission_it_only_counts(upload, site):
     assert site.project.subjects == {}
 
 
-def test_a_lost_state_file_makes_no_duplicates(upload, site, tmp_path):
-    upload()
-    (tmp_path / "campaign.db").unlink()
-    upload()
-    assert_uploaded_once(site.project)
+def test_a_lost_state_file_makes_no_duplicates(upload, site):
+    upload("--golds", "golds.csv", "--cutouts", ".")
+    Path("campaign.db").unlink()
+    assert "already had 5" in upload("--golds", "golds.csv", "--cutouts", ".")
+    assert len(site.project.subjects) == 5
 
 
-@pytest.mark.parametrize("fault", ["outage", "lost reply"])
-@pytest.mark.parametrize("failing", range(7))  # Three subjects, their three files, and the link.
-def test_it_resumes_after_a_failure_at_any_write(upload, site, fault, failing):
-    faults = iter([None] * failing + [fault])
-    site.fault = lambda call: (
-        None if call.startswith(("GET", "POST /oauth")) else next(faults, None)
+def test_subjects_that_carry_their_object_id_are_not_uploaded_again(upload, site):
+    site.project.add_subject({"#object_id": OBJECTS[0]}, POOL_SET)
+    assert "Uploaded 2" in upload()
+
+
+def test_golds_in_a_manifest_go_to_the_training_set(upload, site):
+    rows = f"{OBJECTS[0]},{OBJECTS[0]}.png,\nsim,sim.png,LENS\n"
+    Path("manifest.csv").write_text(f"#object_id,#image_1,#feedback_1_type\n{rows}")
+    upload()
+    assert (held(site.project, POOL_SET), held(site.project, TRAINING_SET)) == (
+        OBJECTS[:1],
+        ["sim"],
     )
-    upload(code=1)
-    assert all(f"{key}-0" in site.project.files for key in site.project.sets[POOL_SET])
+    with Store(Path("campaign.db")) as store:
+        assert store.rows("SELECT object_id, gold FROM subjects WHERE NOT pooled") == [("sim", 1)]
+
+
+def test_an_image_on_the_web_is_copied_so_that_its_address_stays_private(upload, site):
+    site.project.files["7.png"] = b"pixels of 7"
+    Path("manifest.csv").write_text(f"#object_id,#image_1\n7,{site.address}/files/7.png\n")
+    upload()
+    assert held(site.project, POOL_SET) == ["7"]
+    assert "7.png" not in json.dumps(site.project.subjects)
+
+
+@pytest.mark.parametrize("fault", ["conflict", "lost reply"])
+@pytest.mark.parametrize("failing", [0, 1, 4, 6])  # Three subjects, each with its file; the link.
+@pytest.mark.parametrize("lasting", [False, True])
+def test_it_gets_past_a_failure_or_resumes_after_it(upload, site, fault, failing, lasting):
+    faults, then = iter([None] * failing + [fault]), "outage" if lasting else None
+    site.fault = lambda call: (
+        None if call.startswith(("GET", "POST /oauth")) else next(faults, then)
+    )
+    if lasting:
+        upload(code=1)
+        assert all(f"{key}-0" in site.project.files for key in site.project.sets[POOL_SET])
+        site.fault = lambda call: None
     upload()
     assert_uploaded_once(site.project)
+
+
+@pytest.fixture
+def launch(cli, site):
+    site.project.workflow = untouched_workflow() | {"grouped": True}
+    site.project.workflow["configuration"] = {"spacewarps_training_sets": [5], "pan_and_zoom": True}
+    Path("manifest.csv").write_text("subject_id,prob\n" + "".join(f"{k},0.25\n" for k in OBJECTS))
+    material = ("manifest.csv", "--cutouts", ".", "--golds", "golds.csv", "--workflow", 20)
+    return lambda *flags, code=0: printed(cli("launch", *material, *flags, code=code))
+
+
+def test_a_launch_changes_nothing_until_it_is_told_to(launch, site):
+    before = {*Path().iterdir()}
+    assert "upload 3 subjects, 1 sims and 1 duds" in launch()
+    assert {*Path().iterdir()} == before
+    assert {call for call in site.calls if not call.startswith("GET")} == {"POST /oauth/token"}
+
+
+def test_a_launch_leaves_a_campaign_that_serve_can_run(launch, site, live):
+    Path("campaign.toml").write_text("# Ours.\n[zooniverse]  # The link.\npoll_seconds = 1e-9\n")
+    assert "Still to do" not in launch("--yes", "--budget", 1000)
+    launch("--yes")
+    project, text = site.project, Path("campaign.toml").read_text()
+    sets = tomllib.loads(text)["zooniverse"]
+    assert text.startswith("# Ours.")
+    assert (len(project.set_names), len(project.subjects)) == (3, 5)
+    assert held(project, sets["training_sets"][0]) == ["dud", "sim"]
+    assert project.workflow["configuration"] == {"pan_and_zoom": True}
+
+    live.start(tomllib.loads(text)).step()
+    live.step()
+    assert held(project, sets["queue_set"]) == OBJECTS
+    replay = Replay(live.store)
+    assert replay.campaign.summary()["budget"] == 1000
+    live.vote(min(project.sets[sets["queue_set"]]), 1)
+    assert live.subjects()["prior"].max() == pytest.approx(0.25, rel=0.05)
+
+
+def test_a_launch_by_a_tester_names_the_role_that_is_needed(launch, site):
+    site.project.role = "tester"
+    assert "owner or collaborator" in launch("--yes", code=1)

@@ -1,0 +1,187 @@
+"""The campaign's lead in a rehearsal: the files that they have, and the commands that they type."""
+
+import json
+import os
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from swap_ensemble.config import Config
+from swap_ensemble.errors import SwapEnsembleError
+from swap_ensemble.inputs.key import key_beside, read_key
+from swap_ensemble.live.store import changes
+from swap_ensemble.live.store.file import Store
+from swap_ensemble.rehearsal.standin.project import CANDIDATE_SET, PROJECT, WORKFLOW
+from swap_ensemble.rehearsal.standin.server import StandIn
+from swap_ensemble.rehearsal.survey import Survey
+from swap_ensemble.rehearsal.volunteers import Cast
+from swap_ensemble.tables import write_table
+
+METHOD = {"crowd", "retirement", "queue", "training"}
+PACE = {"poll_seconds": 0.1, "overlap_seconds": 2.0}
+HELD_BACK = 5
+"""With changes, every fifth subject and gold is uploaded later."""
+N_JUDGED = 8
+"""So many subjects become golds, and so many more are graded."""
+TRIES = 4
+
+
+class Lead:
+    """Takes only the method from ``config``, so nothing in it can point at a real service."""
+
+    def __init__(self, folder: Path, site: StandIn, survey: Survey, config: Config) -> None:
+        self._folder, self._site, self._survey = folder, site, survey
+        self._method = config.model_dump(include=METHOD, exclude_unset=True, exclude_none=True)
+        self.state, self._config = folder / "campaign.db", folder / "campaign.toml"
+        self.subjects = pd.DataFrame()
+        """Each uploaded subject's row of the survey, by Zooniverse id."""
+        self.appearance: dict[int, float] = {}
+        self.later: set[int] = set()
+        self.banned: set[str] = set()
+        self.gilded: set[int] = set()
+        self.budget = 0
+        self.n_changes = 0
+
+    def launch(self, *, budget: int, hold_back: bool) -> Path:
+        """Launch, and return a config for the service that differs only in its pace."""
+        link = {"project": PROJECT, "candidate_set": CANDIDATE_SET, "endpoint": self._site.address}
+        _write_config(self._method | {"zooniverse": link}, self._config)
+        self.budget = budget
+        flags: list[object] = ["--workflow", WORKFLOW, "--budget", budget, "--yes"]
+        if self._survey.scores is not None and not hold_back:
+            flags += ["--scores", self._scores()]
+        first = (lambda rows: rows.drop(rows.index[::HELD_BACK])) if hold_back else (lambda r: r)
+        self._upload("launch", "list", first, flags)
+        settings = Config.load(self._config).model_dump(exclude_unset=True)
+        settings["zooniverse"] |= PACE
+        _write_config(
+            settings | {"live": {"review_seconds": 0.1}}, fast := self._folder / "fast.toml"
+        )
+        return fast
+
+    def changes(self, cast: Sequence[Cast], *, budget: int) -> list[Callable[[], None]]:
+        """One change of each kind. Each looks at the votes ``cast`` by the time it is made."""
+        return [
+            lambda: self._ban("ban", self._keenest(cast), by_login=True),
+            self._upload_more,
+            self._add_scores,
+            lambda: self._add_golds(self._judged(cast)),
+            lambda: self._add_grades(self._judged(cast)),
+            lambda: self._ban("ban", self._keenest(cast)),
+            lambda: self._ban("unban", min(self.banned)),
+            lambda: self._ban_and_undo(self._keenest(cast)),
+            lambda: self._set_budget(budget),
+        ]
+
+    def _upload(
+        self,
+        command: str,
+        name: str,
+        part: Callable[[pd.DataFrame], pd.DataFrame],
+        flags: Sequence[object],
+    ) -> None:
+        survey, project = self._survey, self._site.project
+        tests, golds = part(survey.tests), part(survey.golds)
+        listed = survey.write(tests, self._folder / f"{name}.csv")
+        table = survey.write(golds, self._folder / f"{name}-golds.csv")
+        self._run(command, listed, "--golds", table, "--config", self._config, *flags, tries=TRIES)
+        with project.lock:
+            ids = {each["metadata"].get("#upload_id"): i for i, each in project.subjects.items()}
+        key = read_key([key_beside(listed)])[["subject_id", "gold"]].astype({"subject_id": str})
+        known = pd.concat(
+            [each.astype({"subject_id": str}) for each in (tests, golds)], ignore_index=True
+        )
+        rows = key.assign(id=key.index.map(ids)).merge(known, on=["subject_id", "gold"])
+        self.subjects = pd.concat([self.subjects, rows.set_index("id")])
+        self.appearance |= self.subjects["appearance"].to_dict()
+
+    def _upload_more(self) -> None:
+        before = {*self.subjects.index}
+        self._upload("upload", "later", lambda rows: rows[::HELD_BACK], ["--confirm"])
+        self.later = {*self.subjects.index[self.subjects["gold"].isna()]} - before
+        self.n_changes += 1
+
+    def _scores(self) -> Path:
+        assert self._survey.scores is not None
+        table = self._survey.scores.rename_axis("subject_id").reset_index()
+        write_table(table, path := self._folder / "scores.parquet")
+        return path
+
+    def _add_scores(self) -> None:
+        if self._survey.scores is not None:
+            self._change("add", "--scores", self._scores())
+
+    def _add_golds(self, rows: pd.DataFrame) -> None:
+        table = rows[["subject_id"]].assign(gold=rows["truth"].astype(int))
+        write_table(table, path := self._folder / "found-golds.csv")
+        self._change("add", "--golds", path)
+        self.gilded |= {*rows.index}
+
+    def _add_grades(self, rows: pd.DataFrame) -> None:
+        table = rows[["subject_id"]].assign(grade=rows["truth"].map({True: "A", False: "X"}))
+        write_table(table, path := self._folder / "grades.csv")
+        self._change("add", "--grades", path)
+
+    def _ban(self, command: str, volunteer: str, *, by_login: bool = False) -> None:
+        named = [f"volunteer{volunteer}", "--config", self._config] if by_login else [volunteer]
+        self._change(command, *named)
+        self.banned ^= {volunteer}
+
+    def _ban_and_undo(self, volunteer: str) -> None:
+        self._change("ban", volunteer)
+        with Store(self.state) as store:
+            number = max(each.id for each in changes.read(store) if each.kind == "ban")
+        self._change("undo", number)
+
+    def _set_budget(self, budget: int) -> None:
+        self._change("budget", budget)
+        self.budget = budget
+
+    def _keenest(self, cast: Sequence[Cast]) -> str:
+        votes = Counter(str(each.user_id) for each in cast if each.user_id)
+        return next(user for user, _ in votes.most_common() if user not in self.banned)
+
+    def _judged(self, cast: Sequence[Cast]) -> pd.DataFrame:
+        """The test subjects with the most yes votes."""
+        tests = self.subjects[self.subjects["gold"].isna()].drop([*self.gilded])
+        yes = Counter(each.subject_id for each in cast if each.vote)
+        return tests.loc[sorted(tests.index, key=lambda each: -yes[each])[:N_JUDGED]]
+
+    def _change(self, *words: object) -> None:
+        self._run(*words, "--confirm", tries=TRIES)
+        self.n_changes += 1
+
+    def _run(self, *words: object, tries: int) -> None:
+        """Type a command, and again if the stand-in was down, as a person would."""
+        command = [str(word) for word in (*words, "--state", self.state)]
+        for _ in range(tries):
+            done = subprocess.run(
+                [sys.executable, "-m", "swap_ensemble", *command],
+                env=os.environ | self._site.environment,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+            )
+            with (self._folder / "commands.log").open("a") as log:
+                log.write(f"$ swap-ensemble {' '.join(command)}\n{done.stderr}{done.stdout}\n")
+            if done.returncode != 1:
+                break
+        if done.returncode:
+            raise SwapEnsembleError(
+                f"`{command[0]}` failed in the rehearsal:\n{done.stderr[-2000:]}"
+            )
+
+
+def _write_config(settings: Mapping[str, Mapping[str, Any]], path: Path) -> None:
+    lines = []
+    for section, values in settings.items():
+        lines += [
+            f"[{section}]",
+            *(f"{key} = {json.dumps(value)}" for key, value in values.items()),
+        ]
+    path.write_text("\n".join(lines) + "\n")
