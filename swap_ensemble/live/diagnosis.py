@@ -17,7 +17,8 @@ LATE_SECONDS = 15 * 60  # for scores and decisions, which take seconds
 QUIET_SECONDS = (5 * 60, 3 * 3600)  # the least and the most that votes may pause without an alarm
 REFUSAL_SECONDS = 86_400  # for how long a refused post is mentioned, if no later one is stored
 LOW_BYTES = 100 * 10**6
-GOLDLESS_VOTES = 100
+STRAY_POSTS = 2  # so few refused posts may not be Caesar's
+GOLDLESS_VOTES = 100  # by which a gold is overdue
 RUN_ASIDE = 10  # this many messages in a row, or over half of the latest, are too many set aside
 
 TASKS = {
@@ -136,9 +137,10 @@ def _of_messages(status: Status) -> Iterator[Problem]:
             fault, remedy = causes[cause]
             what = (
                 f"The webhook has refused {counted(refusal['count'], 'post')} with {fault} "
-                f"since {moment(refusal['since'])}, and accepted none."
+                f"from {moment(refusal['since'])} on, and accepted none since."
             )
-            yield Problem(what, remedy, (status["last_vote_at"] or 0) <= refusal["since"] + 60)
+            none_since = (status["last_vote_at"] or 0) <= refusal["since"] + 60  # by the minute
+            yield Problem(what, remedy, none_since and refusal["count"] > STRAY_POSTS)
     latest = status["latest_reasons"]
     for reasons, share in ((latest, 0.5), (latest[:RUN_ASIDE], 1.0)):
         aside = [reason for reason in reasons if reason]

@@ -38,6 +38,7 @@ def answers_figure(volunteers: pd.DataFrame, lenses: str, others: str) -> Figure
     crowding = min(1, 10 / np.sqrt(len(shown)))
     area = 6 + 160 * crowding * np.sqrt(shown["n_votes"] / shown["n_votes"].max())
     flagged = shown["flag"].notna()
+    area[flagged] = area[flagged].clip(lower=40)
     for rows, name, colour, marker, alpha in [
         (~flagged, "volunteer", BLUE, "o", 0.45),
         (flagged, "flagged", VERMILION, "X", 0.9),
