@@ -15,6 +15,7 @@ PANELS = {
     "Q1-like list": (Q1_SHARES, ExpertSettings()),
     "Grades equally common": (np.full(4, 0.25), ExpertSettings()),
     "Noisier graders": (np.full(4, 0.25), ExpertSettings(noise=0.9)),
+    "No shared error": (np.full(4, 0.25), ExpertSettings(shared=0)),
     "Graders all alike": (np.full(4, 0.25), ExpertSettings(noise_spread=0, bias=0)),
 }
 

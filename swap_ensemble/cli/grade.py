@@ -7,7 +7,15 @@ import typer
 
 from swap_ensemble.cli.apply import OutOption
 from swap_ensemble.cli.common import ConfigOption, progress
-from swap_ensemble.cli.reading import TaskOption, WorkflowOption, reading_config, warn
+from swap_ensemble.cli.reading import (
+    SubjectColumnOption,
+    TaskOption,
+    VolunteerColumnOption,
+    VoteColumnOption,
+    WorkflowsOption,
+    reading_config,
+    warn,
+)
 from swap_ensemble.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,6 +38,12 @@ def grade(
         Path | None,
         typer.Option(metavar="TABLE", help="subject_id, grade: trusted grades that set the scale."),
     ] = None,
+    key: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--key", metavar="TABLE", help="The list that was graded, or its key. May be repeated."
+        ),
+    ] = None,
     letter: Annotated[
         list[str] | None,
         typer.Option(metavar="A=LABEL", help="The grade that an answer means. May be repeated."),
@@ -45,8 +59,11 @@ def grade(
         int | None, typer.Option(min=1, help="Ask for no more looks than this. [default: 10]")
     ] = None,
     config: ConfigOption = None,
-    workflow: WorkflowOption = None,
+    workflow: WorkflowsOption = None,
     task: TaskOption = None,
+    subject_column: SubjectColumnOption = None,
+    volunteer_column: VolunteerColumnOption = None,
+    vote_column: VoteColumnOption = None,
 ) -> None:
     """Combine A/B/C/X votes into grades, allowing for each grader's bias and reliability."""
     from swap_ensemble.jobs.grade import grade as run
@@ -55,9 +72,17 @@ def grade(
         graded = run(
             files,
             out,
-            reading_config(config, workflow=workflow, task=task),
+            reading_config(
+                config,
+                workflow=workflow,
+                task=task,
+                subject_column=subject_column,
+                volunteer_column=volunteer_column,
+                vote_column=vote_column,
+            ),
             graders_out=graders,
             reference=reference,
+            lists=key or (),
             letters=dict(map(_label_and_letter, letter or ())),
             unordered=unordered,
             confidence=confidence,

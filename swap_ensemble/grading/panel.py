@@ -50,7 +50,7 @@ def consensus(
     votes = _first_votes(votes, column)
     subject, subjects = pd.factorize(votes["subject_id"], sort=True)
     grader, graders = pd.factorize(votes["volunteer_id"], sort=True)
-    trusted = (pd.Series() if reference is None else reference).reindex(subjects)
+    trusted = (pd.Series() if reference is None else reference).astype(object).reindex(subjects)
     labels = _labels(pd.concat([votes[column], trusted.dropna()]), ordered)
     answer, known = labels.get_indexer(votes[column]), labels.get_indexer(trusted)
 

@@ -3,46 +3,55 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 from swap_ensemble.grading.scale import grade_of
+from swap_ensemble.ids import by_subject, look_up
 from swap_ensemble.inputs.answers import label_key
 from swap_ensemble.inputs.exports.votes import read_answers
+from swap_ensemble.inputs.key import is_opaque, key_beside
 from swap_ensemble.inputs.truth import read_labelled, refuse
-from swap_ensemble.tables import column_names, read_part, table_files
-from swap_ensemble.tables.cells import ids_like
+from swap_ensemble.inputs.vote_tables import read_answer_tables
+from swap_ensemble.inputs.votes import sort_by_content
+from swap_ensemble.tables import column_names, numbers
 from swap_ensemble.tables.ledger import Ledger
 
 ANSWER_COLUMNS = ("grade", "answer", "vote", "truth")
-GRADER_COLUMNS = (
-    "volunteer_id",
-    "grader_id",
-    "expert_id",
-    "user_id",
-    "grader",
-    "expert",
-    "user_name",
-)
+DESIGN = ("reason", "inclusion_prob")
+"""Why ``select`` listed a subject, and its chance of being listed."""
 
 
-def read_graders_answers(paths: Sequence[Path], config: Config) -> tuple[pd.DataFrame, Ledger]:
-    """``subject_id, volunteer_id, answer`` in order, and ``object_id`` where it is known.
+def read_graders_answers(
+    paths: Sequence[Path], config: Config, lists: Sequence[Path] = ()
+) -> tuple[pd.DataFrame, Ledger]:
+    """``subject_id, volunteer_id, answer`` in order, with ``object_id`` and ``DESIGN`` if known.
 
     An answer is text, in the commonest of its spellings. A person's repeat views are left out.
+    ``lists`` are those that ``select`` wrote for the graders, or their keys.
     """
-    files = [file for path in paths for file in table_files(path)]
-    exports = [file for file in files if "annotations" in column_names(file)]
-    exported, ledger = read_answers(exports, config) if exports else (None, Ledger())
-    tables = [exported, *(_read_plain(file, ledger) for file in files if file not in exports)]
-    used = [table for table in tables if table is not None and len(table)]
-    if not used:
+    files = sort_by_content(paths, config)
+    lists, plain = [*lists, *files["keys"]], files["votes"] + files["subjects"]
+    tables, ledger = [], Ledger()
+    if files["exports"]:
+        keys = [p for p in lists if key_beside(p).exists() or "upload_id" in column_names(p)]
+        exported, ledger = read_answers(files["exports"], config, keys)
+        tables.append(exported)
+    if plain:
+        tables.append(
+            read_answer_tables(plain, config.votes, ledger).drop(columns=["file", "line"])
+        )
+    if not (used := [table.astype({"answer": str}) for table in tables if len(table)]):
         raise ledger.nothing_usable()
     votes = pd.concat(used, ignore_index=True)
     for name in ("subject_id", "volunteer_id"):
         votes[name] = votes[name] if votes[name].dtype.kind == "i" else votes[name].astype(str)
+    own = [path for path in plain if {"subject_id", "inclusion_prob"} <= {*column_names(path)}]
+    for path in (*lists, *own):
+        for name, values in _read_design(path, votes).items():
+            listed = pd.Series(look_up(values, votes["subject_id"]))
+            votes[name] = votes[name].fillna(listed) if name in votes else listed
     repeated = votes.duplicated(["subject_id", "volunteer_id"])
     ledger.left_out["repeat views"] += int(repeated.sum())
     spellings = votes["answer"].value_counts().index
@@ -60,9 +69,13 @@ def as_grades(answers: pd.Series, letters: Mapping[str, str]) -> pd.Series:
 def read_reference(path: Path, votes: pd.DataFrame, letters: Mapping[str, str]) -> pd.Series:
     """The trusted grades or answers, spelt as in ``votes`` and indexed by its subject ids."""
     table = read_labelled(path)
-    column = _first_of(ANSWER_COLUMNS, list(table), path)
+    if (column := next((name for name in ANSWER_COLUMNS if name in table), None)) is None:
+        raise InputError(
+            f"{path} has no column grade or answer. It has {', '.join(table)[:300]}. "
+            "Rename the right one."
+        )
     table = table.dropna(subset=["subject_id", column])
-    answers = _as_text(table[column])
+    answers = table[column].astype(str).str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
     if "grade" in votes:
         answers = as_grades(answers, letters)
         refuse(answers.isna(), table[column], path, "is not a grade. Use A, B, C or X")
@@ -72,44 +85,25 @@ def read_reference(path: Path, votes: pd.DataFrame, letters: Mapping[str, str]) 
     ids = table["subject_id"]
     clash = ids.duplicated() & ~pd.concat([ids, answers], axis=1).duplicated()
     refuse(clash, ids, path, "has a conflicting answer on an earlier line. Keep the right one")
-    trusted = answers.set_axis(ids)[~ids.duplicated().to_numpy()]
-
-    subjects = votes.drop_duplicates("subject_id").set_index("subject_id", drop=False)
-    keys = [subjects[name].dropna() for name in ("subject_id", "object_id") if name in subjects]
-    found = [key.map(_keyed_like(trusted, key)).dropna() for key in keys]
-    if not (best := max(found, key=len)).size:
+    trusted = _of_voted_subjects(answers.set_axis(ids)[~ids.duplicated().to_numpy()], votes)
+    if trusted.empty:
         raise InputError(f"No subject of {path} has a vote. Check its subject_id column.")
-    return best
+    return trusted
 
 
-def _keyed_like(values: pd.Series, ids: pd.Series) -> pd.Series:
-    index = ids_like(values.index, ids)
-    return values.set_axis(index)[index.notna()]
+def _read_design(path: Path, votes: pd.DataFrame) -> dict[str, pd.Series]:
+    """Those columns of ``DESIGN`` that the list at ``path`` has, by subject."""
+    path = key_beside(path) if is_opaque(column_names(path)) else path
+    table = read_labelled(path)
+    if "inclusion_prob" in table:
+        table["inclusion_prob"] = numbers(table, "inclusion_prob", path)
+    table = table.dropna(subset="subject_id").drop_duplicates("subject_id").set_index("subject_id")
+    return {name: _of_voted_subjects(table[name], votes) for name in DESIGN if name in table}
 
 
-def _read_plain(path: Path, ledger: Ledger) -> pd.DataFrame:
-    part = read_part(path, require=("subject_id",))
-    names = part.table.column_names
-    columns = {
-        "subject_id": part.ids("subject_id"),
-        "volunteer_id": part.ids(_first_of(GRADER_COLUMNS, names, path)),
-        "answer": part.values(_first_of(ANSWER_COLUMNS[:3], names, path)),
-    }
-    sieve = part.sieve(ledger)
-    for name, cells in columns.items():
-        sieve.skip(np.asarray(cells.is_null(nan_is_null=True)), f"there is no {name}")
-    table = pd.DataFrame({name: c.filter(sieve.kept).to_pandas() for name, c in columns.items()})
-    return table.assign(answer=_as_text(table["answer"]))
-
-
-def _as_text(answers: pd.Series) -> pd.Series:
-    return answers.astype(str).str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
-
-
-def _first_of(wanted: Sequence[str], names: Sequence[str], path: Path) -> str:
-    if not (found := [name for name in wanted if name in names]):
-        raise InputError(
-            f"{path} has no column {' or '.join(wanted[:2])}. It has {', '.join(names)[:300]}. "
-            "Rename the right one."
-        )
-    return found[0]
+def _of_voted_subjects(values: pd.Series, votes: pd.DataFrame) -> pd.Series:
+    """``values``, which may have come by object, under the ids of the subjects that have votes."""
+    subjects = votes.drop_duplicates("subject_id").set_index("subject_id")
+    if "object_id" in subjects:
+        values = by_subject(values, subjects["object_id"])
+    return pd.Series(look_up(values, subjects.index), subjects.index).dropna()

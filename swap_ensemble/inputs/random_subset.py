@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from swap_ensemble.errors import InputError
+from swap_ensemble.ids import ids_like
 from swap_ensemble.inputs.golds import BINARY_WORDS, decode
 from swap_ensemble.inputs.truth import read_labelled, refuse
 from swap_ensemble.tables import numbers
-from swap_ensemble.tables.cells import ids_like
 
 
 def read_random_subset(path: Path, subjects: pd.Index, id_column: str | None) -> pd.Series:

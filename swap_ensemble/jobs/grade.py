@@ -12,7 +12,7 @@ from swap_ensemble.errors import InputError
 from swap_ensemble.grading import consensus
 from swap_ensemble.grading.panel import CONFIDENCE, MAX_VOTES
 from swap_ensemble.inputs.answers import label_key
-from swap_ensemble.inputs.grades import as_grades, read_graders_answers, read_reference
+from swap_ensemble.inputs.grades import DESIGN, as_grades, read_graders_answers, read_reference
 from swap_ensemble.output import output_file
 from swap_ensemble.tables import write_table
 from swap_ensemble.tables.ledger import Ledger
@@ -26,12 +26,13 @@ class Graded:
 
 
 def grade(
-    files: Sequence[Path],
-    out: Path,
+    files: Sequence[str | Path],
+    out: str | Path,
     config: Config | None = None,
     *,
-    graders_out: Path | None = None,
-    reference: Path | None = None,
+    graders_out: str | Path | None = None,
+    reference: str | Path | None = None,
+    lists: Sequence[str | Path] = (),
     letters: Mapping[str, str] | None = None,
     unordered: bool = False,
     confidence: float | None = None,
@@ -39,27 +40,29 @@ def grade(
     progress: Callable[[str], None] = lambda step: None,
 ) -> Graded:
     """Write a row per subject to ``out``. ``letters`` gives the grade of each other label."""
-    if graders_out and graders_out.resolve() == out.resolve():
+    if graders_out and Path(graders_out).resolve() == Path(out).resolve():
         raise InputError(f"--out and --graders are both {out}. Give each its own file.")
     progress("Reading")
-    votes, ledger = read_graders_answers(files, config or Config())
+    paths, designs = [*map(Path, files)], [*map(Path, lists)]
+    votes, ledger = read_graders_answers(paths, config or Config(), designs)
     if not unordered:
         votes = _with_grades(votes, letters or {}, ledger)
-    trusted = read_reference(reference, votes, letters or {}) if reference else None
+    trusted = read_reference(Path(reference), votes, letters or {}) if reference else None
     progress("Weighing the graders")
     result = consensus(
         votes, trusted, confidence=confidence or CONFIDENCE, max_votes=max_votes or MAX_VOTES
     )
     subjects = result.subjects
-    if "object_id" in votes:
-        objects = votes.drop_duplicates("subject_id").set_index("subject_id")["object_id"]
-        subjects.insert(1, "object_id", objects.reindex(subjects["subject_id"]).array)
+    described = votes.filter(["object_id", *DESIGN]).dropna(axis=1, how="all")
+    for name, column in described.groupby(votes["subject_id"]).first().items():
+        place = 1 if name == "object_id" else subjects.shape[1]
+        subjects.insert(place, name, column.reindex(subjects["subject_id"]).array)
 
-    inputs = [*files, *filter(None, [reference])]
+    inputs = [*paths, *designs, *([Path(reference)] if reference else [])]
     with ExitStack() as outputs:
         for table, path in ((subjects, out), (result.graders, graders_out)):
             if path:
-                write_table(table, outputs.enter_context(output_file(path, inputs=inputs)))
+                write_table(table, outputs.enter_context(output_file(Path(path), inputs=inputs)))
     return Graded(subjects, result.graders, ledger)
 
 

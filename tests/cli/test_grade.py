@@ -1,7 +1,10 @@
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
+
+from swap_ensemble.inputs.key import extend_key
 
 VOTES = pd.DataFrame(
     [(subject, who, grade) for subject, grade in enumerate("ABCXXX", 1) for who in (7, 8, 9)],
@@ -16,7 +19,7 @@ def in_scratch(tmp_path, monkeypatch):
     VOTES.to_csv("votes.csv", index=False)
 
 
-def write_export(labels):
+def write_export(labels, metadata=lambda subject: {"#object_id": str(subject)}):
     rows = [
         {
             "classification_id": number,
@@ -24,7 +27,7 @@ def write_export(labels):
             "user_id": who,
             "workflow_id": 1,
             "annotations": json.dumps([{"task": "T0", "value": labels[grade]}]),
-            "subject_data": json.dumps({100 + subject: {"#object_id": str(subject)}}),
+            "subject_data": json.dumps({100 + subject: metadata(subject)}),
             "subject_ids": 100 + subject,
         }
         for number, subject, who, grade in VOTES.itertuples()
@@ -49,6 +52,35 @@ def test_an_exports_grades_fit_the_networks_through_the_object_id(cli):
     cli("grade", "export.csv", "--out", "grades.csv")
     said = cli("ensemble", "fit", "nets.csv", "--truth", "grades.csv", "--out", "m.json").stdout
     assert "6 matched, 2 lenses" in said
+
+
+def test_a_no_break_space_does_not_make_two_graders_of_one(cli):
+    names = ["Grader\N{NO-BREAK SPACE}7", *("Grader " + VOTES["volunteer_id"][1:].astype(str))]
+    VOTES.assign(volunteer_id=names).to_csv("votes.csv", index=False)
+    assert "by 3 graders" in cli("grade", "votes.csv", "--out", "grades.csv").stdout
+
+
+@pytest.mark.parametrize("route", ["column", "list", "metadata", "key"])
+def test_the_chance_of_being_listed_reaches_the_truth(cli, route):
+    chances = [1, 1, 0.5, 0.25, 0.125, 0.0625]
+    listed = pd.DataFrame({"subject_id": range(1, 7), "inclusion_prob": chances, "reason": "top"})
+    listed[::-1].to_csv("list.csv", index=False)
+    letters, arguments = dict(zip("ABCX", "ABCX", strict=True)), ["export.csv"]
+    if route == "column":
+        VOTES.merge(listed).to_csv("export.csv", index=False)
+    elif route == "list":
+        arguments = ["votes.csv", "--key", "list.csv"]
+    elif route == "metadata":
+        write_export(letters, lambda n: {"#object_id": str(n), "#inclusion_prob": chances[n - 1]})
+    else:
+        key = extend_key(listed, Path("list-key.csv"))
+        write_export(letters, lambda n: {"#upload_id": key.index[n - 1]})
+        arguments += ["--key", "list.csv"]
+    cli("grade", *arguments, "--out", "grades.csv")
+    grades = pd.read_csv("grades.csv")
+    assert grades["inclusion_prob"].tolist() == chances
+    assert route == "metadata" or (grades["reason"] == "top").all()
+    assert grades.get("object_id", grades["subject_id"]).tolist() == [1, 2, 3, 4, 5, 6]
 
 
 def test_other_labels_have_no_order_until_given_letters(cli):
