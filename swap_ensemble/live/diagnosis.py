@@ -29,7 +29,11 @@ TASKS = {
     "scoring": "keeping up with the votes",
     "sending": "keeping up with the decisions",
     "review": "working out the queue and the candidates",
-    "steer": "updating the subject sets on Zooniverse",
+    "steer": "checking and setting up the workflow",
+    "golds": "listing the sets of golds",
+    "pool": "listing the pool",
+    "queue": "updating the queue's subject set",
+    "confirm": "checking retirements on Zooniverse",
     "retire": "sending retirements to Zooniverse",
     "promote": "sending candidates to Zooniverse",
     "reduce": "posting scores to Caesar",
@@ -186,8 +190,6 @@ def _of_delays(status: Status) -> Iterator[Problem]:
 
 
 def _of_settings(status: Status) -> Iterator[Problem]:
-    for fault in (status["platform"] or {}).get("faults") or []:
-        yield Problem(fault)
     for kind, count in [*status["unknown_kinds"].items()][:LISTED]:
         what = f"Subjects marked {kind[:40]!r} count as tests ({count:,} so far)."
         yield Problem(what, "List that value under lens, dud or test in the config's [golds].")

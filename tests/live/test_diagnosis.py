@@ -2,10 +2,12 @@
 
 import html
 import json
+import shlex
 import shutil
 import time
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 from starlette.testclient import TestClient
 
@@ -14,7 +16,7 @@ from swap_ensemble.live.store.file import exclusive
 from swap_ensemble.live.store.problems import Problem, set_problems
 from swap_ensemble.live.store.status import read_status
 from swap_ensemble.live.web import Secrets, create_app
-from tests.live.helpers import PLAIN, posted
+from tests.live.helpers import MARK, PLAIN, posted
 
 HOUR = 3600
 
@@ -138,3 +140,25 @@ def test_status_names_a_full_disk(running, cli, monkeypatch, free, words):
     found = json.loads(cli("status", "--state", running.path, "--json").stdout)["verdict"]
     assert words in whats(found)[0]
     assert ("not being stored" in found["votes"]) == (free == 0)
+
+
+@pytest.mark.parametrize(("user", "session"), [(77, "tab"), (None, "--it's $(a) session")])
+def test_the_advice_on_banning_works_when_followed(running, cli, user, session):
+    def follow(verb):
+        lines = cli("status", "--state", running.path).stdout.splitlines()
+        (advice,) = (line for line in lines if f"swap-ensemble {verb} " in line)
+        cli(*shlex.split(advice)[1:])
+        running.step("review")
+        return running.store.note("review")["votes_banned"]
+
+    spam = (posted(n, 600 + n, user, MARK) for n in range(1, 31))
+    running.post(*(message | {"metadata": {"session": session}} for message in spam))
+    running.train(1)
+    running.step()
+    assert (follow("ban"), follow("unban")) == (30, 0)
+
+
+def test_no_subject_is_both_queued_and_waiting(live, cli):
+    priors = pd.DataFrame({"prob": 0.1}, range(501, 531))
+    live.start(PLAIN, {"queue": {"size": 10}}, priors=priors).step()
+    assert "10 queued, 0 retired, 20 waiting" in cli("status", "--state", live.path).stdout

@@ -47,25 +47,6 @@ def read_status(store: Store, *, now: float) -> dict[str, Any]:
         }
 
 
-def warnings(status: Mapping[str, Any]) -> list[str]:
-    """What needs a person's attention, in sentences."""
-    found = [f"{part} is failing: {error}" for part, error in status["errors"].items()]
-    found += (status["platform"] or {}).get("faults", [])
-    for kind, count in [*status["unknown_kinds"].items()][:LISTED]:
-        found.append(f"{count:,} subjects marked {kind[:40]!r} count as tests. List it in [golds].")
-    review = status["review"] or {}
-    if review.get("priors_unmatched"):
-        found.append(
-            "No prior belongs to a known subject. Key them by Zooniverse subject id, or by the "
-            "object id in the subjects' metadata."
-        )
-    if strangers := review.get("bans_unmatched"):
-        found.append(f"No vote is from the banned {strangers[:LISTED]}. Ban by volunteer_id.")
-    if review.get("votes") and not review["votes_on_golds"]:
-        found.append("No vote is on a gold yet. Check the [golds] settings, or give --golds.")
-    return found
-
-
 def unsent(status: Mapping[str, Any]) -> list[str]:
     """What is waiting to be sent, or would be sent if writing were on."""
     counts = {action: n["due"] + n["sent"] for action, n in status["decisions"].items()}
