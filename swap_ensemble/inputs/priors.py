@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from swap_ensemble.errors import InputError
+from swap_ensemble.inputs.answers import label_key
 from swap_ensemble.tables import locate, numbers, read_table
 
 
@@ -21,7 +22,8 @@ def read_priors_and_sample(path: Path) -> tuple[pd.Series, pd.Series | None]:
         raise InputError(f"{path} gives no subject a prob. Use `ensemble apply`'s output.")
     if not {"reason", "inclusion_prob"} <= {*table}:
         return priors, None
-    drawn = table[table["reason"].astype(str).str.lower() == "random"]
+    drawn_by = [text for text in table["reason"].unique() if label_key(str(text)) == "random"]
+    drawn = table[table["reason"].isin(drawn_by)]
     return priors, _probabilities(drawn, "inclusion_prob", path) if len(drawn) else None
 
 

@@ -32,8 +32,8 @@ class Metadata:
     examples: list[Mapping[str, Any]] = field(default_factory=list)
     """The first subjects' metadata, for a user who must choose a key in it."""
 
-    def add(self, subject: object, metadata: Mapping[str, Any], settings: GoldsConfig) -> None:
-        self.rows.append((subject, *subject_facts(metadata, settings)))
+    def add(self, subject: object, facts: SubjectFacts, metadata: Mapping[str, Any]) -> None:
+        self.rows.append((subject, *facts))
         if len(self.examples) < N_EXAMPLES:
             self.examples.append(metadata)
 
@@ -54,9 +54,10 @@ def read_subject_export(path: Path, settings: GoldsConfig) -> Metadata:
             metadata = json_object(str(text), "metadata")
         except InputError as error:
             raise InputError(f"{locate(path, row)}: {error}. Export the subjects again.") from None
-        with suppress(InputError, KeyError, IndexError):
-            metadata[settings.image_keys[0]] = json_object(str(locations), "locations")["0"]
-        found.add(subject, metadata, settings)
+        facts = subject_facts(metadata, settings)
+        with suppress(InputError, KeyError):
+            facts = facts._replace(image=json_object(str(locations), "locations")["0"])
+        found.add(subject, facts, metadata)
     return found
 
 

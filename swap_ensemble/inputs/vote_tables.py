@@ -127,7 +127,7 @@ def _spelling(text: str, listed: set[str]) -> str | None:
     """A cell as an answer. One that usually means "missing" is an answer if it is listed."""
     if text in cells.MISSING and (not text or label_key(text) not in listed):
         return None
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
+    return re.sub(r"^(-?\d+)([.,]0+)?([eE]\+?0+)?$", r"\1", text)
 
 
 def _plain_words(rule: VoteRule) -> dict[str, int]:

@@ -17,6 +17,7 @@ from swap_ensemble.inputs.answers import NoVote, answers_in
 from swap_ensemble.inputs.exports import fields
 from swap_ensemble.inputs.exports.classifications import NO_ID, Export, categories
 from swap_ensemble.inputs.exports.extracts import as_export
+from swap_ensemble.inputs.golds import subject_facts
 from swap_ensemble.inputs.sieve import list_broken
 from swap_ensemble.tables import Batch, cells, open_table
 from swap_ensemble.tables.ledger import Ledger
@@ -93,7 +94,7 @@ class _Parser:
         ids = []
         for key, metadata in data.items() if isinstance(data, dict) else ():
             if isinstance(metadata, dict):
-                self._export.metadata.add(key, metadata, self._settings)
+                self._export.metadata.add(key, subject_facts(metadata, self._settings), metadata)
                 if GRID_KEY in metadata:
                     self._export.grids[key] = str(metadata[GRID_KEY]).split("-")
             if isinstance(metadata, dict) or key.isdigit():
