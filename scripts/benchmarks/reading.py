@@ -1,6 +1,6 @@
 """Time the reading of a large export and of a large vote table, beside DuckDB's bare parse.
 
-Target: an export is read in 1.5 times what DuckDB takes to give its needed fields as text.
+Target: an export is read in 1.5 times what DuckDB takes to parse its needed fields and keep none.
 """
 
 import argparse
@@ -42,8 +42,8 @@ def best(job, repeats: int) -> np.ndarray:
 
 
 def compare(path: Path, fields: str, repeats: int) -> None:
-    query = f"SELECT {fields} FROM read_csv(?, all_varchar = true)"
-    bare = best(lambda: duckdb.execute(query, [str(path)]).to_arrow_table(), repeats)
+    query = f"SELECT count(COLUMNS(*)) FROM (SELECT {fields} FROM read_csv(?))"
+    bare = best(lambda: duckdb.execute(query, [str(path)]).fetchall(), repeats)
     ours = best(lambda: read_votes([path], Config()), repeats)
     for clock, theirs, seconds in zip(("wall", "CPU"), bare, ours, strict=True):
         ratio = seconds / theirs

@@ -34,7 +34,8 @@ class SubjectFacts(NamedTuple):
     upload_id: str | None = None
     """The opaque id under which a key says what the subject is."""
     inclusion_prob: str | None = None
-    """The chance that it had of being listed, as older manifests published it."""
+    reason: str | None = None
+    """The chance that it had of being listed, and why it was, as older manifests published them."""
 
 
 def subject_facts(metadata: Mapping[str, Any], settings: GoldsConfig) -> SubjectFacts:
@@ -50,6 +51,7 @@ def subject_facts(metadata: Mapping[str, Any], settings: GoldsConfig) -> Subject
         value if gold is None and value not in settings.test else None,
         _text(metadata.get(UPLOAD_ID_FIELD)),
         _text(metadata.get("#inclusion_prob")),
+        _text(metadata.get("#reason")),
     )
 
 

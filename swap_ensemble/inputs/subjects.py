@@ -19,8 +19,8 @@ from swap_ensemble.tables import cells, locate, read_table
 from swap_ensemble.tables.ledger import Ledger
 
 N_EXAMPLES = 1000
-_TEXTS = ("subject_id", "object_id", "image", "unknown", "upload_id", "inclusion_prob")
-_KEY_COLUMNS = {"object_id": "subject_id", "image": "image_1", "inclusion_prob": "inclusion_prob"}
+_TEXTS = ("subject_id", "object_id", "image", "unknown", "upload_id", "inclusion_prob", "reason")
+_IN_A_KEY = {"object_id": "subject_id", "image": "image_1"}
 
 
 @dataclass
@@ -130,8 +130,10 @@ def require_keys(known: pd.DataFrame, ids: Iterable[Any], notes: list[str] | Non
 def _from_key(key: pd.DataFrame, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """What the key says of the subjects that carry its upload ids."""
     facts = key.filter(["gold", "hard"])
-    for name, column in _KEY_COLUMNS.items():
-        facts[name] = key.get(column, pd.Series(index=key.index)).astype("string")
+    for name in ("object_id", "image", "inclusion_prob", "reason"):
+        facts[name] = key.get(_IN_A_KEY.get(name, name), pd.Series(index=key.index)).astype(
+            "string"
+        )
     facts["image"] = facts["image"].where(facts["image"].str.match("https?://", na=False))
     uploads = pd.concat(table[["subject_id", "upload_id"]].dropna() for table in tables)
     return uploads.drop_duplicates().join(facts, on="upload_id", how="inner")

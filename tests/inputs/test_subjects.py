@@ -46,10 +46,13 @@ def test_a_second_list_needs_its_key_only_if_its_votes_count(read, key):
 
 
 def test_graders_answers_carry_the_chance_of_being_listed(key, tmp_path):
-    older = row(9, 7, 504, "No", about={"#object_id": "14", "#inclusion_prob": "0.5"})
+    older = row(
+        9, 7, 504, "No", about={"#object_id": "14", "#inclusion_prob": "0.5", "#reason": "random"}
+    )
     answers, _ = read_answers([save(tmp_path / "e.csv", [*ROWS, older])], Config(), [key])
     chances = answers.set_index("object_id")["inclusion_prob"].dropna()
     assert chances.to_dict() == {OBJECT: 0.25, 14: 0.5}
+    assert answers["reason"].dropna().tolist() == ["random"]
 
 
 def test_a_subject_export_names_its_objects_through_the_key(key, tmp_path):

@@ -71,8 +71,8 @@ def read_answers(
 ) -> tuple[pd.DataFrame, Ledger]:
     """``subject_id, volunteer_id, answer`` for one question, in order, repeat views included.
 
-    An answer is its label without Markdown, in the commonest of its spellings. ``object_id``
-    and ``inclusion_prob`` are added where the metadata or the ``keys`` have any.
+    An answer is its label without Markdown, in the commonest of its spellings. ``object_id``,
+    ``inclusion_prob`` and ``reason`` are added where the metadata or the ``keys`` have any.
     """
     export = read_export(paths, config, ledger := Ledger())
     tasks = {each.id: task for each, task, _ in _chosen(export, config.votes, binary=False)}
@@ -95,7 +95,7 @@ def read_answers(
         [export.metadata], config.golds, Ledger(notes=ledger.notes), keys=keys
     )
     require_keys(known, table["subject_id"].unique())
-    for name in ("object_id", "inclusion_prob"):
+    for name in ("object_id", "inclusion_prob", "reason"):
         if known[name].notna().any():
             table[name] = look_up(known[name], table["subject_id"])
     return table, ledger
