@@ -16,6 +16,7 @@ from swap_ensemble.rehearsal.standin.project import Project, untouched_workflow
 from swap_ensemble.rehearsal.standin.server import StandIn
 from swap_ensemble.rehearsal.survey import Survey, own_survey, simulated_survey
 
+GALAXIES_PER_VOTE = 2
 VOTES_PER_SUBJECT = 2
 """A list is cut to the budget over this, since fewer votes than that settle no subject."""
 
@@ -33,7 +34,8 @@ def rehearse(
     if material:
         survey, notes = _own(material, scores, config, conditions)
     else:
-        survey, notes = simulated_survey(votes=conditions.votes, seed=conditions.seed), []
+        galaxies = GALAXIES_PER_VOTE * conditions.votes
+        survey, notes = simulated_survey(galaxies=galaxies, seed=conditions.seed), []
     with ExitStack() as stack:
         out = out or Path(stack.enter_context(TemporaryDirectory()))
         folder = stack.enter_context(output_folder(out))

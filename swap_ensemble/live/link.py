@@ -50,10 +50,8 @@ def platform_workers(
         steps["retire"] = lambda: may_retire() and courier.send(RETIRING), prompt
         steps["confirm"] = lambda: may_retire() and courier.confirm(RETIRING), usual
     if settings.write and settings.candidate_set:
-        steps["promote"] = (
-            lambda: plan() is not None and courier.send(PROMOTING) | courier.confirm(PROMOTING),
-            prompt,
-        )
+        steps["promote"] = lambda: plan() is not None and courier.send(PROMOTING), prompt
+        steps["confirm promotions"] = lambda: courier.confirm(PROMOTING), usual
     if settings.caesar_reducer:
         reductions = Reductions(store, api, settings)
         steps["reduce"] = lambda: reductions.post(plan()), usual

@@ -40,9 +40,9 @@ class Survey:
         return path
 
 
-def simulated_survey(*, votes: int, seed: int) -> Survey:
+def simulated_survey(*, galaxies: int, seed: int) -> Survey:
     """The networks' best tenth of a sky. Their priors come from another sky."""
-    earlier, sky = (_sky(max(2 * votes, 2000), 2 * seed + each) for each in (0, 1))
+    earlier, sky = (_sky(galaxies, 2 * seed + each) for each in (0, 1))
     prob = Ensemble().fit(earlier.scores, earlier.truth).predict(sky.scores)
     priors = pd.Series(np.asarray(prob), sky.scores.index)
     best = priors.nlargest(int(LISTED_SHARE * len(priors))).index

@@ -5,6 +5,7 @@ import re
 import secrets
 import sys
 import threading
+import time
 from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Literal, Self
@@ -34,6 +35,7 @@ class StandIn(ThreadingHTTPServer):
         self.secret = secrets.token_hex(16)
         self.tokens: set[str] = set()
         self.token_seconds = 7200
+        self.reply_seconds = 0.0
         self.calls: list[str] = []
         self.fault: Callable[[str], Fault | None] = lambda call: None
 
@@ -81,6 +83,7 @@ class _Handler(BaseHTTPRequestHandler):
                 Answer(502, b"Bad gateway") if fault == "lost reply" else answer
             )
             content = content if isinstance(content, bytes) else json.dumps(content).encode()
+        time.sleep(self.server.reply_seconds)
         self.send_response(status)
         for name, value in {**headers, "Content-Length": str(len(content))}.items():
             self.send_header(name, value)
