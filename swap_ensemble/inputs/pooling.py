@@ -81,7 +81,8 @@ class Pooling:
     def others(self) -> pd.Series:
         """By each id that stands for several subjects, the other ids with spaces between."""
         others = self._firsts[self._firsts != self._firsts.index]
-        return pd.Series(others.index.astype(str), others.to_numpy()).groupby(level=0).agg(" ".join)
+        spaced = pd.Series(" " + others.index.astype(str), others.to_numpy(), dtype="str")
+        return spaced.groupby(level=0).sum().str.lstrip()
 
     def notes(self) -> list[str]:
         """A warning of object ids that are on too many subjects to be believed."""

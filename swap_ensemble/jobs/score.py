@@ -49,7 +49,8 @@ def load_campaign(
     paths, keys = _paths(files), _paths(keys)
     tables = {"priors": _path(priors), "features": _path(features), "grades": _path(grades)}
     knowledge = read_knowledge(config, scores=_paths(scores), **tables)
-    sources = {"subjects": _path(subjects), "golds": _path(golds), "hard_sims": _path(hard_sims)}
+    sources: dict[str, Any] = {"subjects": _path(subjects), "golds": _path(golds)}
+    sources["hard_sims"] = _path(hard_sims)
     if any(not path.is_dir() and file_format(path) == "sqlite" for path in paths):
         from swap_ensemble.live.store.state import read_lived, read_state
 
