@@ -118,8 +118,9 @@ def _read_rows(
         raise InputError(f"{path} lists no subject. Check that it is the right file.")
     if is_opaque(table.columns):
         table = _through_key(table, path)
-    if not image_columns(table):
-        table = table.rename(columns={name: "image" for name in _FILE_COLUMNS if name in table})
+    for name in (name for name in _FILE_COLUMNS if name in table and not image_columns(table)):
+        if table[name].astype(str).str.lower().str.endswith(IMAGE_ENDINGS).any():
+            table = table.rename(columns={name: "image"})
     table = _with_ids(table, path, named_by_file=all_golds)
     table = table.assign(**_kinds(table, path, settings, required=all_golds))
     table = _with_images(table, path, material) if pictured else with_images(table, ())
@@ -148,7 +149,7 @@ def _with_ids(table: pd.DataFrame, path: Path, *, named_by_file: bool) -> pd.Dat
     frames = image_columns(table)
     if named_by_file and frames and not {"subject_id", "object_id", "id"} & {*table}:
         return table.assign(subject_id=[Path(str(name)).stem for name in table[frames[0]]])
-    name = find_id(path, table.columns.drop("upload_id", errors="ignore"), ["object_id"])
+    name = find_id(path, table.columns.drop("upload_id", errors="ignore"))
     return table.drop(columns=name).assign(subject_id=table[name])
 
 
@@ -182,6 +183,10 @@ def _with_images(table: pd.DataFrame, path: Path, material: Material) -> pd.Data
     patterns = () if own and path == material.golds else material.images
     if cutouts and not (own or patterns):
         table = table.join(find_cutouts(cutouts.absolute(), table["subject_id"]))
+    elif not (own or patterns) and key_beside(path).exists():  # As `select --image` left it.
+        key = read_key([key_beside(path)])
+        key = key.set_axis(identities(key))[image_columns(key)].groupby(level=0).first()
+        table = table.join(key.reindex(identities(table)).set_axis(table.index))
     table = with_images(table, patterns)
     folders = [cutouts, path.parent] if cutouts else [path.parent]
     frames, home = image_columns(table), material.table.parent.resolve()

@@ -89,7 +89,9 @@ class QueueSet:
             if add or remove:
                 log.info("Queue: added %d subjects, removed %d", len(add), len(remove))
             add, remove, unlinked = set(), set(), unlinked - turn
-        note_platform(self._store, add=len(add | unlinked), remove=len(remove))
+        note_platform(
+            self._store, add=len(add | unlinked), remove=len(remove), by_hand=len(removed)
+        )
         if not (unlinked and self._config.write):
             self._synced = plan
 

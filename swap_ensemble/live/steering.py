@@ -22,7 +22,6 @@ ANONYMOUS_VIEWS = 20
 """Zooniverse counts nothing for the anonymous, so they get the mean chance of so many views."""
 SLOW_ROUNDS = 12
 """What rarely changes is looked at once in so many rounds: once a minute, by default."""
-CLOSED = "closed_workflow"
 
 log = logging.getLogger(__name__)
 
@@ -97,15 +96,17 @@ class WorkflowKeeper:
 
     def _check_login(self, workflow: Resource) -> bool:
         """A login without the rights is told that there are no classifications."""
-        some_exist = workflow.get("classifications_count") or self._store.value(
-            "SELECT 1 FROM traffic WHERE route != 'export'"
-        )
+        routes = {route for (route,) in self._store.rows("SELECT DISTINCT route FROM traffic")}
+        some_exist = workflow.get("classifications_count") or routes - {"export"}
         if not (self._settings.poll and some_exist):
             return not self._settings.poll
         blind = not self._api.classifications(after=0, size=1)
-        what = "The workflow has classifications, but Zooniverse shows this login none of them."
-        remedy = f"A scientist or a tester may not read them. {LOGIN_HELP} Then restart."
-        set_problems(self._store, "login", [Problem(what, remedy, blocks_votes=True)] * blind)
+        problem = Problem(
+            "The workflow has classifications, but Zooniverse shows this login none of them.",
+            f"A scientist or a tester may not read them. {LOGIN_HELP} Then restart.",
+            blocks_votes=not routes & {"caesar", "sqs"},
+        )
+        set_problems(self._store, "login", [problem] if blind else [])
         return not blind
 
     def _check_golds(self, workflow: Resource) -> bool:
@@ -122,14 +123,14 @@ class WorkflowKeeper:
         """
         settings, ending = self._settings, self._ending(plan)
         ours = settings.write and settings.queue_set
-        active = workflow.get("active", True)
+        active, closed = workflow.get("active", True), f"closed_workflow_{workflow['id']}"
         if ours and ending and active:
-            self._store.set_note(CLOSED, True)
+            self._store.set_note(closed, True)
             self._api.update_workflow(lambda _: {"active": False})
             log.info("Made the workflow inactive. %s", ending.what)
-        elif ours and not ending and plan.queue and self._store.note(CLOSED):
+        elif ours and not ending and plan.queue and self._store.note(closed):
             self._api.update_workflow(lambda _: {"active": True})
-            self._store.set_note(CLOSED, False)
+            self._store.set_note(closed, False)
             log.info("Made the workflow active again")
             return
         if not ending:

@@ -86,7 +86,7 @@ class Session:
         }
         pairs = (("client_id", "client_secret"), ("username", "password"))
         if not any(self._login[name] and self._login[secret] for name, secret in pairs):
-            raise InputError(f"zooniverse.project is set, but there is no login. {LOGIN_HELP}")
+            raise InputError(f"Zooniverse is needed, but there is no login. {LOGIN_HELP}")
         self._thread = threading.local()
 
     def request(self, method: str, path: str, *, once: bool = False, **options: Any) -> Reply:

@@ -81,6 +81,14 @@ def test_only_what_is_asked_for_is_published():
     assert upload.metadata == {"#upload_id": upload.upload_id, "#object_id": "1", "#ra": "10.5"}
 
 
+def test_a_list_from_select_has_the_images_of_its_manifest():
+    make("1.png")
+    listed = make("top.csv", text="subject_id,path\n1,tile.fits\n")
+    write_manifest(pd.read_csv(listed), ["{subject_id}.png"], manifest := Path("top-manifest.csv"))
+
+    assert by_object(Material(listed)) == by_object(Material(manifest))
+
+
 def test_a_manifest_may_be_cut_down_and_given_a_caption():
     make("1.png", "2.png")
     manifest = Path("top-manifest.csv")
