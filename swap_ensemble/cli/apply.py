@@ -69,4 +69,8 @@ def apply(
             progress=step,
         )
     typer.echo("\n".join(applied.report.lines()))
-    typer.echo(f"Wrote {out}. Its probabilities sum to {applied.expected_lenses:,.1f} lenses.")
+    lenses = applied.expected_lenses
+    summed = f" Its probabilities sum to {lenses.best:,.1f} lenses." if lenses else ""
+    if lenses and lenses.high >= 0:
+        summed += f" The 90% interval is {lenses.low:,.0f} to {lenses.high:,.0f}."
+    typer.echo(f"Wrote {out}.{summed}")

@@ -111,3 +111,7 @@ def fit(
         )
     used = ", ".join(fitted.ensemble.feature_names_in_)
     typer.echo(f"Wrote {out}: the {settings.ensemble.method} of {used}.")
+    if lenses := fitted.ensemble.expected_lenses_:
+        n_graded = fitted.training.counts["lenses"]
+        if lenses.high > n_graded:
+            typer.echo(f"Expected lenses, with the {n_graded:,} graded: {lenses} at 90%.")

@@ -7,13 +7,17 @@ import typer
 
 from swap_ensemble.cli.apply import IdOption, KeepOption, OutOption, SchedulerOption, Tables, names
 from swap_ensemble.cli.common import SeedOption, print_table, progress
+from swap_ensemble.cli.reading import KeyOption
 
 if TYPE_CHECKING:
     from swap_ensemble.jobs.select import Selected
 
 select = typer.Typer(no_args_is_help=True, help="Choose the subjects to inspect next.")
 
-Ranked = Annotated[Path, typer.Argument(metavar="RANKED", help="A table from `ensemble apply`.")]
+Ranked = Annotated[
+    Path,
+    typer.Argument(metavar="RANKED", help="A table from `ensemble apply`, or a `score` folder."),
+]
 Count = Annotated[int, typer.Option(min=1, max=10**9, metavar="N", help="The length of the list.")]
 Exclude = Annotated[
     list[Path] | None,
@@ -35,6 +39,10 @@ RandomShare = Annotated[
     float, typer.Option(min=0, max=1, metavar="SHARE", help="The part of the list drawn at random.")
 ]
 Columns = Annotated[str | None, typer.Option(metavar="A,B", help="The networks' columns.")]
+Model = Annotated[
+    Path | None,
+    typer.Option(metavar="MODEL.json", help="The ranking's model, for intervals on the yields."),
+]
 CrowdCut = Annotated[
     float, typer.Option(min=0, max=1, metavar="SCORE", help="The crowd score to exceed.")
 ]
@@ -42,22 +50,37 @@ CrowdCut = Annotated[
 
 @select.command()
 def volunteers(
-    ranked: Ranked,
+    tables: Annotated[
+        list[Path],
+        typer.Argument(metavar="TABLE...", help="A table from `ensemble apply`, or raw scores."),
+    ],
     count: Count,
     out: OutOption,
     random_share: RandomShare = 0.05,
+    columns: Columns = None,
+    keep: KeepOption = None,
+    model: Model = None,
     exclude: Exclude = None,
+    key: KeyOption = None,
     images: Images = None,
     seed: SeedOption = 0,
     id_column: IdOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:
-    """The top of the networks' ensemble, and a random share."""
+    """The top of a ranking or of the networks' raw scores, and a random share."""
     from swap_ensemble.jobs import select as job
 
     with progress() as step:
-        request = job.Request(count, out, exclude, images, seed, id_column, scheduler, step)
-        selected = job.volunteers(ranked, request, random_share=random_share)
+        request = job.Request(
+            count, out, exclude, images, seed, id_column, scheduler, step, key, model
+        )
+        selected = job.volunteers(
+            tables,
+            request,
+            random_share=random_share,
+            columns=names(columns),
+            keep=names(keep) or (),
+        )
     _print(selected, count, out)
 
 
@@ -76,8 +99,18 @@ def experts(
     ] = None,
     columns: Columns = None,
     crowd_cut: CrowdCut = 1e-5,
-    random_share: RandomShare = 0.0,
+    random_share: Annotated[
+        float | None,
+        typer.Option(
+            min=0,
+            max=1,
+            metavar="SHARE",
+            help="Draw this part uniformly, and not a tenth by prob. 0 takes only the top.",
+        ),
+    ] = None,
+    model: Model = None,
     exclude: Exclude = None,
+    key: KeyOption = None,
     images: Images = None,
     seed: SeedOption = 0,
     id_column: IdOption = None,
@@ -89,7 +122,7 @@ def experts(
     with progress() as step:
         selected = job.experts(
             ranked,
-            job.Request(count, out, exclude, images, seed, id_column, scheduler, step),
+            job.Request(count, out, exclude, images, seed, id_column, scheduler, step, key, model),
             random_share=random_share,
             scores=scores or (),
             columns=names(columns),
@@ -108,7 +141,9 @@ def refinement(
         typer.Option(metavar="DIR", help="Take only what passed the cut in this `score` folder."),
     ] = None,
     crowd_cut: CrowdCut = 1e-5,
+    model: Model = None,
     exclude: Exclude = None,
+    key: KeyOption = None,
     images: Images = None,
     id_column: IdOption = None,
     scheduler: SchedulerOption = None,
@@ -117,7 +152,9 @@ def refinement(
     from swap_ensemble.jobs import select as job
 
     with progress() as step:
-        request = job.Request(count, out, exclude, images, 0, id_column, scheduler, step)
+        request = job.Request(
+            count, out, exclude, images, 0, id_column, scheduler, step, key, model
+        )
         selected = job.refinement(ranked, request, crowd=crowd, crowd_cut=crowd_cut)
     _print(selected, count, out)
 
@@ -132,6 +169,7 @@ def training(
         typer.Option(metavar="RANKED", help="The networks' own ranking, to find their mistakes."),
     ] = None,
     exclude: Exclude = None,
+    key: KeyOption = None,
     seed: SeedOption = 0,
     id_column: IdOption = None,
     scheduler: SchedulerOption = None,
@@ -140,7 +178,7 @@ def training(
     from swap_ensemble.jobs import select as job
 
     with progress() as step:
-        request = job.Request(count, out, exclude, None, seed, id_column, scheduler, step)
+        request = job.Request(count, out, exclude, None, seed, id_column, scheduler, step, key)
         selected = job.training(ranked, request, networks=networks)
     _print(selected, count, out)
 
@@ -153,6 +191,7 @@ def pilot(
     columns: Columns = None,
     keep: KeepOption = None,
     exclude: Exclude = None,
+    key: KeyOption = None,
     images: Images = None,
     seed: SeedOption = 0,
     id_column: IdOption = None,
@@ -162,29 +201,32 @@ def pilot(
     from swap_ensemble.jobs import select as job
 
     with progress() as step:
-        request = job.Request(count, out, exclude, images, seed, id_column, scheduler, step)
+        request = job.Request(count, out, exclude, images, seed, id_column, scheduler, step, key)
         selected = job.pilot(tables, request, columns=names(columns), keep=names(keep) or ())
     _print(selected, count, out)
 
 
 def _print(selected: "Selected", count: int, out: Path) -> None:
-    from swap_ensemble.strategy.selection import expected_yield
+    from swap_ensemble.inputs.key import key_beside
 
     listed = selected.listed
     for reason, number in selected.left_out.items():
         typer.echo(f"Left out: {number:,} {reason}")
-    if "prob" in listed:
-        rows = [
-            (reason, f"{subjects:,}", f"{lenses:,.1f} +/- {variance**0.5:.1f}")
-            for reason, subjects, lenses, variance in expected_yield(listed).itertuples()
-        ]
+    if unused := ", ".join(selected.unused_columns):
+        typer.echo(f"Not taken for networks: {unused}. To use them, give --columns.")
+    sizes = listed["reason"].value_counts(sort=False)
+    if selected.in_list and selected.in_all:
+        rows = [(why, f"{sizes[why]:,}", str(lenses)) for why, lenses in selected.yields.items()]
         print_table(["reason", "subjects", "expected lenses"], rows)
         typer.echo(
-            f"Expected yield: {listed['prob'].sum():,.1f} of the {selected.lenses:,.1f} lenses "
+            f"Expected yield: {selected.in_list} of the {selected.in_all} lenses "
             f"among {selected.n_candidates:,} subjects."
+            + (" Ranges are 90% intervals." if selected.in_all.high >= 0 else "")
         )
     else:
-        print_table(["reason", "subjects"], listed["reason"].value_counts(sort=False).items())
+        print_table(["reason", "subjects"], sizes.items())
     if len(listed) < count:
         typer.echo(f"The list has {len(listed):,} subjects, not {count:,}: no more qualify.")
     typer.echo(f"Wrote {out}" + (f" and {selected.manifest}" if selected.manifest else ""))
+    if selected.manifest:
+        typer.echo(f"Keep {key_beside(selected.manifest)} private: it says which upload is which.")

@@ -1,27 +1,34 @@
 """An additive model of the log-odds: one smooth monotone curve per classifier, fitted together.
 
-    L = intercept + sum_j f_j(z_j),    f_j(gap) = a constant of its own
+    A = intercept + sum_j f_j(z_j),    f_j(gap) = a constant of its own
 
 Each curve is linear between a few breaks. Its slopes have a Gaussian prior, under which they
-share a common value and wander from it by a ``roughness`` that is learnt from the data.
+share a factor and wander from it by a ``roughness`` that is learnt from the data.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from swap_ensemble.arrays import Floats, logit
+from swap_ensemble.arrays import Floats
+from swap_ensemble.ensemble.labelled import Labelled
 from swap_ensemble.ensemble.logistic import covariance_of, regress
-from swap_ensemble.ensemble.rows import Rows
 
 N_SEGMENTS = 10
+N_CURVED = 12
+"""Classifiers beyond the strongest dozen get straight lines, and share one line's prior."""
 MIN_SLOPE = 0.005
 """Curves are strictly monotone, so that they add no ties."""
 FALLING = 1.5
 """A curve falls only if its straight-line slope is this many errors below 0. A weak network
 then serves to subtract the noise that it shares with a strong one."""
-INTERCEPT_SD, GAP_SD, SLOPE_SD = 30.0, 3.0, 1.5
+INTERCEPT_SD, GAP_SD, SLOPE_SD = 30.0, 3.0, 1.5  # wide: a strong network's slope is 2 or 3
+STEEPENING = 0.45
+"""The expected rise in ln(slope) per unit of z, since ranks squeeze a classifier's top scores
+together. Tuned on scripts/benchmarks/truthful, where 0.3 to 0.6 do as well."""
+STEEPENING_REACH = (-2.5, 2.0)  # in z, from the median lens
 ROUGH = 0.3
 """The roughness that we expect of a curve, as a share of its slope."""
 MAX_ROUGHNESS = 10.0
@@ -31,7 +38,15 @@ MAX_ROUGHNESS = 10.0
 def linear_design(z: Floats) -> tuple[Floats, Floats]:
     """Columns for the intercept, each gap and each slope, and the precision of their priors."""
     design = np.column_stack([np.ones(z.shape[1]), np.isnan(z).T, np.nan_to_num(z).T])
-    return design, np.repeat([INTERCEPT_SD, GAP_SD, SLOPE_SD], [1, len(z), len(z)]) ** -2.0
+    slope_sd = SLOPE_SD * min(N_CURVED / len(z), 1)
+    return design, np.repeat([INTERCEPT_SD, GAP_SD, slope_sd], [1, len(z), len(z)]) ** -2.0
+
+
+def fit_line(rows: Labelled) -> Floats:
+    """The coefficients of ``linear_design``: plain logistic regression on the normal scores."""
+    few, _ = rows.thinned()
+    design, precision = linear_design(few.z)
+    return regress(design, few.evidence, few.weight, np.diag(precision))
 
 
 def linear_log_odds(z: Floats, coefficients: Floats) -> Floats:
@@ -64,43 +79,59 @@ class Additive:
     breaks: list[Floats]
     coefficients: Floats
     """In the order of ``spline_design``."""
-    covariance: Floats
 
     @classmethod
-    def fit(cls, rows: Rows, spans: list[Floats], line: Floats) -> Self:
-        """``spans`` holds each classifier's lowest and highest z, and ``line`` a linear fit."""
-        breaks = [_breaks(z, rows, span) for z, span in zip(rows.z, spans, strict=True)]
+    def fit(cls, rows: Labelled, spans: list[Floats], line: Floats) -> tuple[Self, Floats]:
+        """The model and its covariance. ``spans`` holds each classifier's lowest and highest z."""
+        fixed = 1 + len(spans)
+        curved = np.argsort(np.argsort(-np.abs(line[fixed:]), kind="stable")) < N_CURVED
+        breaks = [
+            _breaks(z, rows, span) if is_curved else np.unique(span)
+            for z, span, is_curved in zip(rows.z, spans, curved, strict=True)
+        ]
         design, parts = spline_design(rows.z, breaks), _parts(breaks)
-        fixed = parts[0].start
         coefficients = np.append(line[:fixed], np.repeat(line[fixed:], _sizes(breaks)))
-        bounds = np.full((2, design.shape[1]), [[-np.inf], [np.inf]])
-        for part, falls in zip(parts, _falling(rows, line), strict=True):
-            bounds[int(falls), part] = -MIN_SLOPE if falls else MIN_SLOPE
         gap_sd = np.where(np.isnan(rows.z).any(axis=1), GAP_SD, 0.3)
-        precision = np.zeros((design.shape[1], design.shape[1]))
-        precision[:fixed, :fixed] = np.diag(np.append(INTERCEPT_SD, gap_sd) ** -2.0)
-        roughness = np.full(len(parts), 0.5)
+        sd = np.full(design.shape[1], SLOPE_SD / max((~curved).sum(), N_CURVED))
+        sd[:fixed] = np.append(INTERCEPT_SD, gap_sd)
+        precision = np.diag(sd**-2.0)
+        bounds = np.full((2, design.shape[1]), [[-np.inf], [np.inf]])
+        falling, shapes = _falling(rows, line), {}
+        for j in np.flatnonzero(curved):
+            bounds[int(falling[j]), parts[j]] = -MIN_SLOPE if falling[j] else MIN_SLOPE
+            shapes[j] = SLOPE_SD * _shape(rows.z[j], rows, breaks[j])
+        roughness, evidence = dict.fromkeys(shapes, 0.5), rows.evidence
         for _ in range(4):
-            for part, scale in zip(parts, roughness, strict=True):
-                precision[part, part] = np.linalg.inv(SLOPE_SD**2 + scale**2 * _wander(part))
+            for j, shape in shapes.items():
+                prior = np.outer(shape, shape) + roughness[j] ** 2 * _wander(parts[j])
+                precision[parts[j], parts[j]] = np.linalg.inv(prior)
             coefficients = regress(
-                design, logit(rows.truth), rows.weight, precision, bounds=bounds, start=coefficients
+                design, evidence, rows.weight, precision, bounds=bounds, start=coefficients
             )
-            covariance = covariance_of(
-                design, logit(rows.truth), rows.weight * rows.trust, precision, coefficients
-            )
-            roughness = np.array(
-                [
-                    _next_roughness(scale, part, coefficients, precision, covariance)
-                    for part, scale in zip(parts, roughness, strict=True)
-                ]
-            )
-        return cls(breaks, coefficients, covariance)
+            covariance = covariance_of(design, evidence, rows.weight, precision, coefficients)
+            roughness = {
+                j: _next_roughness(scale, parts[j], coefficients, precision, covariance)
+                for j, scale in roughness.items()
+            }
+        return cls(breaks, coefficients), covariance
 
-    def curve(self, classifier: int, z: Floats) -> Floats:
-        """``f_j(z)``, NaN in the gaps."""
-        slopes = self.coefficients[_parts(self.breaks)[classifier]]
-        return np.where(np.isnan(z), np.nan, ramps(z, self.breaks[classifier]) @ slopes)
+    @property
+    def constants(self) -> Floats:
+        """The intercept, then the term of each classifier's gap."""
+        return self.coefficients[: 1 + len(self.breaks)]
+
+    def curves(self, z: Iterable[Floats]) -> Iterator[Floats]:
+        """``f_j(z_j)`` for each classifier, NaN in the gaps."""
+        for column, breaks, part in zip(z, self.breaks, _parts(self.breaks), strict=True):
+            heights = ramps(breaks, breaks) @ self.coefficients[part]
+            yield np.where(np.isnan(column), np.nan, np.interp(column, breaks, heights))
+
+    def log_odds(self, z: Floats) -> Floats:
+        """``A``, without building the design."""
+        total = np.full(z.shape[1], self.constants[0])
+        for term, gap in zip(self.curves(z), self.constants[1:], strict=True):
+            total += np.where(np.isnan(term), gap, term)
+        return total
 
 
 def _sizes(breaks: list[Floats]) -> list[int]:
@@ -113,7 +144,7 @@ def _parts(breaks: list[Floats]) -> list[slice]:
     return [slice(end - size, end) for end, size in zip(ends, _sizes(breaks), strict=True)]
 
 
-def _breaks(z: Floats, rows: Rows, span: Floats) -> Floats:
+def _breaks(z: Floats, rows: Labelled, span: Floats) -> Floats:
     """Quantiles of an even mix of lenses and non-lenses, so that both get segments."""
     seen = ~np.isnan(z)
     if not seen.any():
@@ -125,11 +156,16 @@ def _breaks(z: Floats, rows: Rows, span: Floats) -> Floats:
     return np.unique(np.append(span, inner))
 
 
-def _falling(rows: Rows, line: Floats) -> list[bool]:
+def _shape(z: Floats, rows: Labelled, breaks: Floats) -> Floats:
+    """The slope that we expect of each segment, over that at the median lens."""
+    lenses = z[(rows.truth > 0) & ~np.isnan(z)]
+    middles = (breaks[1:] + breaks[:-1]) / 2 - (np.median(lenses) if lenses.size else 0)
+    return np.exp(STEEPENING * middles.clip(*STEEPENING_REACH))
+
+
+def _falling(rows: Labelled, line: Floats) -> list[bool]:
     design, precision = linear_design(rows.z)
-    covariance = covariance_of(
-        design, logit(rows.truth), rows.weight * rows.trust, np.diag(precision), line
-    )
+    covariance = covariance_of(design, rows.evidence, rows.weight, np.diag(precision), line)
     errors = np.sqrt(np.diag(covariance))
     return (line < -FALLING * errors)[1 + len(rows.z) :].tolist()
 

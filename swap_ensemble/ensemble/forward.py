@@ -1,5 +1,6 @@
 """Forward selection for Equation 1, which a redundant classifier makes worse (Sect. 4.1)."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from swap_ensemble.arrays import Floats
 from swap_ensemble.config import Config
 from swap_ensemble.ensemble.product import Product
 from swap_ensemble.ensemble.sample import Sample
+from swap_ensemble.ensemble.truths import with_ground_truth
 from swap_ensemble.errors import InputError
 from swap_ensemble.metrics import Curve
 
@@ -23,6 +25,7 @@ def forward_selection(
     sample_weight: Any = None,
     *,
     inclusion: Any = None,
+    columns: Sequence[str] | None = None,
 ) -> pd.DataFrame:
     """Add to Equation 1, one by one, the classifier that most raises its average precision.
 
@@ -30,7 +33,9 @@ def forward_selection(
     within them. A row per step: ``classifier``, ``average_precision``, ``p50``, and ``chosen``,
     which is true up to the best step.
     """
-    sample = Sample.of(scores, truth, sample_weight, inclusion, (config or Config()).ensemble)
+    settings = (config or Config()).ensemble
+    sample = Sample.of(scores, truth, sample_weight, inclusion, settings, columns)
+    sample = with_ground_truth(sample, settings)
     truth, weight = sample.truth[sample.graded], sample.graded_weight
     waiting = dict(zip(sample.names, _held_out_evidence(sample), strict=True))
     fused, steps = np.zeros(truth.size), []

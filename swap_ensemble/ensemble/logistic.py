@@ -78,6 +78,12 @@ def covariance_of(
     return np.asarray(np.linalg.inv(hessian), np.float64)
 
 
+def square_root(covariance: Floats) -> Floats:
+    """``R`` with ``R R' = covariance``."""
+    variances, axes = np.linalg.eigh(covariance)
+    return np.asarray(axes * np.sqrt(variances.clip(0)), np.float64)
+
+
 def _curvature(
     design: Floats, log_odds: Floats, evidence: Floats, weight: Floats, precision: Floats
 ) -> Floats:
@@ -114,8 +120,14 @@ def _newton_step(gradient: Floats, hessian: Floats, room: Floats | None) -> Floa
         return step
     from scipy.optimize import lsq_linear
 
-    root = np.linalg.cholesky(hessian)
-    return lsq_linear(root.T, -np.linalg.solve(root, gradient), tuple(room), method="bvls").x
+    # The free coefficients follow the bounded ones, which leaves a smaller problem.
+    bounded = np.isfinite(room).any(axis=0)
+    covariance = np.linalg.inv(hessian)[:, bounded]
+    whiten = np.linalg.inv(np.linalg.cholesky(covariance[bounded]))
+    inside = lsq_linear(whiten, whiten @ step[bounded], tuple(room[:, bounded]), method="bvls").x
+    step += covariance @ (whiten.T @ (whiten @ (inside - step[bounded])))
+    step[bounded] = inside
+    return step
 
 
 def shift_to_rate(log_odds: Floats, weight: Floats, rate: float) -> float:

@@ -72,6 +72,10 @@ class Product:
         margin = min(float(0.5 * weight.min() / weight.sum()), 0.25)
         return cls(curves, float(logit(prior)), margin, float(logit(base_rate or prior)))
 
+    @property
+    def n_columns(self) -> int:
+        return len(self.curves)
+
     def terms(self, scores: Sequence[Floats]) -> list[Floats]:
         """The baseline, then each classifier's contribution. They sum to the log-odds."""
         terms = [np.full(scores[0].size, self.baseline)]

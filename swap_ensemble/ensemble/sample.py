@@ -9,7 +9,9 @@ import pandas as pd
 
 from swap_ensemble.arrays import Bools, Floats
 from swap_ensemble.config.ensemble import EnsembleConfig
+from swap_ensemble.ensemble.columns import is_score_name
 from swap_ensemble.errors import InputError
+from swap_ensemble.ids import ids_like
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Sample:
     weight: Floats
     """How many of the survey's subjects each one stands for."""
     inclusion: Floats | None
-    """The chance that each graded subject had of being graded, if known."""
+    """The chance that each graded subject had of being graded, NaN where that is not known."""
 
     @property
     def graded(self) -> Bools:
@@ -33,38 +35,51 @@ class Sample:
     @property
     def graded_weight(self) -> Floats:
         """How many subjects each graded one stands for, the ungraded included where known."""
-        weight = self.weight if self.inclusion is None else self.weight / self.inclusion
-        return weight[self.graded]
+        chance = 1 if self.inclusion is None else np.nan_to_num(self.inclusion, nan=1)
+        return (self.weight / chance)[self.graded]
 
     @classmethod
     def of(
-        cls, scores: Any, truth: Any, weight: Any, inclusion: Any, config: EnsembleConfig
+        cls,
+        scores: Any,
+        truth: Any,
+        weight: Any,
+        inclusion: Any,
+        config: EnsembleConfig,
+        names: Sequence[str] | None = None,
     ) -> Self:
+        """``names`` are the classifiers: by default, all columns but ids, positions and grades."""
         table = as_table(scores)
-        if not isinstance(scores, pd.DataFrame):  # An array has no ids to match.
-            truth, weight, inclusion = (
-                each.to_numpy() if isinstance(each, pd.Series) else each
-                for each in (truth, weight, inclusion)
-            )
-        names = [name for name in table.columns if name != "subject_id"]
+        names = list(filter(is_score_name, table.columns) if names is None else names)
         if not names or table.empty:
             raise InputError("No scores. Give a row per subject and a column per classifier.")
-        labels = per_subject(truth, table, "truth")
-        if ((labels < 0) | (labels > 1)).any():
-            raise InputError("The truth must be 1 for a lens, 0 for a non-lens, or NaN if unknown.")
-        if config.unlisted == "non-lens":
-            labels, inclusion = np.nan_to_num(labels), None
-        require_both_classes(labels)
-        weight = np.ones(len(table)) if weight is None else per_subject(weight, table, "weights")
-        if not (np.isfinite(weight) & (weight > 0)).all():
-            raise InputError("Every subject's weight must be a number above 0.")
+        labels = truth_of(truth, scores, config)
+        inclusion = None if config.unlisted == "non-lens" else inclusion
+        weight = np.ones(len(table)) if weight is None else per_subject(weight, scores, "weights")
+        if not (np.isfinite(weight) & (weight >= 0)).all():
+            raise InputError("Every subject's weight must be a number, 0 or above.")
         if inclusion is not None:
-            inclusion = per_subject(inclusion, table, "inclusion probabilities")
-            if not ((inclusion > 0) & (inclusion <= 1) | np.isnan(labels)).all():
-                raise InputError(
-                    "Every graded subject needs an inclusion probability above 0 and at most 1."
-                )
-        return cls(names, np.stack(columns_of(table, names)), labels, weight, inclusion)
+            inclusion = per_subject(inclusion, scores, "inclusion probabilities")
+            inclusion = np.where(np.isnan(labels), np.nan, inclusion)
+            if ((inclusion <= 0) | (inclusion > 1)).any():
+                raise InputError("An inclusion probability must be above 0 and at most 1.")
+        rows = slice(None) if weight.all() else weight > 0
+        return cls(
+            names,
+            np.stack(columns_of(table, names))[:, rows],
+            labels[rows],
+            weight[rows],
+            None if inclusion is None else inclusion[rows],
+        )
+
+
+def truth_of(truth: Any, scores: Any, config: EnsembleConfig) -> Floats:
+    """Each row's truth, NaN where unknown. So is -1, as in scikit-learn's partial labels."""
+    labels = per_subject(truth, scores, "truth")
+    labels = np.where(labels == -1, np.nan, labels)
+    if ((labels < 0) | (labels > 1)).any():
+        raise InputError("The truth must be 1 for a lens, 0 for a non-lens, or NaN if unknown.")
+    return np.nan_to_num(labels) if config.unlisted == "non-lens" else labels
 
 
 def as_table(scores: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
@@ -91,13 +106,18 @@ def columns_of(table: pd.DataFrame, names: Sequence[str]) -> list[Floats]:
     return [_numbers(table[name], f"The scores of {name!r}") for name in names]
 
 
-def per_subject(values: Any, table: pd.DataFrame, what: str) -> Floats:
-    """One number per row of ``table``: a Series by id (NaN if unlisted), an array in order."""
-    if isinstance(values, pd.Series):
-        if not _shares_rows(values, table):
-            values = _by_id(values, pd.Index(table.get("subject_id", table.index)), what)
-    elif np.shape(values) != (len(table),):
-        raise InputError(f"The {what} must have shape ({len(table)},), not {np.shape(values)}.")
+def per_subject(values: Any, scores: Any, what: str) -> Floats:
+    """One number per row of ``scores``. A Series meets a DataFrame by id, and all else by row."""
+    if isinstance(values, pd.Series) and isinstance(scores, pd.DataFrame):
+        if not _shares_rows(values, scores):
+            values = _by_id(values, pd.Index(scores.get("subject_id", scores.index)), what)
+        return _numbers(values, f"The {what}")
+    values, size = values if isinstance(values, pd.Series) else np.asarray(values), len(scores)
+    if values.shape != (size,):
+        raise InputError(
+            f"The {what} must have shape ({size},), not {values.shape}. Give NaN where it is "
+            "unknown, or a Series by id beside a DataFrame of scores."
+        )
     return _numbers(pd.Series(values), f"The {what}")
 
 
@@ -107,14 +127,21 @@ def _shares_rows(values: pd.Series, table: pd.DataFrame) -> bool:
 
 
 def _by_id(values: pd.Series, ids: pd.Index, what: str) -> pd.Series:
+    by_position = values.index.name is None and values.index.equals(pd.RangeIndex(len(values)))
+    if by_position and not ids.isin(values.index).all():
+        raise InputError(
+            f"The {what} has {len(values):,} rows that are numbered from 0, and the scores' "
+            f"{len(ids):,} are not numbered alike. Index it by id, and call that `subject_id`."
+        )
     if values.index.has_duplicates:
         repeated = values.index[values.index.duplicated()][0]
         raise InputError(f"Subject {repeated} is in the {what} twice. Keep one entry for it.")
-    if not ids.isin(values.index).any():
-        raise InputError(
-            f"No subject of the scores is in the {what}. Index both by subject id, of one type."
-        )
-    return values.reindex(ids)
+    rows = values.index.get_indexer(ids)
+    if (rows < 0).all():
+        rows = values.index.get_indexer(ids_like(ids, values.index))
+    if (rows < 0).all():
+        raise InputError(f"No subject of the scores is in the {what}. Index both by subject id.")
+    return pd.Series(np.append(_numbers(values, f"The {what}"), np.nan)[rows])
 
 
 def _numbers(column: pd.Series, what: str) -> Floats:

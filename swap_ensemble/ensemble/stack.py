@@ -1,20 +1,20 @@
 """The default fusion: a regularised logistic stack on smooth monotone curves of the ranks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
 
-from swap_ensemble.arrays import Floats, logit
-from swap_ensemble.ensemble.additive import Additive, linear_design, linear_log_odds, spline_design
+from swap_ensemble.arrays import Floats
+from swap_ensemble.ensemble.additive import Additive, spline_design
 from swap_ensemble.ensemble.gaps import Gaps, pattern_of
-from swap_ensemble.ensemble.logistic import regress
+from swap_ensemble.ensemble.link import BREAKS, STRAIGHT, Link
+from swap_ensemble.ensemble.logistic import square_root
 from swap_ensemble.ensemble.lookup import Lookup, stored_array
-from swap_ensemble.ensemble.ranks import normal_scores
-from swap_ensemble.ensemble.rows import Rows
-from swap_ensemble.ensemble.sample import Sample
-from swap_ensemble.ensemble.selection import complete
+
+PART = 4096  # A design is wide, so it is built for this many rows at a time.
 
 
 @dataclass(frozen=True)
@@ -23,99 +23,111 @@ class Stack:
 
     ranks: list[Lookup]
     """Per classifier, from its score to z."""
-    curves: list[Lookup]
-    """Per classifier, from its score to ``f_j(z)``."""
     additive: Additive
+    link: Link
     gaps: Gaps
+    root: Floats
+    """``R``, where ``R R'`` is the covariance of the additive model and the link together."""
 
-    @classmethod
-    def fit(cls, sample: Sample, base_rate: float | None = None) -> Self:
-        z, ranks = zip(*(normal_scores(s, sample.weight) for s in sample.scores), strict=True)
-        population = _population(np.stack(z), sample, base_rate)
-        pilot, _ = population.thinned()
-        design, precision = linear_design(pilot.z)
-        line = regress(design, logit(pilot.truth), pilot.weight, np.diag(precision))
-        rows, _ = population.thinned(linear_log_odds(population.z, line))
+    @cached_property
+    def curves(self) -> list[Lookup]:
+        """Per classifier, from its score to ``f_j(z)``."""
+        heights = self.additive.curves(rank.values for rank in self.ranks)
+        return [Lookup(rank.knots, each) for rank, each in zip(self.ranks, heights, strict=True)]
 
-        additive = Additive.fit(rows, [rank.values[[0, -1]] for rank in ranks], line)
-        terms = np.stack([additive.curve(*pair) for pair in enumerate(rows.z)])
-        intercept, *gap_terms = additive.coefficients[: 1 + len(ranks)]
-        gaps = Gaps.fit(rows, terms, intercept, np.array(gap_terms))
-        if base_rate is not None:
-            gaps = replace(gaps, baseline=gaps.baseline + logit(base_rate) - logit(population.rate))
-        return cls._of(list(ranks), additive, gaps)
+    def shifted(self, shift: float) -> Self:
+        """With ``shift`` added to all log-odds."""
+        return replace(self, gaps=replace(self.gaps, baseline=self.gaps.baseline + shift))
 
-    @classmethod
-    def _of(cls, ranks: list[Lookup], additive: Additive, gaps: Gaps) -> Self:
-        curves = [
-            Lookup(rank.knots, additive.curve(j, rank.values)) for j, rank in enumerate(ranks)
-        ]
-        return cls(ranks, curves, additive, gaps)
+    @property
+    def n_columns(self) -> int:
+        return len(self.ranks)
 
     def terms(self, scores: Sequence[Floats]) -> list[Floats]:
         """The baseline, then each classifier's contribution. They sum to the log-odds."""
-        gaps = self.gaps
+        gaps, intercept = self.gaps, self.additive.constants[0]
         terms = [curve(column) for curve, column in zip(self.curves, scores, strict=True)]
         seen = [~np.isnan(column) for column in scores]
         if all(saw.all() for saw in seen):  # the same sums as below, where every tilt is 0
+            bend = gaps.bend[-1] * self.link(reduce(np.add, terms, intercept))
             scaled = (scale * term for scale, term in zip(gaps.scale[:, -1], terms, strict=True))
-            return [np.full(scores[0].size, gaps.baseline[-1]), *scaled]
+            return [gaps.baseline[-1] + bend, *scaled]
         pattern = pattern_of(seen, gaps.bits)
-        baseline = gaps.baseline[pattern]
+        baseline, total = gaps.baseline[pattern], np.full(pattern.size, intercept)
         for j, saw in enumerate(seen):
             scale = gaps.scale[j][pattern]
+            total += np.where(saw, terms[j], gaps.fill[j])
             terms[j] = scale * terms[j] + gaps.tilt[j][pattern] * self.ranks[j](scores[j])
             if not saw.all():
                 terms[j] = np.where(saw, terms[j], 0)
                 baseline += ~saw * scale * gaps.fill[j]
-        return [baseline, *terms]
+        return [baseline + gaps.bend[pattern] * self.link(total), *terms]
 
     def error(self, scores: Sequence[Floats]) -> Floats:
-        """The standard error of the log-odds, ``sqrt(x' C x)``, by Laplace's approximation."""
-        z = np.stack([rank(column) for rank, column in zip(self.ranks, scores, strict=True)])
-        designs = (spline_design(part, self.additive.breaks) for part in np.array_split(z, 16, 1))
-        return np.sqrt(np.concatenate([(x @ self.additive.covariance * x).sum(1) for x in designs]))
+        """The standard error of the log-odds, by Laplace's approximation."""
+        return np.concatenate([np.linalg.norm(part, axis=1) for part in self._axes(scores)])
+
+    def deviations(self, scores: Sequence[Floats], n_draws: int, seed: int) -> Floats:
+        """Shape (n_draws, n_subjects): how far equally good models' log-odds lie from ours."""
+        half = np.random.default_rng(seed).normal(size=(self._n_axes, -(-n_draws // 2)))
+        normal = np.hstack([half, -half])[:, :n_draws]
+        return np.concatenate([part @ normal for part in self._axes(scores)]).T
+
+    @property
+    def _n_axes(self) -> int:
+        return self.root.shape[1] + max(map(len, self.gaps.roots.values()), default=0)
+
+    def _axes(self, scores: Sequence[Floats]) -> Iterator[Floats]:
+        """For a part of the rows at a time, what one error along each axis adds to the log-odds."""
+        for start in range(0, max(scores[0].size, 1), PART):
+            part = [column[start : start + PART] for column in scores]
+            z = np.stack([rank(column) for rank, column in zip(self.ranks, part, strict=True)])
+            splines = spline_design(z, self.additive.breaks)
+            design = np.hstack([splines, self.link.design(splines @ self.additive.coefficients)])
+            axes = np.zeros((z.shape[1], self._n_axes))
+            axes[:, : self.root.shape[1]] = design @ self.root
+            if self.gaps.roots:
+                patterns = pattern_of(list(~np.isnan(z)), self.gaps.bits)
+                design = self.gaps.error_design(z, reduce(np.add, self.terms(part)), self.link)
+                for pattern, root in self.gaps.roots.items():
+                    own = patterns == pattern
+                    axes[own] = np.pad(design[own] @ root, [(0, 0), (self.root.shape[1], 0)])
+            yield axes
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "ranks": [rank.to_dict() for rank in self.ranks],
             "breaks": [breaks.tolist() for breaks in self.additive.breaks],
             "coefficients": self.additive.coefficients.tolist(),
-            "covariance": self.additive.covariance.tolist(),
+            "link": self.link.to_dict(),
             "gaps": self.gaps.to_dict(),
+            "root": self.root.tolist(),
         }
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
+        if "covariance" in stored:
+            stored = _from_format_1(stored)
         ranks = [Lookup.from_dict(rank) for rank in stored["ranks"]]
         breaks = [stored_array(each, len(each)) for each in stored["breaks"]]
-        if len(breaks) != len(ranks):
+        if len(breaks) != len(ranks) or not all(each.size for each in breaks):
             raise ValueError("each classifier needs its breaks")
         size = 1 + sum(each.size for each in breaks)
-        additive = Additive(
-            breaks,
-            stored_array(stored["coefficients"], size),
-            stored_array(stored["covariance"], size, size),
+        return cls(
+            ranks,
+            Additive(breaks, stored_array(stored["coefficients"], size)),
+            Link.from_dict(stored["link"]),
+            Gaps.from_dict(stored["gaps"], len(ranks)),
+            stored_array(stored["root"], size + BREAKS.size, np.shape(stored["root"])[-1]),
         )
-        return cls._of(ranks, additive, Gaps.from_dict(stored["gaps"], len(ranks)))
 
 
-def _population(z: Floats, sample: Sample, base_rate: float | None) -> Rows:
-    """Rows that stand for all subjects: the graded reweighted, or else the ungraded filled in."""
-    rows = Rows(z, sample.truth, sample.weight, np.ones(sample.weight.size))
-    if sample.inclusion is None:
-        return complete(rows, base_rate)
-    graded = rows[sample.graded]
-    graded = replace(graded, weight=sample.graded_weight, trust=sample.inclusion[sample.graded])
-    return graded if _can_stand_alone(graded, sample.weight.sum()) else complete(rows, base_rate)
-
-
-def _can_stand_alone(graded: Rows, n_subjects: float) -> bool:
-    """Whether inverse-probability weights account for the survey, and not by one grade's luck.
-
-    Weights that are heavy only for non-lenses, as in a case-control sample, leave nothing to luck.
-    """
-    is_lens = graded.truth > 0
-    case_control = graded.weight[is_lens].max() < graded.weight[~is_lens].min(initial=np.inf)
-    steady = graded.weight.max() < 0.1 * graded.weight @ graded.truth
-    return bool(graded.weight.sum() > 0.8 * n_subjects and (case_control or steady))
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had no link, and kept the whole covariance."""
+    size = len(stored["coefficients"])
+    root = square_root(stored_array(stored["covariance"], size, size))
+    return stored | {
+        "link": STRAIGHT.to_dict(),
+        "gaps": stored["gaps"] | {"bend": np.zeros(len(stored["gaps"]["baseline"])), "roots": {}},
+        "root": np.pad(root, [(0, BREAKS.size), (0, 0)]),
+    }

@@ -1,49 +1,46 @@
 """The three ground truths of Sect. 3.1: experts, the calibrated crowd, and a cut on the crowd."""
 
+from dataclasses import replace
+
 import numpy as np
-import pandas as pd
 
 from swap_ensemble.arrays import Floats
 from swap_ensemble.config.ensemble import EnsembleConfig
 from swap_ensemble.ensemble.product import calibrate
-from swap_ensemble.ensemble.sample import columns_of, per_subject, require_both_classes
+from swap_ensemble.ensemble.sample import Sample, require_both_classes
 from swap_ensemble.errors import InputError
 
 
-def ground_truth(
-    scores: pd.DataFrame,
-    experts: pd.Series,
-    config: EnsembleConfig,
-    weight: pd.Series | None = None,
-) -> tuple[pd.DataFrame, pd.Series]:
-    """The scores and the truth to give ``Ensemble.fit``, under ``config.ground_truth``.
+def with_ground_truth(sample: Sample, config: EnsembleConfig) -> Sample:
+    """What there is to learn from under ``config.ground_truth``, given the experts' ``sample``.
 
     A crowd that supplies the truth is dropped from the scores, or it would predict itself.
     """
-    if config.ground_truth == "experts":
-        return scores, experts
-    if config.crowd not in scores or scores.shape[1] < 2:
+    if config.ground_truth != "experts":
+        sample = _by_crowd(sample, config)
+    require_both_classes(sample.truth)
+    return sample
+
+
+def _by_crowd(sample: Sample, config: EnsembleConfig) -> Sample:
+    name = config.crowd or next((name for name in sample.names if name.lower() == "crowd"), None)
+    others = np.array([each != name for each in sample.names])
+    if others.all() or not others.any():
         raise InputError(
             f"The ground truth {config.ground_truth!r} needs the crowd and another classifier. "
-            f"Name the crowd's column with --crowd, one of: {', '.join(scores.columns)}."
+            f"Name the crowd's column with --crowd, one of: {', '.join(sample.names)}."
         )
-    (crowd,) = columns_of(scores, [str(config.crowd)])
+    (crowd,) = sample.scores[~others]
     cut = config.crowd_threshold if config.ground_truth == "crowd-threshold" else None
     if cut is None:
-        weights = np.ones(crowd.size) if weight is None else per_subject(weight, scores, "weights")
-        truth = _crowd_prob(crowd, per_subject(experts, scores, "truth"), weights, config)
+        require_both_classes(sample.truth[~np.isnan(crowd)])
+        truth = calibrate(crowd, sample.truth, sample.weight)(crowd)
         if config.ground_truth == "crowd-threshold":
-            cut = _matching_cut(crowd, truth, weights)
+            cut = _matching_cut(crowd, truth, sample.weight)
     if cut is not None:
         truth = np.where(np.isnan(crowd), np.nan, crowd >= cut)
-    return scores.drop(columns=config.crowd), pd.Series(truth, index=scores.index)
-
-
-def _crowd_prob(crowd: Floats, experts: Floats, weight: Floats, config: EnsembleConfig) -> Floats:
-    """The crowd's scores, calibrated on the experts' grades."""
-    experts = np.nan_to_num(experts) if config.unlisted == "non-lens" else experts
-    require_both_classes(experts[~np.isnan(crowd)])
-    return calibrate(crowd, experts, weight)(crowd)
+    names = [each for each in sample.names if each != name]
+    return replace(sample, names=names, scores=sample.scores[others], truth=truth, inclusion=None)
 
 
 def _matching_cut(crowd: Floats, prob: Floats, weight: Floats) -> float:
@@ -51,3 +48,8 @@ def _matching_cut(crowd: Floats, prob: Floats, weight: Floats) -> float:
     best_first = np.argsort(-crowd)[: np.count_nonzero(~np.isnan(crowd))]
     last = np.searchsorted(np.cumsum(weight[best_first]), np.nansum(prob * weight) - 0.5)
     return float(crowd[best_first[last]])
+
+
+def ground_truth(scores, experts, config, weight=None):  # type: ignore[no-untyped-def]
+    """Going: ``Ensemble.fit`` now does this itself."""
+    return scores, experts

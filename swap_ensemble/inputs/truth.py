@@ -6,22 +6,32 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from swap_ensemble.catalogue.sources import find_id
 from swap_ensemble.config.ensemble import EnsembleConfig
 from swap_ensemble.errors import InputError
 from swap_ensemble.grading.scale import GRADES, grade_of
+from swap_ensemble.ids import find_id
 from swap_ensemble.inputs.golds import BINARY_WORDS, decode
-from swap_ensemble.tables import locate, numbers, read_table
-from swap_ensemble.tables.layout import tidy_name
+from swap_ensemble.strategy.selection import BY_A_MODEL
+from swap_ensemble.tables import column_names, locate, numbers, read_table, table_files, tidy_name
 
 _LABEL_COLUMNS = ("truth", "grade", "is_lens", r".*_grade")
+_GRADE_WORDS = {
+    "A": r"(definite|certain|secure|sure|confirmed)(ly)?( a)?( lens)?|lens",
+    "B": r"(probabl[ey]|likely)( a)?( lens)?",
+    "C": r"(possibl[ey]|maybe)( a)?( lens)?",
+    "X": r"(grade[ _-]*)?d[+-]?|(unlikely|improbable|reject(ed)?)( lens)?",
+}
 
 
-def read_truth(path: Path, config: EnsembleConfig, id_column: str | None = None) -> pd.DataFrame:
+def read_truth(
+    path: Path | str, config: EnsembleConfig, id_column: str | None = None
+) -> pd.DataFrame:
     """``truth`` by subject id, and ``grade`` (a letter), ``inclusion`` and ``object_id`` if given.
 
     The truth is NaN for a grade C that is to be left out. A row with no grade is not listed.
+    Nor is one with no id, and ``attrs["without_id"]`` counts those.
     """
+    path = Path(path)
     table = read_labelled(path, id_column)
     columns = label_columns(table, path)
     lettered = [name for name in columns if _has_letters(table[name])]
@@ -29,6 +39,9 @@ def read_truth(path: Path, config: EnsembleConfig, id_column: str | None = None)
     table = table[table[column].notna()]
     if table.empty:
         raise InputError(f"{path} has nothing in its column {column}. Fill in the grades.")
+    n_graded, table = len(table), table[table["subject_id"].notna()]
+    if table.empty:
+        raise InputError(f"{path} has no id beside any grade. Name the id column with --id.")
 
     listed = table.filter(["subject_id", "object_id"])
     if column in lettered:
@@ -39,19 +52,19 @@ def read_truth(path: Path, config: EnsembleConfig, id_column: str | None = None)
     else:
         listed["worth"], listed["truth"] = _numeric(table, column, path, config)
         if lettered:
-            listed["grade"] = table[lettered[0]].map(grade_of, na_action="ignore")
+            listed["grade"] = table[lettered[0]].map(_letter, na_action="ignore")
     if "inclusion_prob" in table:
         listed["inclusion"] = _inclusion(table, path)
-    return _one_row_each(listed, path, config).drop(columns="worth")
+    listed = _one_row_each(listed, path, config).drop(columns="worth")
+    listed.attrs["without_id"] = n_graded - len(table)
+    return listed
 
 
 def read_labelled(path: Path, id_column: str | None = None) -> pd.DataFrame:
     """A table whose id column, whatever its header, is called ``subject_id``."""
     preferred = [tidy_name(name) for name in (id_column or "").split(",") if name.strip()]
-    table = read_table(path, ids=preferred)
-    name = find_id(path, list(table), preferred)
-    if name not in (*preferred, "subject_id", "object_id"):
-        table = read_table(path, ids=[name])
+    name = find_id(path, column_names(table_files(path)[0]), preferred)
+    table = read_table(path, ids=[*preferred, name])
     table["subject_id"] = table[name]
     return table
 
@@ -68,15 +81,22 @@ def label_columns(table: pd.DataFrame, path: Path) -> list[str]:
     return plain or others
 
 
+def _letter(cell: object) -> str | None:
+    """The grade that a letter from A to D or X, or a word such as "probable", stands for."""
+    text = " ".join(str(cell).lower().replace("_", " ").split())
+    spelt = (grade for grade, words in _GRADE_WORDS.items() if re.fullmatch(words, text))
+    return grade_of(cell) or next(spelt, None)
+
+
 def _has_letters(cells: pd.Series) -> bool:
-    return not pd.api.types.is_numeric_dtype(cells) and any(
-        grade_of(cell) for cell in cells.dropna().unique()
-    )
+    return not pd.api.types.is_numeric_dtype(cells) and any(map(_letter, cells.dropna().unique()))
 
 
 def _letters(cells: pd.Series, path: Path) -> pd.Series:
-    letters = cells.map({cell: grade_of(cell) for cell in cells.unique()})
-    refuse(letters.isna(), cells, path, "is not a grade. Use A, B, C or X, or leave it empty")
+    letters = cells.map({cell: _letter(cell) for cell in cells.unique()})
+    refuse(
+        letters.isna(), cells, path, "is not a grade. Use A, B, C, and D or X, or leave it empty"
+    )
     return letters
 
 
@@ -104,14 +124,14 @@ def _numeric(
 
 def _inclusion(table: pd.DataFrame, path: Path) -> pd.Series:
     chance = pd.Series(numbers(table, "inclusion_prob", path), table.index)
-    remedy = "is not above 0 and at most 1. Give one for every graded subject, or drop the column"
-    refuse(~chance.between(0, 1, inclusive="right"), table["inclusion_prob"], path, remedy)
-    return chance
+    remedy = "is not above 0 and at most 1. Correct it, or leave it empty"
+    refuse((chance <= 0) | (chance > 1), table["inclusion_prob"], path, remedy)
+    # These chances rest on a model that may have known more than the one now being fitted.
+    return chance.mask(table["reason"].isin(BY_A_MODEL)) if "reason" in table else chance
 
 
 def _one_row_each(listed: pd.DataFrame, path: Path, config: EnsembleConfig) -> pd.DataFrame:
     ids = listed["subject_id"]
-    refuse(ids.isna(), ids, path, "is missing beside a grade. Fill it in, or remove the row")
     if ids.duplicated().any():
         if config.repeats == "agree":
             clash = ids.duplicated() & ~listed.duplicated(["subject_id", "truth"])

@@ -9,17 +9,20 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from swap_ensemble.arrays import expit
-from swap_ensemble.catalogue import Catalogue, JoinReport
-from swap_ensemble.catalogue.align import Rows
-from swap_ensemble.catalogue.feeds import keeping, model_feeds
-from swap_ensemble.catalogue.sort import Run, spill_run
-from swap_ensemble.catalogue.workers import Progress, start_workers
-from swap_ensemble.catalogue.writing import require_writable, write_ranked
-from swap_ensemble.ensemble import Ensemble
+from swap_ensemble.arrays import Floats
+from swap_ensemble.catalogue import (
+    Joined,
+    JoinReport,
+    Progress,
+    keeping,
+    model_feeds,
+    open_catalogue,
+)
+from swap_ensemble.ensemble import Ensemble, scale
+from swap_ensemble.ensemble.counts import Count, banded, count
+from swap_ensemble.ensemble.sample import columns_of
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.models import read_model
-from swap_ensemble.output import output_file
 from swap_ensemble.tables import output_format
 
 COLUMNS = ("subject_id", "prob", "log_odds", "rank")
@@ -28,13 +31,14 @@ COLUMNS = ("subject_id", "prob", "log_odds", "rank")
 @dataclass(frozen=True)
 class Applied:
     report: JoinReport
-    expected_lenses: float
+    expected_lenses: Count | None
+    """None under Equation 1, whose probabilities do not add up to a count."""
 
 
 def apply(
-    model_path: Path,
-    tables: Sequence[Path],
-    out: Path,
+    model_path: Path | str,
+    tables: Sequence[Path | str],
+    out: Path | str,
     *,
     id_column: str | None = None,
     columns: Sequence[str] | None = None,
@@ -48,21 +52,27 @@ def apply(
 
     ``columns`` stand for the model's classifiers in order, where the tables name them otherwise.
     """
+    out = Path(out)
     output_format(out)
     model = read_model(model_path)
-    words = _words(list(model.feature_names_in_), columns)
+    names = list(model.feature_names_in_)
     keep = [name for name in dict.fromkeys(keep) if name.lower() != "subject_id"]
-    with start_workers(out.parent, scheduler, progress) as workers:
-        catalogue = Catalogue(tables, workers, id_column)
-        feeds = keeping(model_feeds(catalogue.sources, words), keep)
-        with output_file(out, inputs=[model_path, *catalogue.files]) as partial_out:
-            join = catalogue.join(feeds)
-            require_writable(out, join.n_rows)
-            score = partial(_score, model, keep, interval, contributions, workers.scratch)
-            results = list(join.map("Scoring", lambda: score))
-            report = catalogue.report(join)
-            write_ranked([run for run, _ in results], _with_prob, partial_out, workers)
-    return Applied(report, sum(lenses for _, lenses in results))
+    with open_catalogue(
+        tables, id_column, near=out.parent, scheduler=scheduler, progress=progress
+    ) as catalogue:
+        feeds = keeping(model_feeds(catalogue.sources, _words(names, columns)), keep)
+        # A `score` folder has one scale, though its range grows with the votes.
+        crowds = [name for feed in feeds if feed.source.is_crowd for name in feed.scores]
+        ranges = model.ranges_ * np.c_[~np.isin(names, crowds)]
+        report, total = catalogue.rank(
+            feeds,
+            partial(_score, model, keep, interval, contributions),
+            out,
+            inputs=[Path(model_path)],
+            check=lambda total: scale.require_same_scale(total[:, : len(names)], ranges, names),
+        )
+    lenses = count(total[:, len(names) :], model.count_errors_)
+    return Applied(report, None if model.method == "product" else lenses)
 
 
 def _words(names: Sequence[str], columns: Sequence[str] | None) -> dict[str, str]:
@@ -80,9 +90,9 @@ def _score(
     keep: Sequence[str],
     interval: bool,
     contributions: bool,
-    scratch: Path,
-    rows: Rows,
-) -> tuple[Run, float]:
+    rows: Joined,
+) -> tuple[pa.Table, Floats]:
+    """A part of the catalogue, and side by side the tallies of its scores and of its lenses."""
     log_odds = model.decision_function(rows.scores)
     extras = [(name, rows.kept[name]) for name in keep]
     if interval:
@@ -93,8 +103,5 @@ def _score(
     if twice := [name for name, count in names.items() if count > 1]:
         raise InputError(f"The catalogue would have two columns {twice[0]}. Take it out of --keep.")
     table = pa.table({"subject_id": rows.ids, "log_odds": log_odds, **dict(extras)})
-    return spill_run(table, scratch), float(expit(log_odds).sum())
-
-
-def _with_prob(rows: pa.Table) -> pa.Table:
-    return rows.add_column(1, "prob", pa.array(expit(np.asarray(rows["log_odds"]))))
+    scores = scale.tally(columns_of(rows.scores, list(model.feature_names_in_)), model.ranges_)
+    return table, np.hstack([scores, banded(log_odds)])

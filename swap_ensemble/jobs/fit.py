@@ -10,11 +10,12 @@ import pandas as pd
 from swap_ensemble.catalogue import Scores, read_scores
 from swap_ensemble.config import Config
 from swap_ensemble.ensemble import Ensemble, forward_selection
-from swap_ensemble.ensemble.truths import ground_truth
+from swap_ensemble.ensemble.counts import Count
+from swap_ensemble.ensemble.design import ambiguous
 from swap_ensemble.errors import InputError
+from swap_ensemble.ids import ids_like
 from swap_ensemble.inputs.models import write_model
 from swap_ensemble.inputs.truth import read_truth
-from swap_ensemble.tables.cells import ids_like
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,16 @@ class Training:
     config: Config
     """With the crowd's column filled in, if there is a ``score`` folder or a ``crowd`` column."""
     counts: dict[str, int]
-    """Subjects of the truth table: ``listed``, ``matched``, ``omitted`` and ``lenses``."""
+    """The truth's rows: ``listed``, ``without_id``, ``matched``, ``omitted`` and ``lenses``."""
 
     def lines(self) -> list[str]:
         """What was read and matched, for the user."""
         counts = self.counts
         omitted = f", {counts['omitted']:,} of grade C left out" if counts["omitted"] else ""
+        without_id = f"Left out: {counts['without_id']:,} graded rows that have no id"
         return [
             *self.read.report.lines(),
+            *([without_id] if counts["without_id"] else []),
             f"Truth: {counts['listed']:,} subjects, {counts['matched']:,} matched{omitted}, "
             f"{counts['lenses']:,} lenses. Unlisted subjects are {self.config.ensemble.unlisted}.",
         ]
@@ -53,8 +56,8 @@ class Fitted:
 
 
 def load_training(
-    tables: Sequence[Path],
-    truth_path: Path,
+    tables: Sequence[Path | str],
+    truth_path: Path | str,
     config: Config | None = None,
     *,
     id_column: str | None = None,
@@ -65,7 +68,7 @@ def load_training(
     """Join the tables with the truth, which may be keyed by the catalogue's ids or Zooniverse's."""
     config = config or Config()
     listed = read_truth(truth_path, config.ensemble, id_column)
-    n_listed = len(listed)
+    counts = {"listed": len(listed), "without_id": listed.attrs["without_id"]}
     read = read_scores(tables, id_column, columns, keep, graded=listed.index, progress=progress)
     listed, translated = _by_catalogue_id(listed, read, truth_path)
     if translated and (read.weight > 1).any():  # The sample must hold every graded subject.
@@ -74,10 +77,11 @@ def load_training(
     omitted = listed.index[listed["truth"].isna()]
     scores = read.table[~read.table.index.isin(omitted)] if omitted.size else read.table
     labels = listed.reindex(scores.index)
+    _refuse_candidates_alone(labels, config)
     crowds = read.crowd or [name for name in scores if name.lower() == "crowd"]
     if config.ensemble.crowd is None and crowds:
         config = config.updated(ensemble={"crowd": crowds[0]})
-    counts = {"listed": n_listed, "matched": len(listed), "omitted": omitted.size}
+    counts |= {"matched": len(listed), "omitted": omitted.size}
     return Training(
         read,
         scores,
@@ -91,9 +95,9 @@ def load_training(
 
 
 def fit(
-    tables: Sequence[Path],
-    truth_path: Path,
-    out: Path,
+    tables: Sequence[Path | str],
+    truth_path: Path | str,
+    out: Path | str,
     config: Config | None = None,
     *,
     id_column: str | None = None,
@@ -107,17 +111,43 @@ def fit(
     )
     if progress:
         progress("Fitting")
-    config, weight = training.config, training.weight
-    scores, truth = ground_truth(training.scores, training.truth, config.ensemble, weight)
-    inclusion = training.inclusion if config.ensemble.ground_truth == "experts" else None
-    steps = None
+    config, names, steps = training.config, list(training.scores), None
+    settings, given = config.ensemble, (training.scores, training.truth)
     if select:
-        steps = forward_selection(scores, truth, config, weight, inclusion=inclusion)
-        scores = scores[steps["classifier"][steps["chosen"]]]
-    ensemble = Ensemble(config).fit(scores, truth, weight, inclusion=inclusion)
-    report = training.read.report.to_dict()
-    write_model(ensemble, out, inputs=[*tables, truth_path], join=report, truth=training.counts)
+        steps = forward_selection(
+            *given, config, training.weight, inclusion=training.inclusion, columns=names
+        )
+        crowd = [] if settings.ground_truth == "experts" else [str(settings.crowd)]
+        names = [*steps["classifier"][steps["chosen"]], *crowd]
+    ensemble = Ensemble(config, names).fit(*given, training.weight, inclusion=training.inclusion)
+    if (settings.method, settings.ground_truth) != ("stack", "experts"):
+        ensemble.expected_lenses_ = _lenses_by_default(training)
+    inputs, report = [*map(Path, tables), Path(truth_path)], training.read.report.to_dict()
+    write_model(ensemble, out, inputs=inputs, join=report, truth=training.counts)
     return Fitted(ensemble, training, steps)
+
+
+def _lenses_by_default(training: Training) -> Count | None:
+    """The count from the experts' grades by the default method, which alone gives an interval."""
+    if training.truth.notna().all() or training.config.ensemble.unlisted == "non-lens":
+        found = float((training.truth * training.weight).sum())
+        return Count(found, found, found)
+    config = training.config.updated(ensemble={"method": "stack", "ground_truth": "experts"})
+    stack = Ensemble(config, list(training.scores))
+    try:
+        stack.fit(training.scores, training.truth, training.weight, inclusion=training.inclusion)
+    except InputError:
+        return None
+    return stack.expected_lenses_
+
+
+def _refuse_candidates_alone(labels: pd.DataFrame, config: Config) -> None:
+    """A published catalogue lists grades A to C, and leaves out what the experts rejected."""
+    settings, grades = config.ensemble, labels.get("grade")
+    if grades is None or settings.unlisted == "non-lens" or settings.base_rate is not None:
+        return
+    if labels["truth"].hasnans and (grades == "C").any() and not (grades == "X").any():
+        raise ambiguous("the truth lists only candidates, with no grade X or D")
 
 
 def _ids_of(listed: pd.DataFrame) -> list[pd.DataFrame]:
@@ -129,7 +159,7 @@ def _ids_of(listed: pd.DataFrame) -> list[pd.DataFrame]:
     return [listed, objects.set_axis(pd.Index(objects["object_id"].to_numpy()))]
 
 
-def _by_catalogue_id(listed: pd.DataFrame, read: Scores, path: Path) -> tuple[pd.DataFrame, bool]:
+def _by_catalogue_id(listed: pd.DataFrame, read: Scores, path: object) -> tuple[pd.DataFrame, bool]:
     """The listed subjects that have scores, and whether their ids had to be translated."""
     index = read.table.index
     routes = [(table, index, index) for table in _ids_of(listed)]

@@ -1,29 +1,38 @@
 """Choose who inspects what next, from a catalogue of any size."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from swap_ensemble.arrays import logit
-from swap_ensemble.catalogue import Catalogue
-from swap_ensemble.catalogue.align import Rows
-from swap_ensemble.catalogue.feeds import Feed, chosen_feeds, keeping
-from swap_ensemble.catalogue.inspected import read_inspected
-from swap_ensemble.catalogue.sources import Source, stem_of
-from swap_ensemble.catalogue.workers import Progress, start_workers
+from swap_ensemble.arrays import Floats
+from swap_ensemble.catalogue import (
+    Feed,
+    Joined,
+    Progress,
+    Source,
+    chosen_feeds,
+    keeping,
+    open_catalogue,
+    read_scores,
+    stem_of,
+)
+from swap_ensemble.ensemble.columns import is_measurement_name
+from swap_ensemble.ensemble.counts import Count, banded, count
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.manifest import write_manifest
+from swap_ensemble.inputs.models import read_model
+from swap_ensemble.inputs.subjects import keys_beside
 from swap_ensemble.output import output_file
-from swap_ensemble.strategy import selection
-from swap_ensemble.strategy.shortlist import Shortlist, Sieve, Stratum
+from swap_ensemble.strategy import lists, selection
+from swap_ensemble.strategy.consensus import Consensus, networks_among
+from swap_ensemble.strategy.lists import Recipe
+from swap_ensemble.strategy.shortlist import Shortlist, Sieve
 from swap_ensemble.tables import cells, output_format, write_table
-
-FIRST_COLUMNS = ("subject_id", "prob", "reason", "inclusion_prob")
-Plan = tuple[list[Feed], list[Stratum]]
 
 
 @dataclass(frozen=True)
@@ -31,13 +40,17 @@ class Request:
     """What every list has in common."""
 
     count: int
-    out: Path
-    exclude: Sequence[Path] | None = None
+    out: Path | str
+    exclude: Sequence[Path | str] | None = None
     images: Sequence[str] | None = None
     seed: int = 0
     id_column: str | None = None
     scheduler: str | None = None
     progress: Progress | None = None
+    keys: Sequence[Path | str] | None = None
+    """Of earlier uploads, by which a subject export in ``exclude`` is read."""
+    model: Path | str | None = None
+    """The one that made the ranking, whose errors put an interval on each yield."""
 
 
 @dataclass(frozen=True)
@@ -45,132 +58,196 @@ class Selected:
     listed: pd.DataFrame
     manifest: Path | None
     n_candidates: int
-    lenses: float
-    """Expected among all the candidates."""
     left_out: dict[str, int]
+    unused_columns: Sequence[str]
+    yields: dict[str, Count] = field(default_factory=dict)
+    """The lenses expected for each reason. Raw scores give none of these three."""
+    in_list: Count | None = None
+    in_all: Count | None = None
 
 
-def volunteers(ranked: Path, request: Request, *, random_share: float) -> Selected:
-    """The top of the ranking, and a random share."""
-    strata = selection.top_of_ensemble(request.count, random_share)
-    return _select([ranked], request, lambda sources: ([_ranked(sources[0])], strata))
+class Reading(NamedTuple):
+    """The columns to read, and the list to draw from them."""
+
+    feeds: list[Feed]
+    recipe: Recipe
+    unused_columns: Sequence[str] = ()
+
+
+def volunteers(
+    tables: Sequence[Path | str],
+    request: Request,
+    *,
+    random_share: float = selection.VOLUNTEERS_AT_RANDOM,
+    columns: Sequence[str] | None = None,
+    keep: Sequence[str] = (),
+) -> Selected:
+    """The top of a ranking or of the raw scores, and a random share."""
+
+    def reading(sources: Sequence[Source]) -> Reading:
+        if len(sources) == 1 and "prob" in sources[0].headers and not columns:
+            strata = selection.top_of_ensemble(request.count, random_share)
+            return Reading([_ranked(sources[0])], Recipe(strata))
+        feeds, consensus, unused = _raw(tables, sources, request, columns, str)
+        strata = selection.top_of_ensemble(request.count, random_share, consensus.merit)
+        return Reading(keeping(feeds, keep), Recipe(strata), unused)
+
+    return _select(tables, request, reading)
 
 
 def experts(
-    ranked: Path,
+    ranked: Path | str,
     request: Request,
     *,
-    random_share: float,
-    scores: Sequence[Path] = (),
+    random_share: float | None = None,
+    scores: Sequence[Path | str] = (),
     columns: Sequence[str] | None = None,
-    crowd_cut: float,
+    crowd_cut: float = selection.CROWD_CUT,
 ) -> Selected:
     """The top of the ranking or, given ``scores``, of each network there and of the crowd."""
-    if not scores:
-        return volunteers(ranked, request, random_share=random_share)
 
-    def plan(sources: Sequence[Source]) -> Plan:
+    def reading(sources: Sequence[Source]) -> Reading:
+        if not scores:
+            strata = selection.top_and_below(request.count, random_share)
+            return Reading([_ranked(sources[0])], Recipe(strata))
         tables = [source for source in sources[1:] if not source.is_crowd]
-        networks, names = _networks(tables, columns) if tables else ([], [])
-        strata = selection.top_of_each(request.count, random_share, names, crowd_cut)
-        return [_ranked(sources[0]), *networks, *_crowd(sources)], strata
+        feeds = chosen_feeds(tables, columns) if tables else []
+        found = [name for feed in feeds for name in feed.scores]
+        names = [name for name in found if columns or not is_measurement_name(name)]
+        strata = selection.top_of_each(request.count, random_share or 0, names, crowd_cut)
+        feeds = [_ranked(sources[0]), *_only(feeds, names, selection.score_of), *_crowd(sources)]
+        return Reading(feeds, Recipe(strata), [name for name in found if name not in names])
 
-    return _select([ranked, *scores], request, plan)
+    return _select([ranked, *scores], request, reading)
 
 
-def refinement(ranked: Path, request: Request, *, crowd: Path | None, crowd_cut: float) -> Selected:
+def refinement(
+    ranked: Path | str, request: Request, *, crowd: Path | str | None, crowd_cut: float
+) -> Selected:
     """The top of the ranking; given a ``score`` folder, only what passed its cut."""
 
-    def plan(sources: Sequence[Source]) -> Plan:
+    def reading(sources: Sequence[Source]) -> Reading:
         if crowd and not _crowd(sources):
             raise InputError(f"{crowd} is not a folder that `score` wrote. Correct --crowd.")
         strata = selection.refinement(request.count, crowd_cut if crowd else None)
-        return [_ranked(sources[0]), *_crowd(sources)], strata
+        return Reading([_ranked(sources[0]), *_crowd(sources)], Recipe(strata))
 
-    return _select([ranked, crowd] if crowd else [ranked], request, plan)
+    return _select([ranked, crowd] if crowd else [ranked], request, reading)
 
 
-def training(ranked: Path, request: Request, *, networks: Path | None) -> Selected:
+def training(ranked: Path | str, request: Request, *, networks: Path | str | None) -> Selected:
     """Soft labels. Given the networks' own ranking, the informative rows are their mistakes."""
 
-    def plan(sources: Sequence[Source]) -> Plan:
+    def reading(sources: Sequence[Source]) -> Reading:
         feeds = [_ranked(sources[0])]
         if networks:
             if len(sources) != 2 or "log_odds" not in sources[1].headers:
                 raise InputError("Give --networks the networks' own table from `ensemble apply`.")
             feeds.append(Feed(sources[1], {selection.NETWORKS: "log_odds"}))
-        return feeds, selection.training(request.count, against_networks=bool(networks))
+        strata = selection.training(request.count, against_networks=bool(networks))
+        return Reading(feeds, Recipe(strata, soft_labels=True))
 
-    return _select([ranked, networks] if networks else [ranked], request, plan, for_upload=False)
+    return _select([ranked, networks] if networks else [ranked], request, reading)
 
 
 def pilot(
-    tables: Sequence[Path], request: Request, *, columns: Sequence[str] | None, keep: Sequence[str]
+    tables: Sequence[Path | str],
+    request: Request,
+    *,
+    columns: Sequence[str] | None = None,
+    keep: Sequence[str] = (),
 ) -> Selected:
     """A first list for experts, from raw scores."""
 
-    def plan(sources: Sequence[Source]) -> Plan:
-        feeds, names = _networks(sources, columns)
-        return keeping(feeds, keep), selection.pilot(request.count, names)
+    def reading(sources: Sequence[Source]) -> Reading:
+        feeds, consensus, unused = _raw(tables, sources, request, columns, selection.score_of)
+        names = [name.removeprefix(selection.score_of("")) for name in consensus.ranks]
+        recipe = lists.pilot_recipe(consensus, request.count, names)
+        return Reading(keeping(feeds, keep), recipe, unused)
 
-    return _select(tables, request, plan)
+    return _select(tables, request, reading)
 
 
 def _select(
-    paths: Sequence[Path],
-    request: Request,
-    plan: Callable[[Sequence[Source]], Plan],
-    *,
-    for_upload: bool = True,
+    paths: Sequence[Path | str], request: Request, reading: Callable[[Sequence[Source]], Reading]
 ) -> Selected:
-    output_format(request.out)
-    exclude = request.exclude or ()
-    with start_workers(request.out.parent, request.scheduler, request.progress) as workers:
-        catalogue = Catalogue(paths, workers, request.id_column)
-        feeds, strata = plan(catalogue.sources)
-        inspected = {f"in {path}": read_inspected(path, catalogue) for path in exclude}
-        join = catalogue.join(feeds, inspected)
-        shortlist, lenses = Shortlist(strata, request.seed), 0.0
-        for sifted, n_rows, expected in join.map(
-            "Selecting", lambda: partial(_sift, shortlist.sieve)
+    out, exclude = Path(request.out), [Path(path) for path in request.exclude or ()]
+    output_format(out)
+    errors = read_model(request.model).count_errors_ if request.model else None
+    shift = errors.passed_over if errors and exclude else 0.0
+    with open_catalogue(
+        paths,
+        request.id_column,
+        near=out.parent,
+        scheduler=request.scheduler,
+        progress=request.progress,
+    ) as catalogue:
+        feeds, recipe, unused = reading(catalogue.sources)
+        join = catalogue.join(
+            feeds, exclude, [*map(Path, request.keys or ()), *keys_beside(exclude)]
+        )
+        shortlist, bands = Shortlist(recipe.strata, request.seed), banded(np.empty(0))
+        for sifted, n_rows, part in join.map(
+            "Selecting", lambda: partial(_sift, shortlist.sieve, shift)
         ):
             shortlist.add(sifted, n_rows)
-            lenses += expected
+            bands += part
         left_out = catalogue.report(join).left_out
-        for reason, ids in inspected.items():
-            if len(ids) and reason not in left_out:
-                raise InputError(
-                    f"No subject {reason}, such as {ids[0]}, is in {paths[0]}. Give --exclude "
-                    "a table with the catalogue's ids, or leave it out."
-                )
-        listed = _tidy(shortlist.draw(), soft_labels=not for_upload)
-        manifest = _write(listed, request, for_upload, [*catalogue.files, *exclude])
-    return Selected(listed, manifest, shortlist.n_subjects, lenses, left_out)
-
-
-def _ranked(source: Source) -> Feed:
-    """A ranking's probabilities, with its other columns carried along."""
-    if source.is_crowd or "prob" not in source.headers:
-        raise InputError(
-            f"{source.path} has no column prob. Give a table that `ensemble apply` wrote or, "
-            "before there is a model, use `select pilot`."
-        )
-    scores: dict[str, str] = {name: name for name in ("prob", "log_odds") if name in source.headers}
-    spare = {source.id, "log_odds", *FIRST_COLUMNS}
-    return Feed(
-        source, scores, {h: name for name, h in source.headers.items() if name not in spare}
+        listed = recipe.finish(shortlist.draw())
+        manifest = _write(listed, out, request, recipe, [*catalogue.files, *exclude])
+    selected = Selected(listed, manifest, shortlist.n_subjects, left_out, unused)
+    if "prob" not in listed:
+        return selected
+    ungraded = listed.assign(log_odds=listed["log_odds"] + shift)
+    return replace(
+        selected,
+        yields=lists.expected_yield(ungraded, errors),
+        in_list=count(banded(ungraded["log_odds"].to_numpy()), errors),
+        in_all=count(bands, errors),
     )
 
 
-def _networks(
-    sources: Sequence[Source], columns: Sequence[str] | None
-) -> tuple[list[Feed], list[str]]:
-    feeds = chosen_feeds(sources, columns)
-    names = [name for feed in feeds for name in feed.scores]
+def _ranked(source: Source) -> Feed:
+    """The probabilities of a ranking or a ``score`` folder, with other columns carried along."""
+    prob = "score" if source.is_crowd else "prob"
+    if prob not in source.headers:
+        raise InputError(
+            f"{source.path} has no column prob. Give a table that `ensemble apply` wrote, a "
+            "`score` folder or, before there is either, use `select pilot`."
+        )
+    scores = {"prob": prob} | ({"log_odds": "log_odds"} if "log_odds" in source.headers else {})
+    spare = {source.id, *scores.values(), *lists.FIRST_COLUMNS}
+    carried = {"object_id", "n_votes"} if source.is_crowd else set(source.headers)
+    kept = {header: name for name, header in source.headers.items() if name in carried - spare}
+    return Feed(source, scores, kept)
+
+
+def _raw(
+    paths: Sequence[Path | str],
+    sources: Sequence[Source],
+    request: Request,
+    columns: Sequence[str] | None,
+    rename: Callable[[str], str],
+) -> tuple[list[Feed], Consensus, list[str]]:
+    """The networks, their consensus from a first pass, and the columns that are not networks."""
+    nobody = pd.Index([], dtype=np.int64)
+    sample = read_scores(
+        paths, request.id_column, columns, graded=nobody, progress=request.progress
+    )
+    scores, weight = sample.table, sample.weight.to_numpy()
+    names = list(scores) if columns else networks_among(scores, weight)
+    return (
+        _only(chosen_feeds(sources, columns), names, rename),
+        Consensus.of(scores[names].rename(columns=rename), weight),
+        list(scores.columns.drop(names)),
+    )
+
+
+def _only(feeds: Sequence[Feed], names: Sequence[str], rename: Callable[[str], str]) -> list[Feed]:
     return [
-        replace(feed, scores={selection.score_of(name): own for name, own in feed.scores.items()})
+        replace(feed, scores={rename(n): own for n, own in feed.scores.items() if n in names})
         for feed in feeds
-    ], names
+    ]
 
 
 def _crowd(sources: Sequence[Source]) -> list[Feed]:
@@ -180,48 +257,21 @@ def _crowd(sources: Sequence[Source]) -> list[Feed]:
     return feeds
 
 
-def _sift(sieve: Sieve, rows: Rows) -> tuple[pd.DataFrame, int, float]:
+def _sift(sieve: Sieve, shift: float, rows: Joined) -> tuple[pd.DataFrame, int, Floats]:
     """What the sieve leaves of a part, then its candidates and the lenses expected among them."""
     kept = {name: cells.to_series(column) for name, column in rows.kept.items()}
     columns = {"subject_id": rows.ids.to_pandas(), **rows.scores, **kept}
-    frame = pd.DataFrame(columns, copy=False)
-    if "prob" not in rows.scores:
-        return sieve(frame), len(frame), np.nan
-    frame = _with_log_odds(frame)
-    return sieve(frame), len(frame), float(frame["prob"].to_numpy().sum())
-
-
-def _with_log_odds(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows that have a probability. Their log-odds tell apart those that round to 0 or 1."""
-    prob = rows["prob"].to_numpy(np.float64)
-    for row in np.flatnonzero((prob < 0) | (prob > 1))[:1]:
-        raise InputError(
-            f"Subject {rows['subject_id'][row]} has prob {prob[row]:g}, which is no probability. "
-            "Give a table that `ensemble apply` wrote."
-        )
-    if "log_odds" not in rows or rows["log_odds"].hasnans:
-        given = rows.get("log_odds", np.nan)
-        rows["log_odds"] = np.where(np.isnan(given), logit(prob), given)
-    return rows.dropna(subset="prob") if np.isnan(prob).any() else rows
-
-
-def _tidy(listed: pd.DataFrame, *, soft_labels: bool) -> pd.DataFrame:
-    if listed.empty:
-        raise InputError("No subject qualifies for the list. Lower --crowd-cut, or exclude fewer.")
-    if soft_labels:
-        listed = listed.assign(soft_label=listed["prob"])
-    first = [name for name in FIRST_COLUMNS if name in listed]
-    mixed = [name for name, kind in listed.dtypes.items() if kind == np.object_]
-    listed = listed.astype(dict.fromkeys([*mixed, "reason"], "string"))
-    return listed[[*first, *listed.columns.drop(first)]]
+    frame = lists.candidates(pd.DataFrame(columns, copy=False))
+    log_odds = frame["log_odds"].to_numpy() + shift if "prob" in frame else np.empty(0)
+    return sieve(frame), len(frame), banded(log_odds)
 
 
 def _write(
-    listed: pd.DataFrame, request: Request, for_upload: bool, inputs: Sequence[Path]
+    listed: pd.DataFrame, out: Path, request: Request, recipe: Recipe, inputs: Sequence[Path]
 ) -> Path | None:
-    """Write the list and its manifest: both, or neither."""
-    manifest = request.out.with_name(f"{stem_of(request.out)}-manifest.csv") if for_upload else None
-    with output_file(request.out, inputs=inputs) as partial_out:
+    """Write the list and its manifest: both, or neither. Soft labels are not for upload."""
+    manifest = None if recipe.soft_labels else out.with_name(f"{stem_of(out)}-manifest.csv")
+    with output_file(out, inputs=inputs) as partial_out:
         write_table(listed, partial_out)
         if manifest:
             write_manifest(listed, request.images or (), manifest, inputs=inputs)

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from swap_ensemble.arrays import Floats, Ints
+from swap_ensemble.ids import ids_like
 
 
 def best_first(merit: Floats, ids: Any) -> Ints:
@@ -80,6 +81,15 @@ def hash_ids(ids: Any) -> NDArray[np.uint64]:
 
 
 def lottery(ids: Any, seed: int) -> Floats:
-    """A ticket for each id, uniform between 0 and 1, that depends on the id and seed alone."""
+    """A ticket for each id, uniform between 0 and 1, that depends on the id and seed alone.
+
+    >>> bool(lottery([501], 0)[0] == lottery(["501", "J0501"], 0)[0])
+    True
+    """
+    index = pd.Index(ids.to_pandas() if hasattr(ids, "to_pandas") else ids, copy=False)
+    numbers = ids_like(index, pd.Index([0]))
+    hashes = hash_ids(numbers.to_numpy(np.int64, na_value=0))
+    if numbers.hasnans:
+        hashes[numbers.isna()] = hash_ids(index[numbers.isna()].astype(str))
     salt = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-    return hash_ids(hash_ids(ids) ^ salt) / 2.0**64
+    return hash_ids(hashes ^ salt) / 2.0**64

@@ -16,6 +16,11 @@ CROWD = "crowd_score"
 """The column that holds the crowd's SWAP score."""
 NETWORKS = "networks_log_odds"
 """The column that holds the log-odds of the networks alone."""
+BY_A_MODEL = ("top", "below top", "crowd cut", "candidate")
+"""The reasons that may rest on volunteers' votes."""
+VOLUNTEERS_AT_RANDOM = 0.05
+DRAWN_BELOW_TOP = 0.1  # of an experts' list; it costs about 4% of that list's lenses
+CROWD_CUT = 1e-5  # published: Euclid Q1, Sect. 2
 
 
 def score_of(network: str) -> str:
@@ -23,9 +28,21 @@ def score_of(network: str) -> str:
     return f"score_{network}"
 
 
-def top_of_ensemble(count: int, random_share: float) -> list[Stratum]:
+def top_of_ensemble(count: int, random_share: float, merit: Merit | None = None) -> list[Stratum]:
     """The best subjects, and a uniform draw from the rest that measures what they miss."""
-    return _with_random([Stratum(_not_random(count, random_share), {"top": _LOG_ODDS})], count)
+    top = Stratum(_not_random(count, random_share), {"top": merit or _LOG_ODDS})
+    return _with_random([top], count)
+
+
+def top_and_below(count: int, random_share: float | None) -> list[Stratum]:
+    """The best subjects, and a draw by ``prob`` from the rest, unless a uniform one is asked for.
+
+    Grades from below the top show how fast the lenses thin out, which is what a count rests on.
+    """
+    if random_share is not None:
+        return top_of_ensemble(count, random_share)
+    top = Stratum(_not_random(count, DRAWN_BELOW_TOP), {"top": _LOG_ODDS})
+    return [top, Stratum(count, {"below top": _log_prob}, by_lot=True)]
 
 
 def top_of_each(
@@ -49,20 +66,6 @@ def refinement(count: int, crowd_cut: float | None) -> list[Stratum]:
     return [Stratum(count, {"candidate": merit})]
 
 
-def pilot(count: int, networks: Sequence[str]) -> list[Stratum]:
-    """A first list to grade, before any network is calibrated.
-
-    The tops hold the lenses. Ever thinner draws below them show how fast purity falls, and a
-    uniform draw shows the bulk.
-    """
-    return [
-        Stratum(round(0.5 * count), _each("top of", networks)),
-        Stratum(round(0.8 * count), _each("near top of", networks), spread=10),
-        Stratum(round(0.95 * count), _each("below top of", networks), spread=100),
-        Stratum(count),
-    ]
-
-
 def training(count: int, *, against_networks: bool) -> list[Stratum]:
     """A third each of the most informative subjects, likely lenses and typical ones."""
     informative = {"networks wrong": _surprise} if against_networks else {"uncertain": _doubt}
@@ -71,13 +74,6 @@ def training(count: int, *, against_networks: bool) -> list[Stratum]:
         Stratum(-(-2 * count // 3), {"top": _LOG_ODDS}),
         Stratum(count),
     ]
-
-
-def expected_yield(listed: pd.DataFrame) -> pd.DataFrame:
-    """Subjects and expected lenses by reason: the sum of ``p``, with variance sum ``p (1 - p)``."""
-    prob = listed["prob"]
-    terms = pd.DataFrame({"subjects": 1, "lenses": prob, "variance": prob * (1 - prob)})
-    return terms.groupby(listed["reason"], sort=False, observed=True).sum(min_count=1)
 
 
 def _not_random(count: int, random_share: float) -> int:
@@ -97,6 +93,10 @@ def _column(name: str, rows: pd.DataFrame) -> Floats:
 
 
 _LOG_ODDS = partial(_column, "log_odds")
+
+
+def _log_prob(rows: pd.DataFrame) -> Floats:
+    return -np.logaddexp(0, -_LOG_ODDS(rows))
 
 
 def _passing(name: str, cut: float, rows: pd.DataFrame) -> Floats:

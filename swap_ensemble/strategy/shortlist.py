@@ -25,8 +25,8 @@ class Stratum:
     until: int
     merits: Mapping[str, Merit] = field(default_factory=dict)
     """Rankings by their reason, taken from in turn. With none, the draw is uniform."""
-    spread: int = 1
-    """Draw at random from this many times as many of the best rows as are needed."""
+    by_lot: bool = False
+    """The one merit is the logarithm of a weight, and a row's chance is in proportion to that."""
 
 
 @dataclass(frozen=True)
@@ -59,12 +59,9 @@ class Shortlist:
     def __init__(self, strata: Sequence[Stratum], seed: int) -> None:
         self._strata = strata
         self._ticket = partial(_ticket, seed)
-        merits = [merit for stratum in strata for merit in stratum.merits.values()]
-        if not all(stratum.merits for stratum in strata):
-            merits.append(self._ticket)
-        rooms = np.diff([stratum.until for stratum in strata], prepend=0)
-        depth = int(rooms @ [stratum.spread for stratum in strata])
-        self.sieve = Sieve(merits, [-np.inf] * len(merits), depth)
+        merits = [merit for stratum in strata for merit in self._merits(stratum).values()]
+        # One row beyond the list sets the chances of a draw by lot.
+        self.sieve = Sieve(merits, [-np.inf] * len(merits), strata[-1].until + 1)
         self._held: list[pd.DataFrame] = []
         self.n_subjects = 0
 
@@ -82,22 +79,34 @@ class Shortlist:
         n_left, n_listed, lists = self.n_subjects, 0, []
         for stratum in self._strata:
             room = stratum.until - n_listed
-            if stratum.merits:
-                # In a small catalogue, a stratum leaves the later ones their share of the rows.
-                share = n_left * room // max(self._strata[-1].until - n_listed, 1)
-                reach = max(room, min(room * stratum.spread, share))
-                among, reasons = _in_turn(rows, stratum.merits, reach)
-                candidates, n_among = rows.iloc[among].assign(reason=reasons), among.size
-            else:
-                among = np.arange(len(rows))
-                candidates, n_among = rows.assign(reason="random"), n_left
-            if len(candidates) > room:
-                drawn = _best(self._ticket(candidates), candidates["subject_id"], room)
-                candidates = candidates.iloc[drawn]
-            lists.append(candidates.assign(inclusion_prob=len(candidates) / max(n_among, 1)))
-            rows = rows.drop(rows.index[among])
-            n_left, n_listed = n_left - n_among, n_listed + len(candidates)
+            among, reasons = _in_turn(rows, self._merits(stratum), room + stratum.by_lot)
+            chosen = rows.iloc[among].assign(reason=reasons, inclusion_prob=1.0)
+            if not stratum.merits:
+                chosen["inclusion_prob"] = among.size / max(n_left, 1)
+            elif among.size > room:
+                chosen = self._without_runner_up(stratum, chosen)
+            lists.append(chosen)
+            rows = rows.drop(chosen.index)
+            n_left, n_listed = n_left - len(chosen), n_listed + len(chosen)
         return pd.concat(lists, ignore_index=True)
+
+    def _merits(self, stratum: Stratum) -> Mapping[str, Merit]:
+        if stratum.by_lot:
+            return {why: partial(_priority, self._ticket, w) for why, w in stratum.merits.items()}
+        return stratum.merits or {"random": self._ticket}
+
+    def _without_runner_up(self, stratum: Stratum, rows: pd.DataFrame) -> pd.DataFrame:
+        """Priority sampling: a row's chance is its weight over the runner-up's priority."""
+        (log_weight,) = stratum.merits.values()
+        bar = _priority(self._ticket, log_weight, rows[-1:])[0]
+        with np.errstate(invalid="ignore"):
+            chance = np.exp(np.fmin(log_weight(rows[:-1]) - bar, 0))
+        return rows[:-1].assign(inclusion_prob=chance).iloc[np.argsort(-chance, kind="stable")]
+
+
+def _priority(ticket: Merit, log_weight: Merit, rows: pd.DataFrame) -> Floats:
+    """ln(weight / u), for u uniform between 0 and 1."""
+    return log_weight(rows) - np.log(ticket(rows) + 1e-300)
 
 
 def _in_turn(

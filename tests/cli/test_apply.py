@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 
 from swap_ensemble import Config, Ensemble
-from swap_ensemble.catalogue import pieces, writing
+from swap_ensemble.catalogue import pieces
 from swap_ensemble.inputs.models import write_model
 from swap_ensemble.jobs import apply as job
 from swap_ensemble.jobs import select
-from swap_ensemble.tables import read_table, write_table
+from swap_ensemble.tables import read_table, write_table, writing
 
 
 @pytest.fixture(scope="module")
@@ -117,7 +117,7 @@ def test_a_column_of_numbers_in_one_file_and_text_in_another_is_carried_as_text(
 
 
 def test_a_refused_run_leaves_the_folder_as_it_was(apply, table, monkeypatch):
-    monkeypatch.setattr(writing, "MAX_FITS_ROWS", 10)
+    monkeypatch.setattr(writing, "MAX_ASTROPY_ROWS", 10)
     table.assign(rank=1).to_csv("ranks.csv")
     pd.concat([table, table[:1].assign(a=9)]).to_parquet("twice.parquet")
     before = {path: path.read_bytes() for path in Path().iterdir()}
@@ -125,7 +125,7 @@ def test_a_refused_run_leaves_the_folder_as_it_was(apply, table, monkeypatch):
     assert "also an input" in apply("stack.json wide.csv", "wide.csv", code=2).stderr
     assert "two columns rank" in apply("stack.json ranks.csv --keep rank", code=2).stderr
     assert "row 2001" in apply("stack.json twice.parquet", "wide.csv", code=2).stderr
-    assert "End --out in .parquet" in apply("stack.json wide.csv", "out.fits", code=2).stderr
+    assert "End it in .parquet" in apply("stack.json wide.csv", "out.fits", code=2).stderr
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
@@ -175,7 +175,7 @@ def test_dask_gives_identical_files_though_a_worker_is_killed_mid_run(table, clu
         ranked = Path(f"{name}.csv")
         job.apply(Path("product.json"), [Path("nets")], ranked, keep=["RA"], **options)
         request = select.Request(50, Path(f"{name}-list.csv"), **options)
-        select.volunteers(ranked, request, random_share=0.2)
+        select.volunteers([ranked], request, random_share=0.2)
 
     assert [workers[0].wait(), workers[1].poll()] == [-signal.SIGKILL, None]
     for ending in (".csv", "-list.csv"):

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -67,6 +68,29 @@ def test_a_sample_of_a_long_table_gives_nearly_the_same_model(fit, monkeypatch):
     monkeypatch.setattr(joined, "MAX_ROWS", 2000)
     fit()
     assert 0 < np.abs(predicted() - whole).sum() < 0.1 * whole.sum()
+
+
+def test_a_catalogue_of_candidates_alone_is_refused_until_the_rest_are_explained(fit):
+    GRADES[WORTH > 0].to_csv("grades.csv")
+    assert "lists only candidates" in fit(code=2).stderr
+    for remedy in (["--unlisted=non-lens"], [f"--base-rate={(WORTH >= 2).mean()}"]):
+        fit(*remedy)
+        assert predicted().sum() == pytest.approx((WORTH >= 2).sum(), rel=0.02)
+
+
+@pytest.mark.parametrize("options", [[], ["--ground-truth=crowd-draws"]])
+def test_the_model_file_says_how_many_lenses_to_expect(fit, options):
+    GRADES[::3].to_csv("grades.csv")
+    said = fit(*options).stdout
+    low, best, high = json.loads(Path("model.json").read_text())["expected_lenses"]
+    assert low < best < high < 1.5 * low
+    assert low < (WORTH >= 2).sum() < high
+    assert f"({low:.0f} to {high:.0f})" in said
+
+
+def test_graded_rows_without_an_id_are_counted_and_left_out(fit):
+    Path("grades.csv").write_text(GRADES.to_csv() + ",A\n,C\n")
+    assert "2 graded rows that have no id" in fit().stdout
 
 
 def test_truth_that_matches_nothing_fails_and_writes_nothing(fit):

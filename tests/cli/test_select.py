@@ -6,7 +6,9 @@ import pytest
 from scipy.special import expit
 
 from swap_ensemble.catalogue import pieces
+from swap_ensemble.inputs.key import read_key
 from swap_ensemble.inputs.priors import read_priors
+from swap_ensemble.strategy import lists
 from swap_ensemble.tables import read_table, write_table
 
 
@@ -50,15 +52,12 @@ def test_the_volunteers_list_states_its_yield_and_serves_as_priors(cli, ranked, 
     assert read_priors(tmp_path / "list.csv").tolist() == listed["prob"].tolist()
 
 
-def test_the_manifest_hides_every_column_and_the_order(select, ranked):
-    listed = select("volunteers ranked.csv --count 50 --image cut/{subject_id}.png")
+def test_the_manifest_tells_nothing_and_its_key_keeps_the_design(select, ranked, tmp_path):
+    listed = select("volunteers ranked.csv --count 50").set_index("subject_id")
 
-    manifest = pd.read_csv("list-manifest.csv")
-    assert {"#object_id", "#prob", "#reason", "#ra"} <= set(manifest)
-    assert all(name.startswith("#") for name in manifest)
-    assert manifest["#image_1"].tolist() == [f"cut/{id_}.png" for id_ in manifest["#object_id"]]
-    assert sorted(manifest["#object_id"]) == sorted(listed["subject_id"])
-    assert not manifest["#prob"][:20].is_monotonic_decreasing
+    key = read_key([tmp_path / "list-manifest.csv"]).set_index("subject_id")
+    assert list(pd.read_csv("list-manifest.csv")) == ["#upload_id"]
+    assert key["inclusion_prob"].to_dict() == listed["inclusion_prob"].to_dict()
 
 
 def test_earlier_lists_manifests_and_score_folders_are_left_out(select, ranked, tmp_path):
@@ -133,9 +132,27 @@ def test_a_pilot_needs_only_raw_scores(select, ranked):
 
     listed = select("pilot nets.csv --count 20 --keep RA")
 
-    assert listed["subject_id"][:10].tolist() == ranked["subject_id"][:10].tolist()
-    assert listed["inclusion_prob"][10:].tolist() == [0.1] * 6 + [0.01] * 3 + [1 / 130]
+    expected = lists.pilot(pd.read_csv("nets.csv", index_col=0), 20)
+    assert listed["subject_id"].tolist() == expected["subject_id"].tolist()
+    assert ranked["subject_id"][0] in listed.query("inclusion_prob == 1")["subject_id"].tolist()
     assert "ra" in listed
+
+
+def test_volunteers_take_raw_scores_under_their_own_names(select, ranked):
+    ranked[["subject_id"]].assign(net=ranked["log_odds"], area=range(500)).to_csv("nets.csv")
+
+    listed = select("volunteers nets.csv --count 20")
+
+    assert list(listed) == ["subject_id", "reason", "inclusion_prob", "net"]
+    assert listed["subject_id"][:19].tolist() == ranked["subject_id"][:19].tolist()
+
+
+def test_experts_take_a_score_folder(select, ranked, tmp_path):
+    write_crowd(tmp_path / "scores", [70, 80, 90], [0.2, 0.9, 0.5])
+
+    listed = select("experts scores --count 2")
+
+    assert listed[["object_id", "prob"]].values.tolist() == [[80, 0.9], [90, 0.5]]
 
 
 @pytest.mark.parametrize(
@@ -144,7 +161,7 @@ def test_a_pilot_needs_only_raw_scores(select, ranked):
         ("volunteers ranked.csv --exclude other.csv", "No subject in other.csv, such as 5"),
         ("volunteers ranked.csv --exclude ranked.csv", "No subject is left"),
         ("volunteers ranked.csv --image {name}.png", "must name columns of the list"),
-        ("volunteers raw.csv", "use `select pilot`"),
+        ("experts raw.csv", "use `select pilot`"),
         ("volunteers other.csv", "Subject 5 has prob 7"),
         ("refinement ranked.csv --crowd raw.csv", "not a folder that `score` wrote"),
         ("training ranked.csv --networks raw.csv", "the networks' own table"),

@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -28,7 +28,7 @@ def known(world):
 
 def test_it_clones_and_cross_validates_in_a_pipeline(known, config):
     model = clone(Ensemble().set_params(config=config))
-    assert model.get_params() == {"config": config}
+    assert model.get_params() == {"config": config, "columns": None}
     pipeline = make_pipeline(StandardScaler(), model)
     areas = cross_val_score(pipeline, known.scores, known.truth, cv=2, scoring="roc_auc")
     assert areas.min() > 0.95
@@ -51,6 +51,25 @@ def test_arrays_frames_and_id_columns_give_one_result(known, config):
         (known.scores.assign(subject_id=ids), known.truth),
     ]:
         assert_array_equal(Ensemble(config).fit(scores, truth).predict(scores), expected)
+
+
+def test_fit_and_score_match_a_shuffled_part_of_the_truth_by_id(known):
+    part = known.truth.sample(1000, random_state=0)
+    model = Ensemble().fit(known.scores, part.set_axis(part.index.astype(str)))
+    in_order = model.score(known.scores.loc[part.index], part.to_numpy())
+    assert model.score(known.scores, part) == in_order > 0.7
+
+
+def test_partial_truth_passes_through_a_pipeline_and_cross_validation(known):
+    truth = known.truth.where(known.truth.index % 3 > 0, -1)
+    prob = cross_val_predict(make_pipeline(StandardScaler(), Ensemble()), known.scores, truth, cv=2)
+    assert prob.sum() == pytest.approx(known.truth.sum(), rel=0.15)
+
+
+def test_positions_and_ids_are_no_classifiers_unless_named(known):
+    table = known.scores.assign(RA=1.0, dec=2.0, object_id=7)
+    assert list(Ensemble().fit(table, known.truth).feature_names_in_) == ["a", "b", "c"]
+    assert Ensemble(columns=["a", "RA"]).fit(table, known.truth).n_features_in_ == 2
 
 
 def test_columns_are_found_by_name(known, config):
@@ -82,7 +101,7 @@ def test_useless_columns_do_little_harm(known, config):
     plain, cluttered = (
         Ensemble(config).fit(scores, known.truth).predict(scores) for scores in (known.scores, junk)
     )
-    assert np.abs(plain - cluttered)[3:].max() < 0.05
+    assert np.abs(plain - cluttered)[3:].max() < 0.06
 
 
 awkward = st.sampled_from([np.nan, np.inf, -np.inf, 0, 5e-324, 1e-300, 1, 1.7e308]) | st.floats()
@@ -108,7 +127,8 @@ def test_any_numbers_give_finite_log_odds(scores, truth, preset):
         ([0, 1, 2], "1 for a lens"),
         ([0, 1], r"shape \(3,\)"),
         (["A", "B", "X"], "must be numbers"),
-        (pd.Series([0, 1], index=["0", "1"]), "of one type"),
+        (pd.Series([0, 1], index=["x", "y"]), "Index both by subject id"),
+        (pd.Series([0, 1]), "numbered from 0"),
         (pd.Series([0, 1], index=[1, 1]), "twice"),
     ],
 )

@@ -5,11 +5,12 @@ from numpy.testing import assert_array_equal
 
 from swap_ensemble import Ensemble
 from swap_ensemble.config.ensemble import EnsembleConfig
-from swap_ensemble.ensemble.truths import ground_truth
+from swap_ensemble.ensemble.sample import Sample
+from swap_ensemble.ensemble.truths import with_ground_truth
 from swap_ensemble.errors import InputError
 
 SCORES = pd.DataFrame({"net": np.arange(6.0), "crowd": [np.nan, 1, 2, 3, 4, 5]})
-EXPERTS = pd.Series([0, 0, 1, 0, 1, 1])
+EXPERTS = Sample.of(SCORES, [0, 0, 1, 0, 1, 1], None, None, EnsembleConfig())
 
 
 @pytest.mark.parametrize(
@@ -21,21 +22,20 @@ EXPERTS = pd.Series([0, 0, 1, 0, 1, 1])
     ],
 )
 def test_the_crowd_gives_the_truth_and_leaves_the_scores(settings, expected):
-    scores, truth = ground_truth(SCORES, EXPERTS, EnsembleConfig(crowd="crowd", **settings))
-    assert list(scores) == ["net"]
-    assert_array_equal(truth, expected)
+    sample = with_ground_truth(EXPERTS, EnsembleConfig(**settings))
+    assert sample.names == ["net"]
+    assert_array_equal(sample.truth, expected)
 
 
 def test_a_crowd_truth_needs_a_crowd():
     with pytest.raises(InputError, match="--crowd, one of: net, crowd"):
-        ground_truth(SCORES, EXPERTS, EnsembleConfig(ground_truth="crowd-draws"))
+        with_ground_truth(EXPERTS, EnsembleConfig(ground_truth="crowd-draws", crowd="people"))
 
 
-def test_a_network_calibrated_on_the_crowd_counts_the_lenses(world, config):
+def test_fit_calibrates_a_network_on_the_crowd_and_counts_the_lenses(world, config):
     known = world(20_000, rate=0.02)
-    config = config.updated(ensemble={"ground_truth": "crowd-draws", "crowd": "crowd"})
+    config = config.updated(ensemble={"ground_truth": "crowd-draws"})
     table = known.scores[["a"]].assign(crowd=2 * known.truth + known.evidence() / 3)
-    scores, truth = ground_truth(table, known.truth, config.ensemble)
-    prob = Ensemble(config).fit(scores, truth).predict(scores)
+    prob = Ensemble(config).fit(table, known.truth).predict(table[["a"]])
     assert prob.sum() == pytest.approx(400, rel=0.05)
     assert prob[known.truth == 1].mean() > 0.4

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from swap_ensemble import Config, Ensemble
@@ -24,7 +24,7 @@ def test_a_model_survives_its_file(model, tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [('{"format": 2}', "format 2"), ('{"format": 1', "not a whole"), ("[]", "Not a usable model")],
+    [('{"format": 3}', "format 3"), ('{"format": 1', "not a whole"), ("[]", "Not a usable model")],
 )
 def test_another_file_is_refused(tmp_path, text, message):
     (tmp_path / "model.json").write_text(text)
@@ -36,9 +36,10 @@ def test_another_file_is_refused(tmp_path, text, message):
 def test_a_damaged_model_is_refused(model, data, junk):
     stored = json.loads(json.dumps(model.to_dict()))
     parent, key = stored, "model"
-    while isinstance(parent[key], dict | list) and data.draw(st.integers(0, 3)):
+    while isinstance(parent[key], dict | list) and parent[key] and data.draw(st.integers(0, 3)):
         parent = parent[key]
         key = data.draw(st.sampled_from(_keys(parent)))
+    assume(parent[key] != junk)
     parent[key] = junk
     with pytest.raises(InputError, match="Not a usable model"):
         Ensemble.from_dict(stored)

@@ -37,6 +37,18 @@ def test_truth_may_be_spelt_in_words_and_long_ids_stay_exact(read):
     assert listed["inclusion"].tolist() == [1, 0.25]
 
 
+@pytest.mark.parametrize("grades", ["A,B,C,D", "Definite lens,probable,Possible_lens,unlikely"])
+def test_grades_may_run_to_d_or_be_words(read, grades):
+    rows = "".join(f"{n},{grade}\n" for n, grade in enumerate(grades.split(",")))
+    assert read(f"object_id,grade\n{rows}")["grade"].tolist() == ["A", "B", "C", "X"]
+
+
+def test_only_a_chance_that_rests_on_the_scores_alone_is_kept(read):
+    rows = "1,A,top of net,1\n2,X,random,0.01\n3,A,top,1\n4,A,,\n"
+    listed = read(f"subject_id,grade,reason,inclusion_prob\n{rows}")
+    assert_array_equal(listed["inclusion"], [1, 0.01, np.nan, np.nan])
+
+
 def test_repeats_that_agree_count_once(read):
     assert read("subject_id,grade\n1,B\n1,A\n2,X\n")["grade"].to_dict() == {1: "A", 2: "X"}
 
@@ -48,7 +60,7 @@ def test_repeats_that_agree_count_once(read):
         ("subject_id,truth\n1,1\n2,0.5\n", "line 3: truth '0.5' is not 0 or 1"),
         ("subject_id,truth\n1,1\n2,0\n1,0\n", "line 4: subject_id '1' has conflicting truth"),
         ("subject_id,grade\n1,0.3\n2,3\n", "from 0.3 to 3.*--threshold"),
-        ("subject_id,truth\n1,1\n,0\n", "line 3: subject_id is missing"),
+        ("subject_id,truth\n,1\n,0\n", "no id beside any grade"),
         ("subject_id,truth,inclusion_prob\n1,1,0\n", "line 2: inclusion_prob"),
         ("subject_id,score\n1,1\n", "needs one column called truth"),
         ("subject_id,grade\n1,\n", "nothing in its column grade"),

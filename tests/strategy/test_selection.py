@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import expit, rel_entr
+from scipy.special import expit, logit, rel_entr
 
-from swap_ensemble.strategy import selection
+from swap_ensemble.strategy import lists, selection
+from swap_ensemble.strategy.consensus import Consensus
 from swap_ensemble.strategy.shortlist import Shortlist
 
 
@@ -40,7 +41,7 @@ def test_volunteers_get_the_top_and_a_random_share_of_the_rest():
 @given(count=st.integers(1, 400), n_parts=st.integers(2, 6), seed=st.integers(0, 9))
 def test_a_list_does_not_depend_on_how_tied_rows_are_ordered_or_split(count, n_parts, seed):
     rows = catalogue(300, decimals=0)
-    strata = selection.pilot(count, ["a", "b"])
+    strata = Consensus.of(rows[["score_a", "score_b"]], np.ones(300)).pilot(count)
 
     whole, split = draw(rows, strata, seed), draw(rows[::-1], strata, seed, n_parts)
 
@@ -55,14 +56,36 @@ def test_a_count_beyond_the_catalogue_lists_everything_with_certainty():
     assert (listed["inclusion_prob"] == 1).all()
 
 
-def test_weighting_a_pilot_by_its_inclusion_probabilities_gives_unbiased_totals():
+@pytest.mark.parametrize("kind", ["pilot", "experts"])
+def test_weighting_a_list_by_its_inclusion_probabilities_gives_unbiased_totals(kind):
     rows = catalogue()
-    lists = [draw(rows, selection.pilot(200, ["a", "b"]), seed) for seed in range(30)]
+    table = rows[["subject_id", "score_a", "score_b"]] if kind == "pilot" else rows
+    drawn = [getattr(lists, kind)(table, 300, seed=seed) for seed in range(40)]
+    value = rows.set_index("subject_id").eval("exp(score_a / 4)" if kind == "pilot" else "prob")
 
-    totals = [(expit(listed["score_a"]) / listed["inclusion_prob"]).sum() for listed in lists]
+    totals = [value[each["subject_id"]].to_numpy() @ (1 / each["inclusion_prob"]) for each in drawn]
 
-    assert (1 / lists[0]["inclusion_prob"]).sum() == pytest.approx(len(rows))
-    assert np.mean(totals) == pytest.approx(expit(rows["score_a"]).sum(), rel=0.05)
+    assert np.mean(totals) == pytest.approx(value.sum(), rel=0.04)
+    assert all((each["inclusion_prob"] < 1).sum() >= 25 for each in drawn)
+
+
+def test_fluxes_and_columns_that_agree_with_no_network_get_no_places():
+    rng = np.random.default_rng(0)
+    shared, noise = rng.normal(size=5000), rng.normal(size=(4, 5000))
+    scores = pd.DataFrame({"net": expit(shared + noise[0]), "logit": shared + noise[1]})
+
+    listed = lists.pilot(scores.assign(FLUX_VIS=shared, npix=np.exp(noise[2])), 200)
+
+    assert listed["subject_id"].tolist() == lists.pilot(scores, 200)["subject_id"].tolist()
+    assert {"top of net", "top of logit"} <= set(listed["reason"])
+
+
+def test_volunteers_get_from_raw_scores_what_any_network_likes_best():
+    scores = pd.DataFrame({"a": np.arange(100.0), "b": np.roll(np.arange(100.0), 50)})
+
+    listed = lists.volunteers(scores, 4, random_share=0)
+
+    assert set(listed["subject_id"]) == {48, 49, 98, 99}
 
 
 def test_the_q1_list_takes_each_network_in_turn_and_those_past_the_crowd_cut():
@@ -101,8 +124,8 @@ def test_the_networks_are_most_wrong_where_the_divergence_is_greatest():
 
 
 def test_the_expected_yield_sums_probabilities_by_reason():
-    listed = pd.DataFrame({"reason": ["top", "top", "random"], "prob": [0.5, 0.9, 0.1]})
+    listed = pd.DataFrame({"reason": ["top", "top", "random"], "log_odds": logit([0.5, 0.9, 0.1])})
 
-    table = selection.expected_yield(listed)
+    yields = {reason: lenses.best for reason, lenses in lists.expected_yield(listed).items()}
 
-    np.testing.assert_allclose(table.loc[["top", "random"]], [[2, 1.4, 0.34], [1, 0.1, 0.09]])
+    assert yields == pytest.approx({"top": 1.4, "random": 0.1})

@@ -1,6 +1,6 @@
 """Labelled rows, and a small weighted subset of them that fits like the whole."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Self
 
@@ -8,24 +8,29 @@ import numpy as np
 
 from swap_ensemble.arrays import Bools, Floats, Ints
 
-MAX_ROWS, ROWS_PER_LENS = 20_000, 40
+MAX_ROWS, ROWS_PER_LENS = 20_000, 40  # tuned: with 40 non-lenses each, the lenses set the error
 
 
 @dataclass(frozen=True)
-class Rows:
+class Labelled:
     z: Floats
     """Normal scores, of shape (n_classifiers, n_rows), NaN in the gaps."""
     truth: Floats
     weight: Floats
-    trust: Floats
-    """The share of a row's weight that counts as evidence, when we ask how sure the fit is."""
+    against: Floats
+    """The evidence that a truth of 0 carries: minus infinity, unless a lens could go unfound."""
 
     def __getitem__(self, rows: Bools | Ints) -> Self:
-        return type(self)(self.z[:, rows], self.truth[rows], self.weight[rows], self.trust[rows])
+        return type(self)(self.z[:, rows], self.truth[rows], self.weight[rows], self.against[rows])
+
+    def __add__(self, other: Self) -> Self:
+        pairs = ((getattr(self, each.name), getattr(other, each.name)) for each in fields(self))
+        return type(self)(*(np.concatenate(pair, axis=-1) for pair in pairs))
 
     @property
-    def rate(self) -> float:
-        return float(np.average(self.truth, weights=self.weight))
+    def evidence(self) -> Floats:
+        """For rows whose truth is 0 or 1."""
+        return np.where(self.truth > 0, np.inf, self.against)
 
     def thinned(self, guide: Floats | None = None, limit: int = MAX_ROWS) -> tuple[Self, Ints]:
         """At most about ``limit`` rows with a truth of 0 or 1, and their positions here.
@@ -39,8 +44,8 @@ class Rows:
         above = np.empty(order.size)
         above[order] = np.cumsum(self.weight[order][::-1])[::-1]
         interest = self._prominence + len(self.z) / above
-        lenses, lens_chance = _systematic_sample(lens_mass, order, size // 4)
-        others, other_chance = _systematic_sample(other_mass * interest, order, size - size // 4)
+        lenses, lens_chance = systematic_sample(lens_mass, order, size // 4)
+        others, other_chance = systematic_sample(other_mass * interest, order, size - size // 4)
         kept = np.concatenate([lenses, others])
         return replace(
             self[kept],
@@ -59,7 +64,7 @@ class Rows:
         return total
 
 
-def _systematic_sample(importance: Floats, order: Ints, size: int) -> tuple[Ints, Floats]:
+def systematic_sample(importance: Floats, order: Ints, size: int) -> tuple[Ints, Floats]:
     """About ``size`` positions, evenly spread along ``order``, and the chance that each had.
 
     Chances are in proportion to ``importance``, up to 1. Nothing here is random.

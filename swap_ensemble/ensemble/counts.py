@@ -1,0 +1,80 @@
+"""How many lenses a set of subjects holds, with an interval.
+
+The best count is the sum of the probabilities. It is off for two reasons: the model is, for all
+subjects alike, and each subject either is a lens or is not. For the first, a model keeps draws of
+the factor by which it is off, in each band of log-odds.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from swap_ensemble.arrays import Floats, Ints, expit
+from swap_ensemble.ensemble.lookup import stored_array
+
+LEVEL = 0.9
+N_DRAWS = 400  # derived: the ends of a 90% interval are then good to 1 point
+LOWEST_BAND, BAND_WIDTH, N_BANDS = -14.0, 2.0, 9  # in log-odds; the outer two are open
+
+
+class Count(NamedTuple):
+    """A number of lenses, inside its 90% interval."""
+
+    low: float
+    best: float
+    high: float
+
+    def __str__(self) -> str:
+        ends = "" if np.isnan(self.low) else f" ({self.low:,.0f} to {self.high:,.0f})"
+        return f"{self.best:,.{int(self.best < 100)}f}{ends}"
+
+
+def banded(log_odds: Floats, weight: Floats | float = 1.0) -> Floats:
+    """Per band: the lenses expected, their variance, and the subjects. Parts' tables add up."""
+    prob, band = expit(log_odds), _band(log_odds)
+    terms = (weight * prob, weight * prob * (1 - prob), weight * np.ones(prob.size))
+    return np.stack([np.bincount(band, term, N_BANDS) for term in terms]).astype(np.float64)
+
+
+def count(bands: Floats, errors: "CountErrors | None", found: float = 0) -> Count:
+    """The lenses in what was ``banded``, plus those ``found``. Without errors, no interval."""
+    lenses, variance, subjects = bands
+    best = float(lenses.sum())
+    if errors is None:
+        return Count(np.nan, found + best, np.nan)
+    mean = errors.factors @ lenses
+    scatter = errors.factors @ variance + 1e-9
+    # A gamma law with that mean and scatter is skewed as a small count is.
+    drawn = np.random.default_rng(0).gamma(mean**2 / scatter, scatter / (mean + 1e-300))
+    low, high = np.quantile(drawn.clip(0, subjects.sum()), [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
+    low, high = min(np.round(low), best), max(np.round(high), best)
+    return Count(found + float(low), found + best, found + float(high))
+
+
+@dataclass(frozen=True)
+class CountErrors:
+    factors: Floats
+    """Shape (N_DRAWS, N_BANDS): the true count over the model's."""
+    passed_over: float
+    """The evidence against an ungraded subject, where the graded were picked by tips."""
+
+    @classmethod
+    def of(cls, log_odds: Floats, draws: Floats, weight: Floats, passed_over: float) -> Self:
+        """From ``draws`` of the ``log_odds`` of a weighted sample of the subjects."""
+        member = weight[:, np.newaxis] * (_band(log_odds)[:, np.newaxis] == np.arange(N_BANDS))
+        tiny = 1e-12  # An empty band gets a factor of 1.
+        factors = (expit(draws) @ member + tiny) / (expit(log_odds) @ member + tiny)
+        return cls(factors.round(3), passed_over)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"factors": self.factors.tolist(), "passed_over": self.passed_over}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        factors = stored_array(stored["factors"], len(stored["factors"]), N_BANDS)
+        return cls(factors.clip(0), float(stored_array(stored["passed_over"])))
+
+
+def _band(log_odds: Floats) -> Ints:
+    return ((log_odds - LOWEST_BAND) / BAND_WIDTH).clip(0, N_BANDS - 1).astype(np.int64)

@@ -1,0 +1,164 @@
+"""Counts from a few grades, however their subjects were chosen."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.stats import poisson
+
+from swap_ensemble import Config, Ensemble
+from swap_ensemble.arrays import expit, logit
+from swap_ensemble.ensemble.counts import N_BANDS, CountErrors, banded, count
+from swap_ensemble.ensemble.cuts import chance_of_grading
+from swap_ensemble.errors import InputError
+from swap_ensemble.strategy import lists
+
+
+@pytest.fixture(scope="module")
+def sky(world):
+    return world(50_000, rate=0.008)
+
+
+def tops(sky, size=300):
+    return (sky.scores.rank(ascending=False) <= size).any(axis=1)
+
+
+def lottery(sky, chance):
+    return np.random.default_rng(1).random(len(sky.truth)) < chance
+
+
+def pilot(sky, size=600, seed=0):
+    """Each subject's chance, NaN for those that were not drawn."""
+    listed = lists.pilot(sky.scores, size, seed=seed).set_index("subject_id")
+    return listed["inclusion_prob"].reindex(sky.scores.index)
+
+
+def fitted(sky, graded, scores=None, inclusion=None, **settings):
+    model = Ensemble(Config().updated(ensemble=settings))
+    scores = sky.scores if scores is None else scores
+    return model.fit(scores, sky.truth.where(graded), inclusion=inclusion)
+
+
+def holds(model, sky, widest=3):
+    low, _, high = model.expected_lenses_
+    return low <= sky.truth.sum() <= high <= widest * low
+
+
+def test_with_a_perfect_model_a_count_of_rare_lenses_is_poisson():
+    exact = CountErrors(np.ones((4000, N_BANDS)), 0)
+
+    lenses = count(banded(np.full(20_000, logit(1e-3))), exact, found=5)
+
+    assert_allclose(lenses, 5 + poisson.ppf([0.05, 0.5, 0.95], 20), atol=1)
+
+
+def test_where_all_are_graded_the_count_is_known(sky):
+    assert fitted(sky, sky.truth >= 0).expected_lenses_ == (400, 400, 400)
+
+
+def test_the_intervals_of_pilots_hold_the_survey_and_the_next_list(world):
+    held = []
+    for seed in range(8):
+        sky = world(20_000, rate=0.015, seed=seed)
+        graded = pilot(sky, 400, seed).notna()
+        model = fitted(sky, graded)
+        rest = pd.Series(model.decision_function(sky.scores))[~graded].nlargest(100)
+        low, _, high = count(banded(rest.to_numpy()), model.count_errors_)
+        held += [holds(model, sky), low <= sky.truth[rest.index].sum() <= high]
+    assert sum(held) >= 13
+
+
+def test_the_link_lets_the_odds_level_off_among_mimics():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(30_000, 2))
+    prob = 0.3 * expit(4 * scores.sum(axis=1) - 8)
+    model = Ensemble().fit(scores, rng.random(30_000) < prob)
+
+    assert model.predict(scores)[scores.sum(axis=1) > 4].mean() < 0.42
+
+
+def test_draws_spread_as_the_intervals_say(sky):
+    model, some = fitted(sky, tops(sky)), sky.scores[:5]
+
+    ends = np.quantile(model.draws(some, 4000), [0.05, 0.95], axis=0).T
+
+    assert_allclose(ends, logit(model.interval(some).to_numpy()), atol=0.2)
+
+
+def test_the_ungraded_are_not_counted_as_non_lenses(sky):
+    assert sky.truth[tops(sky)].sum() < 0.7 * sky.truth.sum()
+    assert holds(fitted(sky, tops(sky)), sky)
+
+
+def test_a_random_sample_is_taken_as_typical(sky):
+    graded = lottery(sky, 0.3)
+    expected = sky.truth[graded].mean() * len(graded)
+    assert fitted(sky, graded).expected_lenses_.best == pytest.approx(expected, rel=0.15)
+
+
+def test_subjects_that_the_crowd_never_saw_are_counted_by_the_networks(sky):
+    scores = sky.scores.assign(crowd=pd.Series(sky.evidence()).where(sky.scores["a"] > 2))
+    model, unseen = fitted(sky, pilot(sky).notna(), scores), scores["crowd"].isna()
+    assert 1 / 2 < model.predict(scores)[unseen].sum() / sky.truth[unseen].sum() < 2
+    assert holds(model, sky)
+
+
+def test_the_cuts_are_found_and_chance_makes_none():
+    z = np.random.default_rng(0).normal(size=(3, 20_000))
+    chosen, weight = (z[0] > 2) | (z[2] > 1.5), np.ones(20_000)
+    assert np.abs(chance_of_grading(z, chosen, weight) - chosen).mean() < 1e-3
+    assert_allclose(chance_of_grading(z, np.arange(20_000) % 4 == 0, weight), 0.25)
+
+
+@pytest.mark.parametrize("after_a_pilot", [False, True])
+def test_the_picks_of_a_crowd_that_is_not_among_the_scores_are_not_typical(sky, after_a_pilot):
+    inclusion = pilot(sky) if after_a_pilot else None
+    first = inclusion.notna() if after_a_pilot else tops(sky)
+    graded = first | ((sky.evidence() > 3) & (sky.scores["a"] > 1))
+
+    model = fitted(sky, graded, inclusion=inclusion)
+
+    assert model.predict(sky.scores).sum() == pytest.approx(400, rel=0.3)
+
+
+@pytest.mark.parametrize("way", ["base rate", "inclusion"])
+def test_known_lenses_beside_random_non_lenses_need_their_share_and_then_fit(sky, way):
+    inclusion = sky.truth.map({1: 0.4, 0: 0.02})
+    graded = lottery(sky, inclusion)
+    with pytest.raises(InputError, match="known lenses beside random non-lenses"):
+        fitted(sky, graded)
+
+    given = {"base_rate": 0.008} if way == "base rate" else {"inclusion": inclusion}
+    prob = pd.Series(fitted(sky, graded, **given).predict(sky.scores))
+
+    top = prob.nlargest(300)
+    assert prob.sum() == pytest.approx(400, rel=0.15)
+    assert top.sum() == pytest.approx(sky.truth[top.index].sum(), rel=0.2)
+
+
+def test_candidates_that_a_crowd_picked_from_everywhere_are_refused(world):
+    sky = world(100_000, rate=0.002)
+    looks_like_one = (sky.truth == 1) | lottery(sky, 0.1 * expit(1.5 * sky.scores["a"] - 5))
+    with pytest.raises(InputError, match="Cannot count the lenses"):
+        fitted(sky, looks_like_one & (np.arange(100_000) % 2 == 0))
+
+
+def test_a_stated_base_rate_sets_the_sum_and_spares_the_graded_top(sky):
+    prob = fitted(sky, tops(sky), base_rate=0.016).predict(sky.scores)
+    assert prob.sum() == pytest.approx(800)
+    assert prob[tops(sky)].sum() == pytest.approx(sky.truth[tops(sky)].sum(), rel=0.2)
+    with pytest.raises(InputError, match="Correct --base-rate"):
+        fitted(sky, tops(sky), base_rate=1e-4)
+
+
+def test_a_base_rate_carries_an_enriched_table_over_to_the_survey(sky, world):
+    enriched = world(3000, rate=0.3, seed=2)
+    prob = fitted(enriched, enriched.truth >= 0, base_rate=0.008).predict(sky.scores)
+    assert prob.sum() == pytest.approx(400, rel=0.25)
+
+
+def test_a_weighted_sample_of_the_ungraded_stands_for_them_all(sky):
+    graded = tops(sky)
+    weight = pd.Series(np.where(tops(sky, 3000), 1.0, 10.0))
+    model = Ensemble().fit(sky.scores[lottery(sky, 1 / weight)], sky.truth.where(graded), weight)
+    assert_allclose(model.expected_lenses_, fitted(sky, graded).expected_lenses_, rtol=0.1)
