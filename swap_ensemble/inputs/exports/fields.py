@@ -36,13 +36,13 @@ def json_object(text: str, name: str) -> dict[str, Any]:
 
 
 def sessions(metadata: pa.Array) -> pa.Array:
-    """The browser session of each classification, or ""."""
+    """The browser session of each classification, or null."""
     starts = pc.binary_slice(metadata.cast(pa.binary()), 0, _SESSION_WITHIN).dictionary_encode()
     found = _session_in(starts.dictionary).cast(pa.string()).take(starts.indices)
     if found.null_count:
         elsewhere = _session_in(metadata.filter(found.is_null()))
         found = pc.replace_with_mask(found, found.is_null(), elsewhere)
-    return found.fill_null("")
+    return pc.if_else(pc.equal(found, ""), None, found)
 
 
 def without_coordinates(annotations: pa.DictionaryArray) -> pa.DictionaryArray:
@@ -53,14 +53,22 @@ def without_coordinates(annotations: pa.DictionaryArray) -> pa.DictionaryArray:
 
 def once_each(read: Callable[[str], int]) -> Callable[[pa.Array], NDArray[np.int32]]:
     """``read`` for arrays of texts, which calls it only for those that it has not met."""
-    known: dict[int, int] = {}  # By a 64-bit hash, since the texts together may fill gigabytes.
+    # Texts are known by a 64-bit hash, since together they may fill gigabytes. The sorted
+    # hashes end in a sentinel.
+    known, results = np.array([np.iinfo(np.int64).max]), np.zeros(1, np.int32)
 
     def codes(texts: pa.Array) -> NDArray[np.int32]:
-        found = [
-            known[key] if (key := hash(text)) in known else known.setdefault(key, read(text))
-            for text in texts.to_numpy(zero_copy_only=False)
-        ]
-        return np.array(found, np.int32)
+        nonlocal known, results
+        strings = texts.to_numpy(zero_copy_only=False)
+        hashes, inverse = np.unique(np.fromiter(map(hash, strings), np.int64), return_inverse=True)
+        places, example = np.searchsorted(known, hashes), np.empty(hashes.size, int)
+        found, new = results[places], known[places] != hashes
+        example[inverse] = np.arange(inverse.size)
+        rows = np.sort(example[new])
+        found[inverse[rows]] = [*map(read, strings[rows])]
+        known = np.insert(known, places[new], hashes[new])
+        results = np.insert(results, places[new], found[new])
+        return found[inverse]
 
     return codes
 

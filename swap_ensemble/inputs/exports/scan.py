@@ -160,7 +160,7 @@ def _tidy(export: Export) -> None:
     """Undo what other programs did to the text, and skip the rows whose ids they rounded."""
     rounded = export.rows["classification_id"] == _ROUNDED_ID
     export.skip(rounded, f"the classification id {cells.ROUNDED}")
-    for name in export.rows.select_dtypes("category"):
+    for name in export.rows.select_dtypes("category").columns.drop("session"):
         column = export.rows[name].cat
         tidy = values = cells.tidy_text(pa.array(column.categories, pa.string()))
         if name in _IDS:
