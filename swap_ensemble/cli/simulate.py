@@ -51,7 +51,7 @@ def simulate(
     hard_sims: reading.HardSimsOption = None,
     subjects: reading.SubjectsOption = None,
     priors: reading.PriorsOption = None,
-    workflow: reading.WorkflowOption = None,
+    workflow: reading.WorkflowsOption = None,
     task: reading.TaskOption = None,
     yes: reading.YesOption = None,
     no: reading.NoOption = None,

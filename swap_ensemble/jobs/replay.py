@@ -7,9 +7,9 @@ import pandas as pd
 
 from swap_ensemble.campaign import Campaign
 from swap_ensemble.config import Config
-from swap_ensemble.inputs.priors import read_priors
+from swap_ensemble.inputs.knowledge import read_knowledge
+from swap_ensemble.inputs.pooling import Pooling
 from swap_ensemble.inputs.votes import VOTE_COLUMNS, read_votes
-from swap_ensemble.jobs.score import priors_by_subject
 from swap_ensemble.output import output_folder, write_summary
 from swap_ensemble.simulate.replay import needed_votes
 from swap_ensemble.simulate.trial import lost_subjects
@@ -40,8 +40,9 @@ def replay(
         reading = read_votes(
             files, first, golds=golds, hard_sims=hard_sims, subjects=subjects, progress=progress
         )
-        votes = reading.votes[list(VOTE_COLUMNS)]
-        chances = priors_by_subject(read_priors(priors), reading) if priors else None
+        pooling = Pooling(reading)
+        votes = pooling.votes()[list(VOTE_COLUMNS)]
+        chances = pooling.knowledge(read_knowledge(first, priors=priors)).priors
 
         def start(config: Config) -> Campaign:
             return Campaign(config, priors=chances, golds=reading.golds, hard=reading.hard)

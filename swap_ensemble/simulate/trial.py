@@ -78,7 +78,7 @@ class Trial:
             lenses_found=curve.lenses_in_top(top),
             false_positives=curve.false_positives_at(0.5),
             lenses_lost=int(self.sky.truth[lost_subjects(campaign.subjects())].sum()),
-            predicted_lost=campaign.summary()["expected_lenses_lost"],
+            predicted_lost=campaign.summary()["expected_lens_like_lost"],
         )
 
 

@@ -4,27 +4,32 @@ import numpy as np
 
 from swap_ensemble.arrays import Floats, expit
 from swap_ensemble.swap.information import information
-from swap_ensemble.swap.state import Records
 
 CANDIDATE = 0.05  # the score from which a subject counts as found
-_LOOKALIKE_PRIOR = -5.0  # log-odds
-_MOST_FROM_NETWORKS = -2.0
-_SAFE_ODDS = 0.3
+SURE_ENOUGH = 1.0
+MOST_FROM_PRIOR = -1.0
+TEACHING = 0.5
 
 
-def log_worth(subjects: Records, shift: float) -> Floats:
-    """The log of what a typical volunteer's next vote is worth on each subject.
+def log_worth(
+    prior: Floats,
+    prior_variance: Floats | float,
+    evidence: Floats | float,
+    yes_if_lens: Floats | float,
+    yes_if_not: Floats | float,
+) -> Floats:
+    """The log of what a typical volunteer's next vote is worth on each subject::
 
-    It is the vote's expected information on lens against non-lens, which dwindles as the subject's
-    appeal becomes known. It is divided by ``1 + odds / 0.3``, as a likely lens reaches the experts
-    with or without it. The non-lenses that networks favour fool people too, so a prior can make a
-    subject worth a look, but only votes can settle it as a lens. ``shift`` corrects the priors.
+        worth = information * (1 + TEACHING * prior_variance) / (1 + odds / SURE_ENOUGH)
+
+    The information is on lens against non-lens, and dwindles as the subject's appeal becomes known.
+    A vote also teaches the ranker, the more so where it is unsure, and a likely lens reaches the
+    experts with or without it. A prior can make a subject worth a look, but cannot settle it.
     """
-    prior, evidence = subjects["prior"] + shift, subjects["evidence"]
-    doubted = np.minimum(prior, _LOOKALIKE_PRIOR) + evidence
-    prob = expit(np.maximum(doubted, np.minimum(prior + evidence, _MOST_FROM_NETWORKS)))
-    bits = information(subjects["yes_if_lens"], 1 - subjects["yes_if_not"], prob)
-    return np.log(bits * (1 - prob) / (1 - prob + prob / _SAFE_ODDS) + 1e-30)
+    doubted = np.minimum(prior, MOST_FROM_PRIOR) + evidence
+    prob = expit(np.maximum(doubted, np.minimum(prior + evidence, MOST_FROM_PRIOR)))
+    bits = information(yes_if_lens, 1 - yes_if_not, prob) * (1 + TEACHING * prior_variance)
+    return np.log(bits * (1 - prob) / (1 - prob + prob / SURE_ENOUGH) + 1e-30)
 
 
 def price_for_budget(worth: Floats, counts: Floats, *, votes: float, fall: float) -> float:

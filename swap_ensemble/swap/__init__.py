@@ -1,1 +1,1 @@
-"""The crowd models: arrays of votes in, skills and evidence out."""
+"""Models of the crowd, which turn votes into evidence and skills."""

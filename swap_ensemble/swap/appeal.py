@@ -7,84 +7,97 @@ A volunteer's log-odds of saying yes rise in a straight line with appeal ``x``::
 Published SWAP is the case in which every lens has appeal 1 and every other subject 0. Letting it
 vary gives mimics, hard lenses, and votes that are correlated given the true class.
 
-A *shape* is a distribution over ``LEVELS``. A table of shapes has a row for each of non-lenses,
-sims and real lenses.
+A *shape* is a normal distribution over ``LEVELS``. A table of shapes has a row for each of duds,
+sims, lenses, plain non-lenses and mimics. What fools networks tends to fool people, so the share of
+mimics among non-lenses rises with their prior.
 """
 
-import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from swap_ensemble.arrays import Floats, expit
-from swap_ensemble.swap.state import DUD, SIM, TEST, Records
 
-N_LEVELS, STEP = 12, 0.125
-LEVELS = STEP * np.arange(N_LEVELS)
-NON_LENS, LENS = DUD, TEST
-PUBLISHED_SHAPES = np.stack([LEVELS == 0, LEVELS == 1, LEVELS == 1]).astype(float)
+N_LEVELS, STEP, LOWEST = 16, 0.125, -0.375
+LEVELS = LOWEST + STEP * np.arange(N_LEVELS)
+LENS, PLAIN, MIMIC = 2, 3, 4  # after DUD and SIM
+NARROWEST = 0.4 * STEP  # derived: the least spread at which a mean moves smoothly between levels
+TINY = 1e-200  # no level is impossible
 
-_MOST_SUBJECTS = 3_000  # of each group, taken at even steps, are enough to fit the shapes
-_TRIAL_STEPS = (1.2, 0.4, 0.13)
-
-
-def typical_deviations(lens_appeal: float) -> Floats:
-    """The starting point of a fit, with real lenses of this mean appeal."""
-    return np.array([(lens_appeal - 0.8) / 0.1, 0, 0, 0, 0, 0])
-
-
-def shapes_of(deviations: Floats) -> Floats:
-    """The table of shapes whose six parameters lie these many prior widths from typical.
-
-    Non-lenses are ordinary, or mimics. Neither kind has a higher mean or a wider spread than real
-    lenses, so that more appeal is more evidence.
-    """
-    lens, spread, ordinary, mimic, mimic_spread, mimic_share = deviations
-    spread = 0.2 * math.exp(0.4 * spread)
-    lens = min(0.8 + 0.1 * lens, 1.0)
-    mimics = _normal(lens * float(expit(0.5 * mimic)), spread * float(expit(1 + mimic_spread)))
-    share = expit(-3 + 1.5 * mimic_share)
-    non_lenses = (1 - share) * _normal(0.0, spread * float(expit(ordinary))) + share * mimics
-    return np.stack([non_lenses, _normal(1.0, spread), _normal(lens, spread)])
+# Each parameter's usual value and prior width. They are broad guesses, which a few hundred votes
+# overrule, and span the simulator's worlds and the real crowds of docs/crowd.md.
+PARAMETERS = {
+    "lens mean, above lens_appeal": (0.0, 0.15),
+    "log of the spread of lenses and sims": (-1.6, 0.6),
+    "mean of plain test subjects": (0.0, 0.1),
+    "logit of their spread, and duds', as a share of the lenses'": (0.0, 1.5),
+    "logit of where mimics lie between plain subjects and lenses": (0.0, 0.5),
+    "logit of their spread, as a share of the lenses'": (1.0, 1.0),
+    "logit of the share of mimics, at the mean prior": (-3.0, 1.5),
+    "its slope against the prior log-odds": (0.5, 0.5),
+    "shift of the prior log-odds": (0.0, 4.0),
+}
+USUAL, WIDTHS = np.array(list(PARAMETERS.values())).T
+LENS_MEAN, MIMIC_LEVEL, MIMIC_SLOPE, SHIFT = 0, 6, 7, 8
+N_SHAPED = MIMIC_LEVEL  # the parameters on which the shapes depend come first
 
 
-def _normal(mean: float, spread: float) -> Floats:
-    """A normal distribution over the levels, the first and last of which take its tails."""
-    above = [math.erfc((edge - mean) / spread / math.sqrt(2)) / 2 for edge in LEVELS[1:] - STEP / 2]
-    return -np.diff([1.0, *above, 0.0]) + 1e-12
+class Mimics(NamedTuple):
+    """The log-odds that a non-lens is a mimic, as a straight line in its prior log-odds."""
+
+    level: float
+    slope: float
+    centre: float
+
+    def share(self, prior: Floats) -> Floats:
+        return expit(self.level + self.slope * (prior - self.centre))
 
 
-def fit_shapes(
-    likelihood: Floats,
-    subjects: Records,
-    deviations: Floats,
-    *,
-    shift: float = 0.0,
-    brighten: bool = False,
-) -> Floats:
-    """More probable ``deviations``, given each subject's likelihood of each level.
+@dataclass(frozen=True)
+class Appeal:
+    """How appeal is spread among subjects."""
 
-    ``shift`` is added to every prior. Faint lenses cannot be told from mimics, so the mean appeal
-    of real lenses is never lowered. With ``brighten`` it may rise towards that of the sims.
-    """
-    kind, voted, liked = subjects["kind"], subjects["n_votes"] > 0, subjects["n_yes"] >= 2
-    # The few subjects that many said yes to decide the tails, so they are sampled apart.
-    masks = kind == DUD, kind == SIM, (kind == TEST) & liked, (kind == TEST) & ~liked
-    groups = [np.flatnonzero(voted & mask) for mask in masks]
-    strides = [1 + group.size // _MOST_SUBJECTS for group in groups]
-    groups = [group[::stride] for group, stride in zip(groups, strides, strict=True)]
-    rows, weight = np.concatenate(groups), np.repeat(strides, [group.size for group in groups])
-    prob = expit(subjects["prior"][rows] + shift) * (kind[rows] == TEST)
-    is_sim = kind[rows] == SIM
-    shares, likelihood = np.stack([1 - prob - is_sim, is_sim, prob]), likelihood[rows].T.copy()
+    lens_appeal: float
+    correlated: bool
+    parameters: Floats = field(default_factory=USUAL.copy)
+    centre: float = 0.0
+    """The mean prior log-odds of the voted subjects."""
 
-    def log_posterior(trial: Floats) -> float:
-        marginal = (shares * (shapes_of(trial) @ likelihood)).sum(axis=0)
-        return np.log(marginal) @ weight - trial @ trial / 2
+    @property
+    def shapes(self) -> Floats:
+        return self.shapes_of(self.parameters[np.newaxis])[0]
 
-    best, axes = log_posterior(deviations), np.eye(deviations.size)
-    for step in _TRIAL_STEPS:
-        for move in (*axes[int(not brighten) :], *-axes[1:]):
-            trial = np.clip(deviations + step * move, -4, 4)
-            if (value := log_posterior(trial)) > best:
-                best, deviations = value, trial
-    return deviations
+    @property
+    def shift(self) -> float:
+        """What the votes would add to the subjects' prior log-odds."""
+        return float(self.parameters[SHIFT])
+
+    @property
+    def mimics(self) -> Mimics:
+        level, slope = self.parameters[[MIMIC_LEVEL, MIMIC_SLOPE]].tolist()
+        return Mimics(level, slope, self.centre)
+
+    def shapes_of(self, parameters: Floats) -> Floats:
+        """A table of shapes for each row of ``parameters``."""
+        if not self.correlated:
+            exact = np.equal.outer([0, 1, 1, 0, 0], LEVELS).astype(float)
+            return np.tile(exact, (len(parameters), 1, 1))
+        lens, spread, plain, plain_spread, mimic, mimic_spread = parameters.T[:N_SHAPED, :, None]
+        lens, spread = self.lens_appeal + lens, np.exp(spread)
+        duds, plains = (_normal(mean, spread * expit(plain_spread)) for mean in (0.0, plain))
+        mimics = _normal(plain + (lens - plain) * expit(mimic), spread * expit(mimic_spread))
+        mimics = _above(mimics, plains)
+        lenses = _above(_normal(lens, spread), mimics)
+        return np.stack([duds, _normal(1.0, spread), lenses, plains, mimics], axis=1)
+
+
+def _normal(mean: Floats | float, spread: Floats) -> Floats:
+    density = np.exp(-0.5 * (LEVELS - mean) ** 2 / (spread**2 + NARROWEST**2)) + TINY
+    return density / density.sum(axis=1, keepdims=True)
+
+
+def _above(shape: Floats, below: Floats) -> Floats:
+    """``shape``, cut so that its ratio to ``below`` never falls: more appeal is more evidence."""
+    cut = below * np.minimum.accumulate((shape / below)[:, ::-1], axis=1)[:, ::-1]
+    return cut / cut.sum(axis=1, keepdims=True) + TINY

@@ -1,155 +1,91 @@
-"""What the votes so far say about subjects and volunteers, both known by index."""
+"""What every model of the crowd has: volunteers, and a rule that turns votes into evidence."""
+
+from abc import ABC, abstractmethod
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from swap_ensemble.arrays import Floats, Ints, expit, grown, logit
+from swap_ensemble.arrays import Bools, Floats, grown
 from swap_ensemble.config.campaign import CrowdConfig
-from swap_ensemble.swap import kernel
-from swap_ensemble.swap.appeal import (
-    LENS,
-    LEVELS,
-    NON_LENS,
-    PUBLISHED_SHAPES,
-    fit_shapes,
-    shapes_of,
-    typical_deviations,
-)
 from swap_ensemble.swap.information import information
-from swap_ensemble.swap.state import (
-    EMPTY,
-    LENSED,
-    SUBJECT,
-    TEST,
-    VOLUNTEER,
-    VOTE,
-    Learning,
-    Records,
-)
+from swap_ensemble.swap.state import EMPTY, LENSED, TEST, VOLUNTEER, Records
 
-USUAL_PRIOR = 5e-4
-CHUNK = 65_536  # votes handled at once, which keeps per-vote arrays in the processor's cache
+USUAL_SKILL = (0.9, 0.85)  # (PD, PL) before any vote; tuned: 0.7 to 0.9 for PL hardly matters
+USUAL_VOTES = 100  # what USUAL_SKILL is worth in the mean over votes
 
 
-class CrowdModel:
-    """The kernel's arrays, and the counted votes that made them."""
+class Quality(NamedTuple):
+    """What a campaign spends its golds by."""
+
+    nats: float
+    """The information in a typical vote on an even bet."""
+    strength: float
+    """How many of a volunteer's own votes it takes to outweigh the crowd's mean skill."""
+    effort: float
+    """The votes given by the volunteer behind the average vote."""
+
+
+class Crowd(ABC):
+    """Subjects are the caller's records, of which a model writes only what the votes say."""
+
+    learns: bool
+    """Whether the campaign may learn from its votes as it runs. The published methods do not."""
 
     def __init__(self, config: CrowdConfig) -> None:
         self.config = config
-        self.learning = Learning.of(config)
-        self.base_log_odds = float(logit(config.prior or USUAL_PRIOR))
-        self.has_appeal = config.model == "appeal" and config.correlated_votes
-        self.deviations = typical_deviations(config.lens_appeal)
-        self.shapes = shapes_of(self.deviations) if self.has_appeal else PUBLISHED_SHAPES
-        self._newcomers = np.zeros((2, 2))  # (right, seen) by side
-        self._subjects = self.subjects = np.zeros(0, SUBJECT)
         self._volunteers = self.volunteers = np.zeros(0, VOLUNTEER)
-        self._votes = self.votes = np.zeros(0, VOTE)
-        self.likelihood = np.zeros((0, LEVELS.size))
-        self._typical_curve = self._find_typical_curve()
 
-    def make_room(self, n_subjects: int, n_volunteers: int) -> None:
-        """Add subjects at the base rate, and newcomers, up to these counts."""
-        known = self.subjects.size
-        self._subjects = grown(self._subjects, n_subjects)
-        self.likelihood = grown(self.likelihood, n_subjects)
+    def make_room(self, n_volunteers: int) -> None:
         self._volunteers = grown(self._volunteers, n_volunteers)
-        self.subjects = self._subjects[:n_subjects]
         self.volunteers = self._volunteers[:n_volunteers]
-        self.subjects["prior"][known:] = self.base_log_odds
 
-    def observe(self, votes: Records, shift: float) -> Records:
-        """Count ``votes``, and return each one's subject as it stood after it.
-
-        ``shift`` corrects the log-odds of every prior, here and in ``reweigh``.
-        """
-        start, stop = self.votes.size, self.votes.size + votes.size
-        self._votes = grown(self._votes, stop)
-        self._votes[start:stop] = votes
-        self.votes = self._votes[:stop]
-        after, skills = kernel.observe(
-            self.votes[start:],
-            start,
-            self.subjects,
-            self.likelihood,
-            self.shapes,
-            self._typical_curve,
-            shift,
-            self.volunteers,
-            self._newcomers,
-            self.learning,
-        )
+    def observe(self, votes: Records, first_position: int, subjects: Records) -> Records:
+        """Weigh and count ``votes``, and return each one's subject as it stood after it."""
+        after, skills = self._observe(votes, first_position, subjects)
         bits = information(skills[:, LENSED], skills[:, EMPTY]) * (after["kind"] == TEST)
         np.add.at(self.volunteers["contribution"], votes["volunteer"], bits)
         return after
 
-    def reweigh(self, shift: float) -> None:
-        """Refit the shapes, and weigh every vote again with what is now known of its volunteer."""
-        if self.has_appeal:
-            self.deviations = fit_shapes(
-                self.likelihood, self.subjects, self.deviations, shift=shift
-            )
-            self.shapes = shapes_of(self.deviations)
-        skills = self.voter_skills()
-        supports = np.repeat(self.volunteers["seen"] + self.learning.strength, 2, axis=0)
-        voted = np.flatnonzero(self.subjects["n_votes"])
-        forget_votes(self.subjects, voted)
-        for start in range(0, self.votes.size, CHUNK):
-            voters = self.voters(start, start + CHUNK)
-            kernel.reweigh(
-                self.votes[start : start + CHUNK],
-                skills.take(voters, axis=0),
-                supports.take(voters, axis=0),
-                self.learning.curve_limit,
-                self.subjects,
-                self.likelihood,
-                self.shapes,
-            )
-        self._typical_curve = self._find_typical_curve()
-        self.forecast(self.subjects, voted, self.likelihood[voted], self.shapes)
+    def fork(self) -> Self:
+        """A copy that can be refitted, and leave this one as it is."""
+        forked = copy(self)
+        forked._volunteers = forked.volunteers = self.volunteers.copy()
+        return forked
 
-    def voters(self, start: int, stop: int) -> Ints:
-        """For these votes, twice the volunteer's index, plus one if they had yet to turn."""
-        who = self.votes["volunteer"][start:stop].astype(np.int64)
-        return 2 * who + (start + np.arange(who.size) < self.volunteers["turned_at"][who])
+    def votes_on_golds(self) -> int:
+        return int(self.volunteers["n_sims"].sum() + self.volunteers["n_duds"].sum())
 
-    def voter_skills(self) -> Floats:
-        """The (PD, PL) of each of those voters."""
-        return np.stack([self.skills(), self.volunteers["former_skill"]], axis=1).reshape(-1, 2)
+    def typical_skill(self) -> Floats:
+        """The (PD, PL) behind the average vote, liars apart."""
+        skills = self.skills()
+        n_votes = self.volunteers["n_votes"] * (skills.sum(axis=1) > 1)
+        total = (n_votes[:, np.newaxis] * skills)[n_votes > 0].sum(axis=0)
+        return (total + USUAL_VOTES * np.array(USUAL_SKILL)) / (n_votes.sum() + USUAL_VOTES)
 
+    @abstractmethod
+    def _observe(
+        self, votes: Records, first_position: int, subjects: Records
+    ) -> tuple[Records, Floats]:
+        """As ``observe``, and the (PD, PL) that weighed each vote."""
+
+    @abstractmethod
+    def refit(self, votes: Records, subjects: Records, free: Bools, *, final: bool) -> float:
+        """Weigh every vote again, and return what the votes add to the ``free`` prior log-odds."""
+
+    @abstractmethod
     def skills(self) -> Floats:
         """Each volunteer's (PD, PL)."""
-        return kernel.current_skills(self.volunteers, self._newcomers, self.learning)
 
-    def unseen(self, prior: Floats) -> Records:
-        """Test subjects with these prior log-odds, before their first vote."""
-        subjects = np.zeros(prior.size, SUBJECT)
-        subjects["prior"], subjects["kind"] = prior, TEST
-        self.forecast(subjects, slice(None), np.ones(LEVELS.size), self.shapes)
-        return subjects
+    @abstractmethod
+    def first_vote(self, prior: Floats) -> tuple[Floats, Floats]:
+        """The chance that a typical volunteer says yes to an unseen lens, and to a non-lens."""
 
-    def forecast(
-        self, subjects: Records, rows: Ints | slice, likelihood: Floats, shapes: Floats
-    ) -> None:
-        """Set the chance that a typical volunteer says yes to these rows, if a lens and if not."""
-        for field, shape in (("yes_if_lens", shapes[LENS]), ("yes_if_not", shapes[NON_LENS])):
-            yes = likelihood @ (shape * self._typical_curve)
-            subjects[field][rows] = yes / (likelihood @ shape)
-
-    def _find_typical_curve(self) -> Floats:
-        """The curve of the skill behind the average vote. Liars count as no better than a coin."""
-        skills, n_votes = self.skills(), self.volunteers["n_votes"]
-        n_votes = n_votes * (skills.sum(axis=1) > 1)
-        total = (n_votes[:, np.newaxis] * skills)[n_votes > 0].sum(axis=0)
-        p_dud, p_lens = logit((total + 100 * np.array([0.9, 0.7])) / (n_votes.sum() + 100))
-        return expit(LEVELS * p_lens - (1 - LEVELS) * p_dud)
-
-
-def forget_votes(subjects: Records, rows: Ints | slice) -> None:
-    """Clear what the kernel adds up, ready to weigh the votes again."""
-    for field in ("evidence", "variance", "n_votes", "n_yes"):
-        subjects[field][rows] = 0
+    @abstractmethod
+    def weighing(self) -> str:
+        """How the final tables weigh the votes, in words. Fails if it cannot weigh them."""
 
 
 def margin(subjects: Records) -> Floats:
     """Half the width of the 90% interval of each subject's log-odds."""
-    return 1.645 * np.sqrt(subjects["variance"])
+    return 1.645 * np.sqrt(subjects["variance"] + subjects["prior_variance"])

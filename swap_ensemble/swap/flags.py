@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from swap_ensemble.arrays import Floats, logit
 from swap_ensemble.swap.state import Records
 
-VOTES_TO_FLAG, SIMS_TO_FLAG = 20, 5
+VOTES_TO_FLAG, SIMS_TO_FLAG, RARELY = 20, 5, 0.05  # one exception in the fewest votes
+GUESSING, RECOVERED = 1.0, 1.5  # logit PL + logit PD, of one who is right 62% and 68% of the time
 
 
 def flags(volunteers: Records, skills: Floats) -> NDArray[np.object_]:
@@ -15,13 +16,12 @@ def flags(volunteers: Records, skills: Floats) -> NDArray[np.object_]:
     busy = n_votes >= VOTES_TO_FLAG
     tested = busy & (n_sims >= SIMS_TO_FLAG)
     reach = logit(skills).sum(axis=1)  # the weight of a yes less that of a no: 0 for a coin
-    once_good = (volunteers["turned_at"] > 0) & (volunteers["former_skill"].sum(axis=1) > 1.3)
     fits = {
-        "yes-to-all": busy & (n_yes >= 0.95 * n_votes),
-        "no-to-all": tested & (n_yes <= 0.05 * n_sims),
-        "turned": once_good & (reach < 1.5),
-        "contrary": tested & (reach < -1),
-        "random": tested & (reach < 1),
+        "yes-to-all": busy & (n_yes >= (1 - RARELY) * n_votes),
+        "no-to-all": tested & (n_yes <= RARELY * n_sims),
+        "turned": (volunteers["turned_at"] > 0) & (reach < RECOVERED),
+        "contrary": tested & (reach < -GUESSING),
+        "random": tested & (reach < GUESSING),
     }
     first = np.argmax([*fits.values(), np.ones_like(busy)], axis=0)
     return np.array([*fits, None])[first]

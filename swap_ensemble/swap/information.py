@@ -5,7 +5,9 @@ import numpy as np
 from swap_ensemble.arrays import Floats
 
 
-def information(p_lens: Floats, p_dud: Floats, prob: Floats | float = 0.5) -> Floats:
+def information(
+    p_lens: Floats | float, p_dud: Floats | float, prob: Floats | float = 0.5
+) -> Floats:
     """Expected bits from one vote on a subject of probability ``prob``. At 0.5 it is *skill*.
 
     Marshall et al. 2016, with ``S(x) = x log2 x`` and ``y = p PL + (1 - p)(1 - PD)``::
@@ -20,5 +22,5 @@ def information(p_lens: Floats, p_dud: Floats, prob: Floats | float = 0.5) -> Fl
     return np.maximum(bits, 0.0)
 
 
-def _entropy(p: Floats) -> Floats:
+def _entropy(p: Floats | float) -> Floats:
     return -p * np.log2(p + 1e-300) - (1 - p) * np.log2(1 - p + 1e-300)

@@ -1,48 +1,39 @@
-"""Online SWAP: the one update rule, compiled. A vote is weighed first, and teaches afterwards."""
+"""Our model's online update, compiled. A vote is weighed first, and teaches afterwards."""
 
 import math
 
 import numpy as np
 
 from swap_ensemble.arrays import Floats
-from swap_ensemble.swap.appeal import LENS, N_LEVELS, NON_LENS
-from swap_ensemble.swap.state import (
-    DUD,
-    EMPTY,
-    HARD_SIM,
-    LENSED,
-    RIGHT,
-    SEEN,
-    SIM,
-    TEST,
-    Learning,
-    Records,
-)
+from swap_ensemble.swap.appeal import LENS, N_LEVELS, Mimics
+from swap_ensemble.swap.state import EMPTY, HARD_SIM, LENSED, SIM, TEST, Records
 from swap_ensemble.swap.vote import (
     Forecast,
     Pair,
+    Population,
     Record,
     absorb,
     compiled,
+    count,
     draw_curve,
+    draw_non_lens,
     forecast,
     inlined,
     lesson,
     skill_from,
 )
 
-NEWCOMER_VOTES = 20.0  # on each side, these first votes show what a newcomer can do
-FIRST_GUESS_VOTES = 10.0  # what Learning.start is worth against them
-TURN_ALARM = 12.0  # nats; a steady volunteer trips it less than once in e^12 votes
+TURN_ALARM = 12.0  # nats; derived: a steady volunteer trips it less than once in e^12 votes
+GUESSES = 20.0  # on each side, the coin tosses that replace the record of one who has turned
+GOLDS_TO_BE_TESTED = 2  # the fewest that can hold a sim and a dud
 
 
 @inlined
-def _skill(volunteer: Record, side: int, newcomers: Floats, learning: Learning) -> float:
-    first_guess, limit = learning.start[side], learning.skill_limit
-    right, seen = newcomers[RIGHT, side], newcomers[SEEN, side]
-    start = skill_from(right, seen, first_guess, FIRST_GUESS_VOTES, limit)
-    right, seen = volunteer.right[side], volunteer.seen[side]
-    return skill_from(right, seen, start, learning.strength[side], limit)
+def _skill(volunteer: Record, population: Population) -> Pair:
+    return (
+        skill_from(volunteer.right[EMPTY], volunteer.seen[EMPTY], population, EMPTY),
+        skill_from(volunteer.right[LENSED], volunteer.seen[LENSED], population, LENSED),
+    )
 
 
 @inlined
@@ -53,37 +44,31 @@ def _mix(prob: float, if_lens: Forecast, if_not: Forecast) -> Forecast:
 
 
 @inlined
-def _teach(
-    volunteer: Record, side: int, taught: Pair, newcomers: Floats, learning: Learning
-) -> None:
-    if learning.from_newcomers and volunteer.seen[side] < NEWCOMER_VOTES:
-        newcomers[RIGHT, side] += taught[RIGHT]
-        newcomers[SEEN, side] += taught[SEEN]
-    volunteer.right[side] += taught[RIGHT]
-    volunteer.seen[side] += taught[SEEN]
-    if volunteer.seen[side] > learning.memory[side]:
-        volunteer.right[side] *= learning.memory[side] / volunteer.seen[side]
-        volunteer.seen[side] = learning.memory[side]
+def _teach(volunteer: Record, side: int, taught: Pair, memory: float) -> None:
+    volunteer.right[side] += taught[0]
+    volunteer.seen[side] += taught[1]
+    if volunteer.seen[side] > memory:
+        volunteer.right[side] *= memory / volunteer.seen[side]
+        volunteer.seen[side] = memory
 
 
 @inlined
-def _watch(volunteer: Record, side: int, chance: float, skill: Pair, position: int) -> None:
+def _watch(volunteer: Record, side: int, chance: float, position: int) -> None:
     """Page's CUSUM test of a coin against the ``chance`` that we gave their vote.
 
     When the coin wins, their record is replaced by a short one of pure guessing.
     """
     if volunteer.alarm[side] == 0:
-        volunteer.calm_until[side] = position
+        volunteer.calm_until[side], volunteer.calm_votes[side] = position, volunteer.n_votes
     volunteer.alarm[side] = max(0.0, volunteer.alarm[side] + math.log(0.5 / chance))
     if volunteer.alarm[side] < TURN_ALARM:
         return
-    if volunteer.turned_at == 0 and volunteer.n_votes > NEWCOMER_VOTES:
+    if volunteer.turned_at == 0 and volunteer.calm_votes[side] > GUESSES:
         volunteer.turned_at = volunteer.calm_until[side]
-        volunteer.former_skill[EMPTY], volunteer.former_skill[LENSED] = skill
     for either in range(2):
         volunteer.alarm[either] = 0.0
-        volunteer.seen[either] = NEWCOMER_VOTES
-        volunteer.right[either] = NEWCOMER_VOTES / 2
+        volunteer.seen[either] = GUESSES
+        volunteer.right[either] = GUESSES / 2
 
 
 @compiled
@@ -92,92 +77,70 @@ def observe(
     first_position: int,
     subjects: Records,
     likelihoods: Floats,
+    n_slots: int,
     shapes: Floats,
+    mimics: Mimics,
     typical_curve: Floats,
-    shift: float,
     volunteers: Records,
-    newcomers: Floats,
-    learning: Learning,
-) -> tuple[Records, Floats]:
+    population: Population,
+    memory: Pair,
+    trust: float,
+) -> tuple[Records, Floats, int]:
     """Apply ``votes`` in order, and write each one's weight into it.
 
-    Returns each vote's subject as it stood after the vote, and the (PD, PL) that weighed it.
+    Returns each vote's subject as it stood after the vote, the (PD, PL) that weighed it, and the
+    rows of ``likelihoods`` now in use.
     """
     after, skills = np.empty(votes.size, subjects.dtype), np.empty((votes.size, 2))
-    curve = np.empty(N_LEVELS)
+    curve, non_lens = np.empty(N_LEVELS), np.empty(N_LEVELS)
     for i in range(votes.size):
         vote, yes = votes[i], votes[i].yes
-        subject, likelihood = subjects[vote.subject], likelihoods[vote.subject]
-        volunteer, kind = volunteers[vote.volunteer], subject.kind
-        skill = (
-            _skill(volunteer, EMPTY, newcomers, learning),
-            _skill(volunteer, LENSED, newcomers, learning),
-        )
-        support = (
-            volunteer.seen[EMPTY] + learning.strength[EMPTY],
-            volunteer.seen[LENSED] + learning.strength[LENSED],
-        )
-        draw_curve(skill, learning.curve_limit, curve)
+        subject, volunteer = subjects[vote.subject], volunteers[vote.volunteer]
         if subject.n_votes == 0:
-            likelihood[:] = 1.0
-        log_odds = subject.prior + shift + subject.evidence
-        prob = 1 / (1 + math.exp(-log_odds)) if kind == TEST else 0.0
-        is_sim = kind in (SIM, HARD_SIM)
+            subject.slot = n_slots
+            likelihoods[n_slots] = 1.0
+            n_slots += 1
+            excess = (subject.prior - mimics.centre) * (subject.kind == TEST)
+            subject.mimic = 1 / (1 + math.exp(-mimics.level - mimics.slope * excess))
+        likelihood, kind = likelihoods[subject.slot], subject.kind
+        skill = _skill(volunteer, population)
+        support = (
+            volunteer.seen[EMPTY] + population.strength[EMPTY],
+            volunteer.seen[LENSED] + population.strength[LENSED],
+        )
+        draw_curve(skill, population.limit, curve)
+        draw_non_lens(subject, shapes, non_lens)
+        is_test, is_sim = kind == TEST, kind in (SIM, HARD_SIM)
+        prob = 1 / (1 + math.exp(-subject.prior - subject.evidence)) if is_test else 1.0 * is_sim
         expected = forecast(shapes[SIM], likelihood, curve) if is_sim else (0.0, (0.0, 0.0))
         vote.weight, if_lens, if_not = absorb(
-            subject, likelihood, shapes, curve, yes, skill, support
+            subject, likelihood, shapes, non_lens, curve, yes, skill, support
         )
         if not is_sim:
             expected = _mix(prob, if_lens, if_not)
 
         subject.yes_if_lens = forecast(shapes[LENS], likelihood, typical_curve)[0]
-        subject.yes_if_not = forecast(shapes[NON_LENS], likelihood, typical_curve)[0]
-        tested = volunteer.n_sims + volunteer.n_duds >= learning.golds_to_be_tested
-        subject.vouched = tested or subject.n_votes > 1
+        subject.yes_if_not = forecast(non_lens, likelihood, typical_curve)[0]
+        tested = volunteer.n_sims + volunteer.n_duds >= GOLDS_TO_BE_TESTED
+        subject.vouched = tested or subject.n_votes > 0
+        count(subject, volunteer, yes)
         after[i] = subject
         skills[i, EMPTY], skills[i, LENSED] = skill
 
-        volunteer.n_votes += 1
-        volunteer.n_yes += yes
-        volunteer.n_sims += is_sim
-        volunteer.n_duds += kind == DUD
-        if learning.from_tests if kind == TEST else (yes or kind != HARD_SIM):
+        share = trust if is_test else 1.0 * (yes or kind != HARD_SIM)
+        if share > 0:
             for side in range(2):
-                _teach(volunteer, side, lesson(expected, yes, skill, side), newcomers, learning)
-            if learning.watch_for_turns:
-                chance = expected[0] if yes else 1 - expected[0]
-                _watch(volunteer, int(is_sim or prob > 0.5), chance, skill, first_position + i)
-    return after, skills
+                right, seen = lesson(expected, yes, skill, side)
+                _teach(volunteer, side, (share * right, share * seen), memory[side])
+            chance = expected[0] if yes else 1 - expected[0]
+            _watch(volunteer, int(prob > 0.5), chance, first_position + i)
+    return after, skills, n_slots
 
 
 @compiled
-def reweigh(
-    votes: Records,
-    skills: Floats,
-    supports: Floats,
-    limit: float,
-    subjects: Records,
-    likelihoods: Floats,
-    shapes: Floats,
-) -> None:
-    """Add ``votes`` with a given (PD, PL) for each, and write each one's weight into it."""
-    curve = np.empty(N_LEVELS)
-    for i in range(votes.size):
-        vote = votes[i]
-        subject, likelihood = subjects[vote.subject], likelihoods[vote.subject]
-        skill = (skills[i, EMPTY], skills[i, LENSED])
-        support = (supports[i, EMPTY], supports[i, LENSED])
-        draw_curve(skill, limit, curve)
-        if subject.n_votes == 0:
-            likelihood[:] = 1.0
-        vote.weight = absorb(subject, likelihood, shapes, curve, vote.yes, skill, support)[0]
-
-
-@compiled
-def current_skills(volunteers: Records, newcomers: Floats, learning: Learning) -> Floats:
+def current_skills(volunteers: Records, population: Population) -> Floats:
     """Each volunteer's (PD, PL) now."""
     skills = np.empty((volunteers.size, 2))
     for v in range(volunteers.size):
-        for side in range(2):
-            skills[v, side] = _skill(volunteers[v], side, newcomers, learning)
+        skills[v, EMPTY], skills[v, LENSED] = _skill(volunteers[v], population)
     return skills

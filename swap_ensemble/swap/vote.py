@@ -5,22 +5,45 @@ is their probability of a yes at each level.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from numba import njit
 
 from swap_ensemble.arrays import Floats
-from swap_ensemble.swap.appeal import LENS, N_LEVELS, NON_LENS, STEP
-from swap_ensemble.swap.state import EMPTY, LENSED
+from swap_ensemble.swap.appeal import LENS, LOWEST, MIMIC, N_LEVELS, PLAIN, STEP
+from swap_ensemble.swap.state import DUD, EMPTY, HARD_SIM, LENSED, SIM
 
 Record = Any  # one element of Records
 Pair = tuple[float, float]  # by side: EMPTY, LENSED
 Forecast = tuple[float, Pair]
 
+HIGHEST_SKILL = 0.9995  # keeps a curve's slope finite; no crowd has shown fewer slips
+
 compiled = njit(
     cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nnan", "nsz"}
 )
 inlined = njit(inline="always", error_model="numpy")
+
+
+class Population(NamedTuple):
+    """The volunteers as a whole: a Beta distribution for each side of a skill."""
+
+    mean: Pair
+    strength: Pair
+    """How many of a volunteer's own votes the mean is worth. The more alike they are, the more."""
+    limit: float
+    """The surest that any vote is taken to be."""
+
+
+@inlined
+def count(subject: Record, volunteer: Record, yes: bool) -> None:
+    subject.n_votes += 1
+    subject.n_yes += yes
+    volunteer.n_votes += 1
+    volunteer.n_yes += yes
+    volunteer.n_sims += subject.kind in (SIM, HARD_SIM)
+    volunteer.n_duds += subject.kind == DUD
 
 
 @inlined
@@ -29,11 +52,20 @@ def draw_curve(skill: Pair, limit: float, curve: Floats) -> None:
     odds = (1 - skill[EMPTY]) / skill[EMPTY]
     factor = skill[LENSED] / (1 - skill[LENSED]) / odds
     factor = math.sqrt(math.sqrt(math.sqrt(factor)))  # to the power STEP, and quicker
+    odds /= factor * factor * factor  # down to LOWEST
     for level in range(N_LEVELS):
         curve[level] = odds
         odds *= factor
     for level in range(N_LEVELS):
         curve[level] = min(max(curve[level] / (1 + curve[level]), 1 - limit), limit)
+
+
+@inlined
+def draw_non_lens(subject: Record, shapes: Floats, non_lens: Floats) -> None:
+    """Fill ``non_lens`` with the shape that the subject's appeal has if it is no lens."""
+    plain, mimic = DUD if subject.kind == DUD else PLAIN, np.float64(subject.mimic)
+    for level in range(N_LEVELS):
+        non_lens[level] = (1 - mimic) * shapes[plain, level] + mimic * shapes[MIMIC, level]
 
 
 @inlined
@@ -45,7 +77,7 @@ def forecast(shape: Floats, likelihood: Floats, curve: Floats) -> Forecast:
         total += mass
         yes += mass * curve[level]
         slope += mass * curve[level] * (1 - curve[level])
-        lensed_slope += mass * curve[level] * (1 - curve[level]) * (STEP * level)
+        lensed_slope += mass * curve[level] * (1 - curve[level]) * (LOWEST + STEP * level)
     scale = 1 / total
     return yes * scale, ((slope - lensed_slope) * scale, lensed_slope * scale)
 
@@ -68,6 +100,7 @@ def absorb(
     subject: Record,
     likelihood: Floats,
     shapes: Floats,
+    non_lens: Floats,
     curve: Floats,
     yes: bool,
     skill: Pair,
@@ -75,13 +108,10 @@ def absorb(
 ) -> tuple[float, Forecast, Forecast]:
     """Add a vote to ``subject``. Returns its weight, and its forecasts if a lens and if not.
 
-    The weight is ``ln P(vote | lens, earlier votes) - ln P(vote | not, earlier votes)``. With the
-    published shapes that is Marshall et al. 2016::
-
-        yes: ln(PL / (1 - PD))        no: ln((1 - PL) / PD)
+    The weight is ``ln P(vote | lens, earlier votes) - ln P(vote | not, earlier votes)``.
     """
     if_lens = forecast(shapes[LENS], likelihood, curve)
-    if_not = forecast(shapes[NON_LENS], likelihood, curve)
+    if_not = forecast(non_lens, likelihood, curve)
     q1, q0 = (if_lens[0], if_not[0]) if yes else (1 - if_lens[0], 1 - if_not[0])
     weight = math.log(q1 / q0)
     # The uncertainty of a skill that rests on ``support`` votes reaches the weight by its slope.
@@ -89,8 +119,6 @@ def absorb(
         slope = if_lens[1][side] / q1 - if_not[1][side] / q0
         subject.variance += slope**2 / (skill[side] * (1 - skill[side]) * (support[side] + 1))
     subject.evidence += weight
-    subject.n_votes += 1
-    subject.n_yes += yes
     multiply(likelihood, curve, yes)
     return weight, if_lens, if_not
 
@@ -110,7 +138,12 @@ def lesson(expected: Forecast, yes: bool, skill: Pair, side: int) -> Pair:
 
 
 @inlined
-def skill_from(right: float, seen: float, start: float, strength: float, limit: float) -> float:
-    """``(right + k m) / (seen + k)``, for a newcomer's skill m. Published: m = 1/2, k = 2g."""
-    right = min(max(right, 0.0), seen)
-    return min(max((right + strength * start) / (seen + strength), 1 - limit), limit)
+def skill_from(right: float, seen: float, population: Population, side: int) -> float:
+    """``(right + k m) / (seen + k)``, for the population's mean m and strength k.
+
+    Lessons are first-order, so they may use up at most half of the population's pseudo-votes.
+    """
+    mean, strength = population.mean[side], population.strength[side]
+    right = min(max(right, -strength * mean / 2), seen + strength * (1 - mean) / 2)
+    skill = (right + strength * mean) / (seen + strength)
+    return min(max(skill, 1 - HIGHEST_SKILL), HIGHEST_SKILL)

@@ -169,11 +169,11 @@ def test_the_share_of_golds_follows_the_published_schedule_or_falls_with_experie
     assert 0 < ours.mean() < 0.05
 
 
-@pytest.mark.parametrize(("factor", "low", "high"), [(1, 0, 0), (1 / 100, 3, 5), (30, -5, -2)])
-def test_priors_at_the_wrong_level_are_corrected_for_steering_alone(factor, low, high):
-    odds = factor * PRIORS / (1 - PRIORS)
+@pytest.mark.parametrize(("factor", "stretch"), [(1, 1), (1 / 100, 1), (30, 1), (1, 1.8)])
+def test_priors_get_their_level_and_slope_from_the_votes(factor, stretch):
+    odds = factor * (PRIORS / (1 - PRIORS)) ** stretch
     campaign = Campaign(priors=odds / (1 + odds), golds=GOLDS, budget=12_000)
     play(campaign, seed=4, budget=12_000)
 
-    assert low <= campaign.summary()["prior_shift"] <= high
-    assert_allclose(by_id(campaign).prior[PRIORS.index], odds / (1 + odds))
+    learnt = by_id(campaign).prior[PRIORS.index]
+    assert_allclose([learnt[:100].sum(), learnt[2000:].sum()], [15.1, 27.5], rtol=0.45)

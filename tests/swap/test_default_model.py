@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from sklearn.metrics import average_precision_score
 
 from swap_ensemble import Campaign, Config
-from swap_ensemble.swap.appeal import LENS, LEVELS, NON_LENS, shapes_of, typical_deviations
+from swap_ensemble.swap.appeal import LENS, LEVELS, MIMIC, PLAIN, USUAL, WIDTHS, Appeal
 from tests.crowds import GOLDS, by_id, random_votes, table, trained
 
 
@@ -24,17 +24,20 @@ def test_evidence_is_the_likelihood_ratio_summed_over_appeal():
     campaign = Campaign(config)
     campaign.observe(table([(1, 1, 1), (1, 2, 1), (1, 3, 0)]))
 
-    yes = expit((1 - LEVELS) * logit(1 - 0.9) + LEVELS * logit(0.7))
-    marginal = shapes_of(typical_deviations(0.8)) @ (yes**2 * (1 - yes))
-    assert_allclose(by_id(campaign).evidence[1], math.log(marginal[LENS] / marginal[NON_LENS]))
+    yes = expit((1 - LEVELS) * logit(1 - 0.9) + LEVELS * logit(0.85))
+    yes = yes.clip(0.01, 0.99)
+    marginal = Appeal(0.9, correlated=True).shapes @ (yes**2 * (1 - yes))
+    if_not = expit(3) * marginal[PLAIN] + expit(-3) * marginal[MIMIC]
+    assert_allclose(by_id(campaign).evidence[1], math.log(marginal[LENS] / if_not), rtol=1e-6)
 
 
-@given(st.lists(st.floats(-2, 2), min_size=6, max_size=6))
+@given(st.lists(st.floats(-2, 2), min_size=9, max_size=9))
 def test_lenses_have_more_appeal_than_non_lenses_at_every_level(deviations):
-    shapes = shapes_of(np.array(deviations))
+    shapes = Appeal(0.9, True, USUAL + WIDTHS * deviations).shapes
 
     assert_allclose(shapes.sum(axis=1), 1, atol=1e-9)
-    assert np.all(shapes[LENS].cumsum() <= shapes[NON_LENS].cumsum() + 1e-9)
+    lenses, mimics, plain = shapes[[LENS, MIMIC, PLAIN]].cumsum(axis=1)
+    assert np.all((lenses <= mimics + 1e-9) & (mimics <= plain + 1e-9))
 
 
 def test_agreeing_votes_add_less_and_less():

@@ -1,0 +1,164 @@
+"""The two ways to go from votes to probabilities: ours, which learns, and the published one."""
+
+from abc import ABC, abstractmethod
+from copy import copy
+from typing import Self
+
+import numpy as np
+
+from swap_ensemble.arrays import Bools, Floats, Ints
+from swap_ensemble.campaign.inputs import Listing
+from swap_ensemble.campaign.lookalikes import LensShare, Looks
+from swap_ensemble.campaign.priors import Prior, Priors
+from swap_ensemble.config.campaign import CrowdConfig
+from swap_ensemble.ensemble.ranker import Ranker
+from swap_ensemble.errors import InputError
+from swap_ensemble.strategy.training import need_of_golds
+from swap_ensemble.swap.crowd import Crowd
+from swap_ensemble.swap.learning import LearningCrowd
+from swap_ensemble.swap.published import OfflineSwap, OnlineSwap
+from swap_ensemble.swap.state import TEST, Records
+
+FIRST_REFIT, REFIT_GROWTH = 50, 2  # votes; then each time they double
+
+
+class Method(ABC):
+    """A model of the crowd and the subjects' priors. It writes both into the subjects' records."""
+
+    crowd: Crowd
+    need_of_golds = 1.0
+
+    def __init__(self, config: CrowdConfig) -> None:
+        self.priors = Priors.of(Listing.checked(), config.prior)
+        self.base = self.priors.base
+
+    def enlist(self, listing: Listing) -> None:
+        self.priors = self.priors.extended(listing)
+
+    def fork(self) -> Self:
+        """A copy that can be finished, and leave this one as it is."""
+        forked = copy(self)
+        forked.crowd = self.crowd.fork()
+        return forked
+
+    @abstractmethod
+    def review(self, votes: Records, subjects: Records) -> Floats:
+        """Bring the priors up to date, and return what orders the waiting list."""
+
+    @abstractmethod
+    def finish(self, votes: Records, subjects: Records) -> None:
+        """The fit that follows the last vote."""
+
+    @abstractmethod
+    def lens_share(self, subjects: Records) -> tuple[LensShare | None, Looks]:
+        """The share of lenses among lens-like subjects, where anything tells it."""
+
+    @abstractmethod
+    def ranker(self, subjects: Records) -> Ranker: ...
+
+
+def method_of(config: CrowdConfig) -> Method:
+    return Learning(config) if config.model == "appeal" else Published(config)
+
+
+class Learning(Method):
+    """The priors follow the votes at every review, and the crowd is refitted as they grow."""
+
+    crowd: LearningCrowd
+
+    def __init__(self, config: CrowdConfig) -> None:
+        super().__init__(config)
+        self.crowd = LearningCrowd(config)
+        self._next_refit = FIRST_REFIT
+
+    def review(self, votes: Records, subjects: Records) -> Floats:
+        shift = 0.0
+        if votes.size >= self._next_refit:
+            self._next_refit = REFIT_GROWTH * votes.size
+            shift = self.crowd.refit(votes, subjects, self.priors.free(subjects.size), final=False)
+            self.need_of_golds = need_of_golds(self.crowd.quality())
+        self._fit_priors(subjects, shift)
+        return subjects["prior"]
+
+    def finish(self, votes: Records, subjects: Records) -> None:
+        shift = self.crowd.refit(votes, subjects, self.priors.free(subjects.size), final=True)
+        self._fit_priors(subjects, shift)
+
+    def lens_share(self, subjects: Records) -> tuple[LensShare | None, Looks]:
+        looks, is_test = self._looks(subjects), subjects["kind"] == TEST
+        if (graded := _is_graded(subjects)).any():
+            return LensShare.from_grades(looks.of(graded), subjects["grade"][graded] > 0), looks
+        given = self.priors.given_log_odds(subjects.size)
+        if np.isnan(given).all():
+            return None, looks
+        voted = is_test & (subjects["n_votes"] > 0) & ~np.isnan(given)
+        return LensShare.from_priors(looks.of(voted), given[voted]), looks
+
+    def ranker(self, subjects: Records) -> Ranker:
+        listing = self.priors.listing
+        priors = Priors.of(listing._replace(priors=listing.priors[:0]), None)
+        rows, evidence = self._observed(subjects)
+        known = np.isin(rows, (listing.scores if len(listing.scores) else listing.features).index)
+        for _ in range(2):  # so that the features' width settles
+            priors = priors.fitted(rows[known], evidence[known])
+        return priors.ranker()
+
+    def _looks(self, subjects: Records) -> Looks:
+        return Looks(subjects["prior"], subjects["evidence"], *self.crowd.brightness(subjects))
+
+    def _fit_priors(self, subjects: Records, shift: float) -> None:
+        rows, evidence = self._observed(subjects)
+        if rows.size:
+            self.priors = self.priors.fitted(rows, evidence, shift)
+        subjects["prior"], subjects["prior_variance"] = self.priors.log_odds(
+            subjects.size, rows, evidence
+        )
+        self.base = self.priors.base
+
+    def _observed(self, subjects: Records) -> tuple[Ints, Floats]:
+        """The test subjects with votes or a grade, and the evidence that each is lens-like."""
+        grade, is_test = subjects["grade"], subjects["kind"] == TEST
+        rows = np.flatnonzero(_is_graded(subjects) | (subjects["n_votes"] > 0) & is_test)
+        evidence, graded = subjects["evidence"][rows], np.flatnonzero(grade[rows])
+        if graded.size:
+            looks, is_lens = self._looks(subjects.take(rows[graded])), grade[rows[graded]] > 0
+            share = LensShare.from_grades(looks, is_lens).log_odds(looks)
+            evidence[graded] += np.where(is_lens, np.inf, -np.logaddexp(0, share))
+        return rows, evidence
+
+
+class Published(Method):
+    """Nothing is learnt but each volunteer's skill.
+
+    With a base rate of its own, it uses the networks only to order the queue.
+    """
+
+    def __init__(self, config: CrowdConfig) -> None:
+        super().__init__(config)
+        self.crowd = (OfflineSwap if config.model == "offline" else OnlineSwap)(config)
+
+    def review(self, votes: Records, subjects: Records) -> Floats:
+        given = self.priors.given_log_odds(subjects.size)
+        at_base = np.isnan(given) | (self.priors.stated_rate is not None)
+        subjects["prior"] = np.where(at_base, self.base.log_odds, given)
+        return self.priors.log_odds(subjects.size, np.zeros(0, np.int64), np.zeros(0))[0]
+
+    def finish(self, votes: Records, subjects: Records) -> None:
+        free = np.isnan(self.priors.given_log_odds(subjects.size)) & (
+            self.priors.stated_rate is None
+        )
+        shift = self.crowd.refit(votes, subjects, free, final=True)
+        subjects["prior"] += shift * free
+        self.base = Prior(self.base.log_odds + shift, 0.0)
+
+    def lens_share(self, subjects: Records) -> tuple[LensShare | None, Looks]:
+        return None, Looks(subjects["prior"], subjects["evidence"], np.zeros(1), np.ones(1))
+
+    def ranker(self, subjects: Records) -> Ranker:
+        raise InputError("The published methods learn no ranker. Use the default config.")
+
+
+def _is_graded(subjects: Records) -> Bools:
+    """A grade teaches only where the subject is part of the search."""
+    in_search = subjects["listed"] | (subjects["n_votes"] > 0)
+    return in_search & (subjects["grade"] != 0) & (subjects["kind"] == TEST)

@@ -1,0 +1,117 @@
+"""Fit the spread of appeal, and the level of the priors, to the subjects' votes.
+
+Given each subject's likelihood of each level, the parameters maximise::
+
+    sum_s ln sum_x [p_s lens(x) + (1 - p_s) non_lens_s(x)] likelihood_s(x)
+
+``p_s`` is the subject's prior, and a gold has its own shape. Fitted together, the rate of lenses
+and the shapes cannot hold each other in a wrong place.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from swap_ensemble.arrays import Bools, Floats, Ints, expit
+from swap_ensemble.swap.appeal import (
+    LENS,
+    LENS_MEAN,
+    LEVELS,
+    MIMIC,
+    N_SHAPED,
+    PLAIN,
+    USUAL,
+    WIDTHS,
+    Appeal,
+)
+from swap_ensemble.swap.state import DUD, HARD_SIM, SIM, TEST, Records
+
+STRATUM = 1500  # subjects taken from each stratum of a large campaign
+MOST_STEPS, SETTLED = 12, 0.05  # Gauss-Newton steps, and the gain in nats at which they stop
+NUDGE = 1e-5  # prior widths, for the shapes' derivatives
+
+
+def fit_appeal(appeal: Appeal, likelihood: Floats, subjects: Records, free: Bools) -> Appeal:
+    """Climb from ``appeal``. The shift applies to the priors that are ``free``."""
+    votes = _Sample(appeal, likelihood, subjects, free)
+    # Faint lenses cannot be told from mimics, so sims set a floor under the lenses' appeal.
+    lowest = np.full(USUAL.size, -np.inf)
+    lowest[LENS_MEAN] = 0.0 if votes.is_sim.any() else -np.inf
+    point = (appeal.parameters - USUAL) / WIDTHS
+    value = votes.log_posterior(point)
+    for _ in range(MOST_STEPS):
+        scores = votes.scores(point)
+        gradient = scores @ votes.weight - point
+        held = (point <= lowest) & (gradient < 0)
+        scores[held], gradient[held] = 0, 0
+        step = np.linalg.solve((scores * votes.weight) @ scores.T + np.eye(point.size), gradient)
+        step = np.maximum(step / max(1.0, np.abs(step).max()), lowest - point)
+        while step @ gradient > SETTLED and (trial := votes.log_posterior(point + step)) < value:
+            step /= 2
+        if step @ gradient <= SETTLED:
+            break
+        point, value = point + step, trial
+    return votes.appeal_at(point)
+
+
+class _Sample:
+    """Subjects that stand for all. A *point* is the parameters, in prior widths from the usual."""
+
+    def __init__(self, appeal: Appeal, likelihood: Floats, subjects: Records, free: Bools) -> None:
+        rows, self.weight = _stratified(likelihood, subjects["kind"] == TEST)
+        self._appeal, self._likelihood, self._free = appeal, likelihood[rows].T.copy(), free[rows]
+        kind = subjects["kind"][rows]
+        self._is_test, self._is_dud = kind == TEST, kind == DUD
+        self.is_sim = (kind == SIM) | (kind == HARD_SIM)
+        self._prior = np.where(self._is_test, subjects["prior"][rows], appeal.centre)
+
+    def appeal_at(self, point: Floats) -> Appeal:
+        return replace(self._appeal, parameters=USUAL + WIDTHS * point)
+
+    def log_posterior(self, point: Floats) -> float:
+        appeal = self.appeal_at(point)
+        marginal = (self._shares(appeal) * (appeal.shapes @ self._likelihood)).sum(axis=0)
+        return float(np.log(marginal) @ self.weight - point @ point / 2)
+
+    def scores(self, point: Floats) -> Floats:
+        """The slope of each subject's log-likelihood along each parameter."""
+        appeal = self.appeal_at(point)
+        nudges = NUDGE * np.eye(N_SHAPED + 1, point.size, -1)
+        shapes, shares = appeal.shapes_of(appeal.parameters + WIDTHS * nudges), self._shares(appeal)
+        joint = shares * (shapes[0] @ self._likelihood)
+        marginal, not_lens = joint.sum(axis=0), joint[[DUD, PLAIN, MIMIC]].sum(axis=0)
+        by_shapes = np.einsum("pcs,cs->ps", (shapes[1:] - shapes[0]) @ self._likelihood, shares)
+        by_mimics = joint[MIMIC] - appeal.mimics.share(self._prior) * not_lens
+        by_shift = (joint[LENS] - shares[LENS] * marginal) * self._free
+        others = np.stack([by_mimics, by_mimics * (self._prior - appeal.centre), by_shift])
+        return np.vstack([by_shapes / NUDGE, WIDTHS[N_SHAPED:, np.newaxis] * others]) / marginal
+
+    def _shares(self, appeal: Appeal) -> Floats:
+        """Each subject's prior chance of having each shape."""
+        lens = expit(self._prior + appeal.shift * self._free) * self._is_test
+        mimic = (1 - lens) * appeal.mimics.share(self._prior) * ~self.is_sim
+        plain = 1 - lens - mimic
+        return np.stack([plain * self._is_dud, self.is_sim, lens, plain * self._is_test, mimic])
+
+
+def _stratified(likelihood: Floats, is_test: Bools) -> tuple[Ints, Floats]:
+    """Subjects at even steps of mean appeal, and how many each stands for.
+
+    The few that most people liked decide the tails, so they are sampled most densely.
+    """
+    n_tests = int(is_test.sum())
+    if is_test.size <= 4 * STRATUM:
+        return np.arange(is_test.size), np.ones(is_test.size)
+    appeal = likelihood @ LEVELS / (likelihood @ np.ones(LEVELS.size))
+    order = np.argsort(np.ptp(LEVELS) * ~is_test - appeal)
+    strata = np.split(order, [min(n, n_tests) for n in (STRATUM, 10 * STRATUM, n_tests)])
+    picked = [
+        part[((np.arange(size) + 0.5) * part.size / size).astype(np.int64)]
+        for part in strata
+        for size in [min(part.size, STRATUM)]
+    ]
+    weights = [
+        np.full(few.size, part.size / max(few.size, 1))
+        for part, few in zip(strata, picked, strict=True)
+    ]
+    return np.concatenate(picked), np.concatenate(weights)

@@ -1,0 +1,127 @@
+"""Our model of the crowd: subjects differ in appeal, and the crowd as a whole is learnt too."""
+
+import math
+
+import numpy as np
+
+from swap_ensemble.arrays import Bools, Floats, grown
+from swap_ensemble.config.campaign import CrowdConfig
+from swap_ensemble.swap import kernel
+from swap_ensemble.swap.appeal import LENS, LEVELS, MIMIC, N_LEVELS, PLAIN, Appeal
+from swap_ensemble.swap.crowd import USUAL_SKILL, Crowd, Quality
+from swap_ensemble.swap.information import information
+from swap_ensemble.swap.refit import Assumptions, curve_of, fit
+from swap_ensemble.swap.state import Records
+from swap_ensemble.swap.sweep import ballots_by_subject
+from swap_ensemble.swap.vote import HIGHEST_SKILL, Population
+
+USUAL_STRENGTH = (6.0, 4.0)
+# A refit sweeps about this many votes in all, but at most so many times. A large campaign needs
+# few sweeps, since each of its volunteers is well known after a small part of the first.
+SWEEPS, FINAL_SWEEPS, FEWEST_SWEEPS = (50_000, 5), (1_500_000, 30), 2
+
+
+class LearningCrowd(Crowd):
+    learns = True
+
+    def __init__(self, config: CrowdConfig) -> None:
+        super().__init__(config)
+        mean = USUAL_SKILL if config.learn_newcomers else (0.5, 0.5)
+        self._start = Assumptions(
+            Population(mean, USUAL_STRENGTH, min(config.skill_limit, HIGHEST_SKILL)),
+            Appeal(config.lens_appeal, config.correlated_votes),
+            config.learn_newcomers,
+            float(config.learn_from_tests),
+        )
+        self._memory = (float(config.memory), config.memory / 4)
+        self._population, self._shapes = self._start.population, self._start.appeal.shapes
+        self._mimics = self._start.appeal.mimics._replace(slope=0.0)
+        self._likelihood, self._n_slots = np.zeros((0, N_LEVELS)), 0
+        self._typical_curve = curve_of(self.typical_skill())
+
+    def _observe(
+        self, votes: Records, first_position: int, subjects: Records
+    ) -> tuple[Records, Floats]:
+        self._likelihood = grown(self._likelihood, self._n_slots + votes.size)
+        after, skills, self._n_slots = kernel.observe(
+            votes,
+            first_position,
+            subjects,
+            self._likelihood,
+            self._n_slots,
+            self._shapes,
+            self._mimics,
+            self._typical_curve,
+            self.volunteers,
+            self._population,
+            self._memory,
+            self._start.trust,
+        )
+        return after, skills
+
+    def refit(self, votes: Records, subjects: Records, free: Bools, *, final: bool) -> float:
+        rows, is_voted = np.empty(self._n_slots, np.int64), subjects["n_votes"] > 0
+        rows[subjects["slot"][is_voted]] = np.flatnonzero(is_voted)
+        voted, volunteers = subjects.take(rows), self.volunteers
+        work, most = FINAL_SWEEPS if final else SWEEPS
+        sweeps = min(max(work // votes.size, FEWEST_SWEEPS), most)
+        ballots = ballots_by_subject(
+            votes, subjects["slot"].copy(), voted["n_votes"].copy(), volunteers
+        )
+        fitted = fit(ballots, voted, free[rows], volunteers["turned_at"] > 0, self._start, sweeps)
+
+        votes["weight"] = fitted.weights
+        volunteers["right"], volunteers["seen"] = fitted.tallies["right"], fitted.tallies["seen"]
+        self._population, self._shapes = fitted.population, fitted.appeal.shapes
+        self._mimics = fitted.appeal.mimics._replace(
+            centre=fitted.appeal.centre + fitted.appeal.shift
+        )
+        self._likelihood = fitted.likelihood
+        self._typical_curve = curve_of(self.typical_skill())
+        voted["yes_if_lens"], voted["yes_if_not"] = self._next_vote(
+            fitted.likelihood, voted["mimic"]
+        )
+        subjects.put(rows, voted)
+        return fitted.appeal.shift
+
+    def skills(self) -> Floats:
+        return kernel.current_skills(self.volunteers, self._population)
+
+    def first_vote(self, prior: Floats) -> tuple[Floats, Floats]:
+        return self._next_vote(np.ones(N_LEVELS), self._mimics.share(prior))
+
+    def quality(self) -> Quality:
+        n_votes, (if_lens, if_not) = (
+            self.volunteers["n_votes"],
+            self.first_vote(np.array(self._mimics.centre)),
+        )
+        return Quality(
+            nats=float(information(if_lens, 1 - if_not)) * math.log(2),
+            strength=2 / sum(1 / each for each in self._population.strength),
+            effort=float(n_votes @ n_votes / max(n_votes.sum(), 1)),
+        )
+
+    def brightness(self, subjects: Records) -> tuple[Floats, Floats]:
+        """The mean and variance of each subject's appeal if it is a lens, in units of lenses'."""
+        shape, voted = self._shapes[LENS], subjects["n_votes"] > 0
+        offset = LEVELS - shape @ LEVELS
+        offset /= math.sqrt(shape @ offset**2) or 1.0
+        powers = shape * offset ** np.arange(3)[:, np.newaxis]
+        total, first, second = powers @ self._likelihood[subjects["slot"][voted]].T
+        mean, variance = np.zeros(subjects.size), np.ones(subjects.size)
+        mean[voted], variance[voted] = first / total, second / total - (first / total) ** 2
+        return mean, variance
+
+    def weighing(self) -> str:
+        if self.votes_on_golds():
+            return "refitted: skills come from golds, and from agreement on test subjects"
+        return "no golds: skills come from how far volunteers agree with one another"
+
+    def _next_vote(self, likelihood: Floats, mimic: Floats) -> tuple[Floats, Floats]:
+        """The chance that a typical volunteer says yes, if a lens and if not."""
+        yes, total = (
+            (self._shapes * self._typical_curve) @ likelihood.T,
+            self._shapes @ likelihood.T,
+        )
+        if_not = [(1 - mimic) * each[PLAIN] + mimic * each[MIMIC] for each in (yes, total)]
+        return yes[LENS] / total[LENS], if_not[0] / if_not[1]
