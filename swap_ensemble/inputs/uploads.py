@@ -197,7 +197,7 @@ def _with_images(table: pd.DataFrame, path: Path, material: Material) -> pd.Data
             faults.append((row, fault))
         found.append([p if isinstance(p, str) else os.path.relpath(p, home) for p in places])
     if faults:
-        more = f" So it is with {len(faults) - 1:,} more rows." if len(faults) > 1 else ""
+        more = f" More rows at fault: {len(faults) - 1:,}." if len(faults) > 1 else ""
         raise InputError(f"{locate(path, faults[0][0])}: {faults[0][1]}{more}")
     return table.drop(columns=frames).join(image_table(found, table.index))
 

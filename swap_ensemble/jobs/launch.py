@@ -19,7 +19,7 @@ from swap_ensemble.live.store.file import Store
 from swap_ensemble.output import output_file
 from swap_ensemble.zooniverse import preparation
 from swap_ensemble.zooniverse.checks import state_flaws, workflow_flaws
-from swap_ensemble.zooniverse.session import PlatformError, Session
+from swap_ensemble.zooniverse.session import RIGHTS_HELP, PlatformError, Session
 
 _SECTION = re.compile(r"^\[zooniverse\].*\n", re.MULTILINE)
 
@@ -49,8 +49,7 @@ class Launch:
             raise InputError(f"{config_file} is for workflow {self._config.votes.workflow}.")
         self._golds = read_material(material, self._config.golds, pictured=True)["gold"]
         self._scores = read_knowledge(self._config, scores=scores) if scores else None
-        reply = Session(self._config.zooniverse).request("GET", f"/workflows/{workflow}")
-        self._found = reply.body["workflows"][0]
+        self._found = _fetch(workflow, self._config)
         self._project = int(self._found["links"]["project"])
         if self._config.zooniverse.project not in (None, self._project):
             raise InputError(
@@ -111,6 +110,16 @@ class Launch:
         if made:
             with Store(self._state, "write") as store:
                 make_changes(store, made, confirm=False)
+
+
+def _fetch(workflow: int, config: Config) -> dict[str, Any]:
+    try:
+        reply = Session(config.zooniverse).request("GET", f"/workflows/{workflow}")
+    except PlatformError as error:
+        if error.status != 404:
+            raise
+        raise InputError(f"Zooniverse has no workflow {workflow} for you. {RIGHTS_HELP}") from None
+    return reply.body["workflows"][0]
 
 
 def _add_settings(path: Path, settings: Mapping[str, Any]) -> None:

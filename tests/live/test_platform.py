@@ -298,6 +298,16 @@ def test_a_subject_removed_by_hand_stays_out_until_put_back(live, project, subje
     assert 502 in project.sets[QUEUE_SET]
 
 
+def test_a_restored_backup_takes_no_later_trimming_for_a_removal_by_hand(live, project, tmp_path):
+    run(live.start(WRITING, SETS), project)
+    live.store.copy_to(copy := tmp_path / "backup.db")
+    run(live.start(WRITING, SETS, SMALL_QUEUE), project)
+    assert len(project.sets[QUEUE_SET]) == 3
+    live.path = copy
+    run(live.start(WRITING, SETS), project)
+    assert len(project.sets[QUEUE_SET]) == 6
+
+
 def test_subjects_that_join_the_pool_later_are_queued_without_a_prior(live, project):
     priors = pd.DataFrame({"prob": 0.1}, [0, -1, -2, -3, -4, -5])
     run(live.start(WRITING, SETS, priors=priors), project)
