@@ -25,9 +25,6 @@ class Joined(NamedTuple):
     kept: dict[str, pa.ChunkedArray]
 
 
-Rows = Joined
-
-
 class Conflict(Exception):
     """Its arguments are the table's position, the subject, the classifier and two scores."""
 

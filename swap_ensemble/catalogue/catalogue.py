@@ -1,6 +1,6 @@
 """From the paths that a user gives to a join of their tables."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -68,7 +68,9 @@ class Catalogue:
         ``keys`` are the uploads' private keys, which a subject export there may need.
         """
         self._unused = [feed for feed in feeds if not (feed.scores or feed.kept)]
-        self._excluded = dict(exclude) if isinstance(exclude, Mapping) else {f"in {p}": inspected_ids(p, keys, self._id_names, self._key) for p in exclude}  # fmt: skip # noqa: E501
+        self._excluded = {
+            f"in {path}": inspected_ids(path, keys, self._id_names, self._key) for path in exclude
+        }
         golds = {f"golds of {c.source.path}": c.golds for c in self.crowds if len(c.golds)}
         used = [feed for feed in feeds if feed.scores or feed.kept]
         return Join(used, golds | self._excluded, self._workers)

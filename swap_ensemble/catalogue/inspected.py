@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -30,7 +29,3 @@ def inspected_ids(
     key = find_id(path, table.columns, [] if file else id_names)
     key = key_of(table) if key == "subject_id" else key
     return exact_ids(pa.array(table[key].dropna()), lambda _: str(path))
-
-
-def read_inspected(path: Path, catalogue: Any) -> pa.Array:
-    return inspected_ids(path, (), catalogue._id_names, catalogue._key)

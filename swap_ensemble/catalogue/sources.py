@@ -1,7 +1,6 @@
 """The tables that a list of files and folders stands for."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,18 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from swap_ensemble.catalogue.pieces import Wanted, read_parts
+from swap_ensemble.ensemble.columns import is_score_name
 from swap_ensemble.errors import InputError
-from swap_ensemble.ids import USUAL_IDS, find_id, is_id_name
+from swap_ensemble.ids import USUAL_IDS, find_id
 from swap_ensemble.tables import TableFile, cells, open_table, table_files
 
 HEAD_ROWS = 5_000
 """Enough to tell what kind of column each is."""
-_NOT_A_SCORE = re.compile(
-    r"(.*_)?(index|idx)|row(_?(no|num|number|names?))?|level_\d|rank|inclusion_prob"
-    r"|(.*_)?(truth|label|gold)|is_lens|y_true|(.*_)?grades?(_.*)?"
-    r"|(.*_)?(ra|dec|right_ascension|declination)([_(\[].*|deg|j?2000)?"
-    r"|(de|alpha_|delta_)j2000|glon|glat"
-)
 
 
 @dataclass(frozen=True)
@@ -124,7 +118,7 @@ def _is_part_of(table: Source, wider: Source) -> bool:
 
 
 def _is_score(name: str, head: pa.ChunkedArray) -> bool:
-    if is_id_name(name) or _NOT_A_SCORE.fullmatch(name):
+    if not is_score_name(name):
         return False
     if name == "x" and all(str(cell) == str(n) for n, cell in enumerate(head, 1)):  # R's row names.
         return False

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from swap_ensemble.catalogue.crowd import subjects_file
+from swap_ensemble.catalogue import subjects_file
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 from swap_ensemble.evaluation import Evaluation, Plan, Survey, evaluate
@@ -15,8 +15,7 @@ from swap_ensemble.jobs.fit import Training, load_training
 from swap_ensemble.output import output_folder, write_summary
 from swap_ensemble.report.evaluation import write_evaluation_report
 from swap_ensemble.report.thumbnails import thumbnail
-from swap_ensemble.tables import column_names, table_files, write_table
-from swap_ensemble.tables.layout import tidy_name
+from swap_ensemble.tables import column_names, table_files, tidy_name, write_table
 
 IMAGE_COLUMNS = ("image", "image_url", "locations")
 ID_FIELD = "{subject_id}"

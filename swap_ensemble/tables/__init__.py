@@ -6,7 +6,6 @@ from swap_ensemble.tables.files import (
     locate,
     numbers,
     open_table,
-    read_part,
     read_table,
     table_files,
 )
@@ -23,7 +22,6 @@ __all__ = [
     "numbers",
     "open_table",
     "output_format",
-    "read_part",
     "read_table",
     "table_files",
     "tidy_name",

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from swap_ensemble.errors import InputError
-from swap_ensemble.ids import LARGEST_EXACT_FLOAT, ids_like, look_up  # noqa: F401
+from swap_ensemble.ids import LARGEST_EXACT_FLOAT
 
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "--")
 """Spellings of an empty cell, from pandas, R, astropy and spreadsheets."""

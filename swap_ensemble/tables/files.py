@@ -16,7 +16,7 @@ from swap_ensemble.tables.binary import open_fits, open_parquet
 from swap_ensemble.tables.delimited import open_delimited
 from swap_ensemble.tables.header import tidy_name
 from swap_ensemble.tables.lines import first_bytes
-from swap_ensemble.tables.reader import Batch, TableFile
+from swap_ensemble.tables.reader import TableFile
 from swap_ensemble.tables.writing import ENDINGS
 
 _SIGNATURES = {b"PAR1": "parquet", b"SIMPLE  =": "fits", b"SQLite format 3\0": "sqlite"}
@@ -118,7 +118,3 @@ def file_format(path: Path | str) -> str:
 def column_names(path: Path | str) -> list[str]:
     """The tidy names of one file's columns."""
     return list(open_table(path).headers)
-
-
-def read_part(path: Path, *, require: Collection[str] = ()) -> Batch:
-    return open_table(path, require=require).read()

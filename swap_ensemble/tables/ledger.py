@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from swap_ensemble.arrays import Bools
 from swap_ensemble.errors import InputError
 
 
@@ -55,36 +54,3 @@ class Ledger:
             "\n  ".join([f"None of the {self.n_rows:,} rows is usable:", *causes])
             + "\n`swap-ensemble inspect FILE` shows what an export holds."
         )
-
-
-class Sieve:
-    """The rows that are still in use. A row goes into the ledger under its first fault only."""
-
-    def __init__(
-        self, ledger: Ledger, paths: Sequence[Path], files: ArrayLike, lines: ArrayLike
-    ) -> None:
-        self.ledger, self.paths = ledger, paths
-        self.files, self.lines = np.asarray(files), np.asarray(lines)
-        self.kept: Bools = np.ones(self.lines.size, bool)
-
-    def skip(self, faulty: Bools, reason: str) -> None:
-        self.skip_by(faulty.view(np.int8), [None, reason])
-
-    def skip_by(self, codes: ArrayLike, reasons: Sequence[str | None]) -> None:
-        """Skip each row for ``reasons[code]``, unless that is None."""
-        codes, texts = np.asarray(codes), np.array(reasons, object)
-        rows = np.flatnonzero(pd.notna(texts)[codes] & self.kept)
-        self.kept[rows] = False
-        for file in np.unique(self.files[rows]):
-            here = rows[self.files[rows] == file]
-            self.ledger.skip(
-                self.paths[file], self.lines[here].astype(int), texts[codes[here]].tolist()
-            )
-
-    def leave_out(self, unwanted: Bools, reason: str) -> None:
-        self.ledger.left_out[reason] += int(np.count_nonzero(unwanted & self.kept))
-        self.kept &= ~unwanted
-
-    def require_some(self) -> None:
-        if not self.kept.any():
-            raise self.ledger.nothing_usable()

@@ -16,7 +16,6 @@ from swap_ensemble.errors import InputError
 from swap_ensemble.ids import is_id_name
 from swap_ensemble.tables import cells
 from swap_ensemble.tables.header import tidy_name
-from swap_ensemble.tables.ledger import Ledger, Sieve
 
 BATCH_ROWS = 2**20
 
@@ -46,13 +45,6 @@ class Batch:
         for line, fault in self.broken:
             raise InputError(f"{self.file.path}, line {line}: {fault}. Mend or remove that line.")
         return self
-
-    def sieve(self, ledger: Ledger) -> Sieve:
-        """Enter these rows in ``ledger``, the broken ones as skipped, and sift the rest."""
-        path = self.file.path
-        ledger.n_rows += len(self.table) + len(self.broken)
-        ledger.skip(path, [row.line for row in self.broken], [row.fault for row in self.broken])
-        return Sieve(ledger, [path], np.zeros(len(self.table), np.int8), self.lines)
 
     def text(self, name: str) -> pa.Array:
         """A column as untidied text, with "" for an empty cell."""
