@@ -19,8 +19,8 @@ from swap_ensemble.ensemble.lookup import stored_array
 
 BREAKS = np.array([-60.0, -6, -4, -2, 0, 2, 60])  # in A, from the middle of the lenses
 MIDDLES = np.arange(-7.0, 4, 2)
-LEVELLING, SLOPE_SD, MEMORY = 0.05, 0.3, 6.0
-"""The prior: h's slope falls by 0.05 per unit of A, give or take 0.3, and is correlated over 6
+LEVELLING, SLOPE_SD, MEMORY = 0.03, 0.25, 6.0
+"""The prior: h's slope falls by 0.03 per unit of A, give or take 0.25, and is correlated over 6
 units. Tuned on scripts/benchmarks/truthful, where half or twice the first does nearly as well."""
 MIN_SLOPE = -0.8  # so that L always rises with A
 PRECISION = np.diag(np.full(BREAKS.size, INTERCEPT_SD**-2))

@@ -18,9 +18,9 @@ from swap_ensemble.ensemble.lookup import Lookup
 from swap_ensemble.ensemble.ranks import normal_scores
 from swap_ensemble.strategy.shortlist import Stratum
 
-FALL, OWN_TOPS = 1.15, 2.0
+FALL, OWN_TOPS = 1.25, 3.0
 """A pilot's chances fall as ``rank^-FALL``, in the consensus and, ``OWN_TOPS`` times as much in
-all, in each network. Tuned on scripts/benchmarks/truthful, where 1 to 1.3 and 1 to 4 do as well."""
+all, in each network. Tuned on scripts/benchmarks/truthful, where 1.15 to 1.35 and 2 to 6 do too."""
 EVEN_SHARE = 0.04  # of a pilot, spread over all subjects, which bounds 1 / inclusion_prob
 NEAR_TOP = 0.05  # the chance that parts two of a pilot's reasons
 TOP_SHARE, AGREEMENT = 0.01, 0.5
