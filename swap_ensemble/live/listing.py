@@ -124,10 +124,8 @@ class PoolSet:
 
     def step(self) -> bool:
         if self._missing:
-            turn = self._missing[:CHECKS_PER_STEP]
-            pool_set = self._listing.subject_set
-            gone = [each for each in turn if not self._api.is_member(pool_set, each)]
-            self._removals.add(gone, pool_set)
+            turn, pool_set = self._missing[:CHECKS_PER_STEP], self._listing.subject_set
+            self._removals.add(self._api.absent(pool_set, turn), pool_set)
             del self._missing[:CHECKS_PER_STEP]
         elif self._listing.due:
             self._read_page()

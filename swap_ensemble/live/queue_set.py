@@ -62,7 +62,7 @@ class QueueSet:
         if plan and plan is not self._synced:
             self._sync(plan)
         if self._missing:
-            self._look_for_missing()
+            self._look_for(set(islice(self._missing, CHECKS_PER_STEP)))
         elif self._listing.due:
             self._read_page()
         if plan:
@@ -84,7 +84,9 @@ class QueueSet:
             try:
                 self._link(add | turn)  # First, since a set that is emptied goes on being shown.
             finally:
-                self._record(self._members - remove - retired)
+                self._record(self._members - retired)
+            self._look_for(remove - removed.keys())  # Once unlinked, there would be no telling.
+            self._record(self._members - remove - retired)
             self._unlink(remove)
             if add or remove:
                 log.info("Queue: added %d subjects, removed %d", len(add), len(remove))
@@ -141,14 +143,13 @@ class QueueSet:
             self._api.add(self._pool_set, [i for i in ids if removed.get(i) != self._pool_set])
         self._removals.admit(page, self._set)
 
-    def _look_for_missing(self) -> None:
-        turn = set(islice(self._missing, CHECKS_PER_STEP))
-        gone = {each for each in turn if not self._api.is_member(self._set, each)}
+    def _look_for(self, subject_ids: set[int]) -> None:
+        gone = self._api.absent(self._set, subject_ids)
         with self._store.transaction():
             self._removals.add(gone, self._set)
             self._record(self._recorded - gone)
         self._members -= gone
-        self._missing -= turn
+        self._missing -= subject_ids
 
     def _recheck(self, plan: Plan) -> None:
         """Look for queued subjects that are retired, as after a restore or another program.

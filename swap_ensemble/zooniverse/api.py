@@ -129,6 +129,15 @@ class Zooniverse:
             path = f"/subject_sets/{subject_set}/links/subjects/{','.join(map(str, ids))}"
             self._session.request("DELETE", path)
 
+    def absent(self, subject_set: int, subject_ids: Iterable[int]) -> set[int]:
+        """Those that are not in a set. Any that a joint query leaves out is asked for by itself."""
+        missing: set[int] = set()
+        for ids in chunks(sorted(subject_ids)):
+            where = {"subject_set_id": subject_set, "id": ",".join(map(str, ids))}
+            page = self._get("/subjects", "subjects", page_size=PAGE_SIZE, **where)
+            missing |= set(ids).difference(int(subject["id"]) for subject in page)
+        return {each for each in missing if not self.is_member(subject_set, each)}
+
     def is_member(self, subject_set: int, subject_id: int) -> bool:
         name = "set_member_subjects"
         return bool(self._get(f"/{name}", name, subject_set_id=subject_set, subject_id=subject_id))

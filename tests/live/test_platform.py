@@ -298,6 +298,14 @@ def test_a_subject_removed_by_hand_stays_out_until_put_back(live, project, subje
     assert 502 in project.sets[QUEUE_SET]
 
 
+def test_a_removal_by_hand_is_noticed_even_as_the_subject_leaves_the_queue(live, project):
+    run(live.start(WRITING, SETS), project)
+    project.sets[QUEUE_SET] = {501, 502, 503}
+    live.start(WRITING, SETS, {"queue": {"size": 1, "min_size": 1}}).step("review", "queue")
+    run(live.start(WRITING, SETS), project)
+    assert project.sets[QUEUE_SET] == {501, 502, 503}
+
+
 def test_a_restored_backup_takes_no_later_trimming_for_a_removal_by_hand(live, project, tmp_path):
     run(live.start(WRITING, SETS), project)
     live.store.copy_to(copy := tmp_path / "backup.db")

@@ -159,6 +159,8 @@ def link_sets(project: Project, call: Call) -> Answer:
 def list_subjects(project: Project, call: Call) -> Answer:
     if "id" in call.query:
         ids = [i for i in map(int, call.query["id"].split(",")) if i in project.subjects]
+        if "subject_set_id" in call.query:
+            ids = [i for i in ids if i in project.sets[int(call.query["subject_set_id"])]]
     elif "subject_set_id" in call.query:
         ids = sorted(project.sets[int(call.query["subject_set_id"])])
     else:
