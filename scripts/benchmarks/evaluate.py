@@ -11,13 +11,12 @@ from measure import SWAP_ENSEMBLE, measure
 
 SKIES = {"small": (10_000, 0.01), "q1": (1_090_000, 497 / 1_090_000)}
 GRADED = 7700
-TARGET = "target 90 s, 2,048 MiB"
 
 
 def make_inputs(folder: Path, galaxies: int, lens_share: float) -> None:
     """Eight networks and a crowd in one CSV file, with every grade and with the best few."""
     from swap_ensemble import Config
-    from swap_ensemble.forecast.outlook import simulate_pilot
+    from swap_ensemble.forecast.simulated import simulate_pilot
     from swap_ensemble.simulate.settings import SkySettings, World
 
     world = World(sky=SkySettings(galaxies=galaxies, lens_share=lens_share))
@@ -46,7 +45,7 @@ if __name__ == "__main__":
                 pool.submit(make_inputs, root / name, *sky).result()
     print(f"10,000 rows, all graded: {run(root / 'small', 'all-grades.csv')}")
     q1 = root / "q1"
-    print(f"1.09 million rows, all graded: {run(q1, 'all-grades.csv')}; {TARGET}")
-    print(f"1.09 million rows, 7,700 graded: {run(q1, 'top-grades.csv')}; {TARGET}")
+    print(f"1.09 million rows, all graded: {run(q1, 'all-grades.csv')}")
+    print(f"1.09 million rows, 7,700 graded: {run(q1, 'top-grades.csv')}")
     paper = run(q1, "top-grades.csv", "--config", "euclid-q1")
-    print(f"1.09 million rows, euclid-q1: {paper}; {TARGET}")
+    print(f"1.09 million rows, euclid-q1: {paper}")

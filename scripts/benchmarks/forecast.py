@@ -14,10 +14,10 @@ import pandas as pd
 
 from swap_ensemble import Campaign, Config
 from swap_ensemble.arrays import expit
-from swap_ensemble.forecast import survey as strategies
-from swap_ensemble.forecast.outlook import AdaptiveQueue, inspect_as_in_q1, simulate_pilot
-from swap_ensemble.forecast.pilot import GOLD_OVERHEAD, Pilot
-from swap_ensemble.forecast.survey import Scenario, forecast
+from swap_ensemble.forecast import Pilot, Scenario, forecast, strategies
+from swap_ensemble.forecast.adaptive import AdaptiveQueue, borrow_appearance
+from swap_ensemble.forecast.pilot import GOLD_OVERHEAD
+from swap_ensemble.forecast.simulated import inspect_as_in_q1, simulate_pilot
 from swap_ensemble.metrics import Curve
 from swap_ensemble.simulate.crowd import simulate_crowd
 from swap_ensemble.simulate.judge import cross_fit
@@ -51,12 +51,18 @@ def small_world(scale: float, seed: int) -> World:
     return World(sky=SkySettings(galaxies=galaxies, lens_share=lenses / galaxies))
 
 
-def forecasts(world: World, config: Config, scenarios: list[Scenario], seed: int) -> dict:
-    """What the command gives for each scenario, from one simulated pilot."""
+def forecasts(
+    world: World, config: Config, scenarios: list[Scenario], seed: int, as_real: bool = False
+) -> dict:
+    """What the command gives for each scenario, from one simulated pilot.
+
+    Taken ``as_real``, the pilot does not say how its subjects look to volunteers.
+    """
     predictions, sky = simulate_pilot(world, config, seed)
-    pilot = Pilot.of(predictions, np.random.default_rng(seed))
-    appearance = sky.appearance[predictions.index].to_numpy()
-    queue = AdaptiveQueue(pilot, appearance, sky.golds, world, scenarios[0].scale, seed)
+    pilot = Pilot.of(predictions)
+    looks = sky.appearance[pilot.subjects].to_numpy(), sky.golds
+    looks = borrow_appearance(pilot, world, seed) if as_real else looks
+    queue = AdaptiveQueue(pilot, *looks, world, scenarios[0].scale, seed)
     return {each: forecast(pilot, each, None if each.votes_each else queue) for each in scenarios}
 
 
@@ -116,7 +122,8 @@ def steer(sky: Sky, networks: pd.Series, seed: int) -> pd.Series:
 
 def intervals(seed: int) -> pd.DataFrame:
     """The forecast from one small pilot, a row for each strategy and stage."""
-    stages = forecasts(small_world(1, seed), Config(), [CAMPAIGN], seed)[CAMPAIGN].tables["stages"]
+    results = forecasts(small_world(1, seed), Config(), [CAMPAIGN], seed, as_real=True)
+    stages = results[CAMPAIGN].tables["stages"]
     rows = [
         [row["strategy"], stage, *(row[f"lenses_{stage}{end}"] for end in ("", "_low", "_high"))]
         for row, stage in product(stages.to_dict("records"), ("inspected", "delivered"))

@@ -53,10 +53,10 @@ def evaluate(
     seed: SeedOption = 0,
 ) -> None:
     """Judge the classifiers and their ensemble on held-out subjects, in one report."""
-    from swap_ensemble.evaluation import Plan
-    from swap_ensemble.jobs.evaluate import Request, evaluate_tables
+    from swap_ensemble.evaluation import EvaluationSettings
+    from swap_ensemble.jobs.evaluate import evaluate_tables
 
-    settings = fit.with_options(
+    chosen = fit.with_options(
         config,
         threshold=threshold,
         grade_c=grade_c,
@@ -68,21 +68,32 @@ def evaluate(
         crowd_threshold=crowd_threshold,
     )
     options = {"folds": folds, "split": split, "bootstraps": bootstraps, "seed": seed}
-    plan = Plan.parse(options | ({"purities": purity} if purity else {}), source="options")
-    request = Request(
-        tables, truth, out, id_column, names(columns), names(properties) or (), image, random
+    settings = EvaluationSettings.parse(
+        options | ({"purities": purity} if purity else {}), source="options"
     )
     with progress() as step:
-        result, training = evaluate_tables(request, settings, plan, step)
+        result, training = evaluate_tables(
+            tables,
+            truth,
+            out,
+            chosen,
+            settings,
+            id_column=id_column,
+            columns=names(columns),
+            properties=names(properties) or (),
+            image=image,
+            random=random,
+            progress=step,
+        )
     typer.echo("\n".join(training.lines()))
     _print_figures(result)
     typer.echo(f"Wrote {out / 'report.html'}, with its tables and figures.")
 
 
 def _print_figures(result: "Evaluation") -> None:
-    from swap_ensemble.report.page import percent, whole
+    from swap_ensemble.report.wording import percent, whole
 
-    purities, facts = result.plan.purity_columns, result.facts
+    purities, facts = result.settings.purity_columns, result.facts
     print_table(
         ["Inputs", "Method", "Lenses", "P50"]
         + [f"Complete at {percent(purity)} purity" for purity in purities.values()]
@@ -94,8 +105,15 @@ def _print_figures(result: "Evaluation") -> None:
             for row in result.tables["metrics"].to_dict("records")
         ],
     )
-    if facts["n_graded"] < facts["n_subjects"] and not facts["inclusion_weighted"]:
+    if facts["n_graded"] < facts["n_subjects"]:
         typer.echo(
-            f"These hold among the {facts['n_graded']:,} graded subjects only, "
-            f"and not over all {facts['n_subjects']:,}."
+            f"These are estimates for the whole survey of {facts['n_subjects']:,}, "
+            f"from the {facts['n_graded']:,} graded."
+        )
+    if result.settings.bootstraps:
+        main = result.headline_figures
+        lenses = f"{whole(main['n_lenses_low'])} to {whole(main['n_lenses_high'])} lenses, and "
+        typer.echo(
+            f"68% ranges: {lenses * (facts['n_graded'] < facts['n_subjects'])}the ensemble's "
+            f"P50 is {percent(main['p50_low'])} to {percent(main['p50_high'])}."
         )

@@ -31,7 +31,7 @@ def forecast(
 ) -> None:
     """Forecast the lenses that budgets of votes and grades deliver in a larger survey."""
     from swap_ensemble.config import Config
-    from swap_ensemble.forecast.survey import Scenario
+    from swap_ensemble.forecast import Scenario
     from swap_ensemble.jobs.forecast import forecast_survey
     from swap_ensemble.simulate.settings import World
 
@@ -68,6 +68,10 @@ def forecast(
             for row in result.tables["stages"].to_dict("records")
         ],
     )
+    if facts["best_strategy"]:
+        typer.echo(f"Best strategy: {facts['best_strategy']}.")
+    else:
+        typer.echo(f"The pilot cannot tell which is best of: {', '.join(facts['leaders'])}.")
     if evaluation and adaptive:
         typer.echo("The adaptive queue's volunteers are simulated.")
     if lenses:

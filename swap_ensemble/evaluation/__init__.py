@@ -1,6 +1,6 @@
 """The analysis of the Euclid Q1 ensemble paper, for any classifiers and grades."""
 
-from swap_ensemble.evaluation.analysis import Evaluation, Plan, evaluate
-from swap_ensemble.evaluation.survey import Survey
+from swap_ensemble.evaluation.analysis import Evaluation, EvaluationSettings, evaluate
+from swap_ensemble.evaluation.performance import cut_for
 
-__all__ = ["Evaluation", "Plan", "Survey", "evaluate"]
+__all__ = ["Evaluation", "EvaluationSettings", "cut_for", "evaluate"]

@@ -1,5 +1,6 @@
 """How classifiers relate to each other, to grades, and to the subjects' properties."""
 
+from collections.abc import Mapping
 from itertools import combinations
 
 import numpy as np
@@ -9,6 +10,7 @@ from swap_ensemble.arrays import Bools, Floats
 from swap_ensemble.evaluation.survey import LETTERS, Survey
 
 FEWEST_PAIRS = 5
+MOST_RANKED = 100_000  # Rho is then good to 0.003.
 RANK_BINS = 24
 
 
@@ -16,8 +18,7 @@ def rank_correlations(
     survey: Survey, scores: pd.DataFrame, pairs: list[tuple[str, str]], rng: np.random.Generator
 ) -> pd.DataFrame:
     """Spearman's rho for ``pairs`` of columns, over all subjects and among the lenses."""
-    weight = survey.labels["weight"].to_numpy()
-    typical = rng.random(weight.size) * weight.max() <= weight  # Undoes any uneven sampling.
+    typical = _typical(survey.weight, rng)
     table = pd.DataFrame(pairs, columns=["first", "second"])
     for suffix, rows in {"": typical, "_lenses": survey.truth == 1}.items():
         ranks = {name: column[rows].rank().to_numpy() for name, column in scores.items()}
@@ -25,6 +26,11 @@ def rank_correlations(
         table[f"rho{suffix}"] = [rho for rho, _ in found]
         table[f"n{suffix or '_subjects'}"] = [count for _, count in found]
     return table
+
+
+def _typical(weight: Floats, rng: np.random.Generator) -> Bools:
+    """An even sample of the survey, of ``MOST_RANKED`` subjects at most."""
+    return rng.random(weight.size) * max(weight.max(), weight.sum() / MOST_RANKED) <= weight
 
 
 def classifier_correlations(survey: Survey, rng: np.random.Generator) -> pd.DataFrame:
@@ -52,17 +58,21 @@ def _rerank(ranks: Floats, rows: Bools) -> Floats:
 
 
 def scatter_against_error(
-    test: Survey, probs: pd.DataFrame, prob: Floats
+    test: Survey, probs: Mapping[str, Floats], prob: Floats, rng: np.random.Generator
 ) -> tuple[pd.DataFrame, float]:
     """The ensemble's error by the scatter of the classifiers' ``probs``, and their rho."""
+    typical = np.zeros(prob.size, dtype=bool)
+    typical[test.graded] = _typical(test.weight[test.graded], rng)
+    rows = typical | (test.truth == 1)
     subjects = pd.DataFrame(
         {
-            "truth": test.truth,
-            "scatter": probs.std(axis=1).to_numpy(),
-            "error": np.abs(test.truth - prob),
+            "truth": test.truth[rows],
+            "scatter": pd.DataFrame({name: each[rows] for name, each in probs.items()}).std(axis=1),
+            "error": np.abs(test.truth - prob)[rows],
+            "typical": typical[rows],
         }
     ).dropna()
-    rho, _ = spearman(subjects["scatter"].rank().to_numpy(), subjects["error"].rank().to_numpy())
+    rho, _ = spearman(*subjects[subjects["typical"]][["scatter", "error"]].rank().to_numpy().T)
     subjects = subjects[subjects["scatter"] > 1e-6]
     half_decade = np.floor(2 * np.log10(subjects["scatter"])).rename("bin")
     table = subjects.groupby(["truth", half_decade]).agg(

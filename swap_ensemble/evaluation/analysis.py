@@ -1,6 +1,6 @@
 """Run every part of an evaluation, and gather the tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Annotated, Any
@@ -9,17 +9,19 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from swap_ensemble.arrays import expit
+from swap_ensemble.arrays import Floats, expit
+from swap_ensemble.config import Config
 from swap_ensemble.config.section import Section
+from swap_ensemble.ensemble import Ensemble
 from swap_ensemble.evaluation import agreement, calibration, finds, heldout, performance
-from swap_ensemble.evaluation.bootstrap import Bootstrap
+from swap_ensemble.evaluation.census import Census, ExactCensus, ImputedCensus
 from swap_ensemble.evaluation.heldout import ALL, ENSEMBLE, NETWORKS, Fusion, HeldOut, Split
-from swap_ensemble.evaluation.survey import Survey
+from swap_ensemble.evaluation.survey import AMONG_GRADED, Survey
 
 Tables = dict[str, pd.DataFrame]
 
 
-class Plan(Section):
+class EvaluationSettings(Section):
     """How subjects are held out, and what is measured."""
 
     folds: int = Field(2, ge=2, le=20)
@@ -39,12 +41,14 @@ class Plan(Section):
 class Evaluation:
     """``predictions`` has a row per test subject. ``lists`` are selections of those rows."""
 
-    plan: Plan
+    settings: EvaluationSettings
     headline: Fusion
     facts: dict[str, Any]
     tables: Tables
     lists: Tables
     predictions: pd.DataFrame
+    drawn_lenses: pd.DataFrame | None
+    """Where some subjects are ungraded: the lenses of each possible survey, for ``forecast``."""
 
     @property
     def headline_figures(self) -> dict[str, Any]:
@@ -54,39 +58,61 @@ class Evaluation:
 
 
 def evaluate(
-    survey: Survey,
-    plan: Plan,
+    scores: pd.DataFrame,
+    truth: pd.Series,
+    config: Config | None = None,
+    settings: EvaluationSettings | None = None,
+    *,
+    columns: Sequence[str] | None = None,
+    grades: pd.Series | None = None,
+    inclusion: pd.Series | None = None,
+    sample_weight: pd.Series | None = None,
+    random: pd.Series | None = None,
     properties: pd.DataFrame | None = None,
     progress: Callable[[str], None] = lambda step: None,
 ) -> Evaluation:
-    """Judge the classifiers and their fusions on subjects that no model has learnt from."""
-    rng = np.random.default_rng(plan.seed)
-    bootstrap = Bootstrap(plan.bootstraps, rng)
-    split = Split(survey.folds(plan.folds, rng), range(1 if plan.split else plan.folds))
+    """Judge the classifiers and their fusions on subjects that no model has learnt from.
+
+    ``scores``, ``truth``, ``columns``, ``inclusion`` and ``sample_weight`` are as for ``Ensemble``.
+    By subject id too, ``grades`` are letters, ``random`` is 1 where the crowd saw a
+    subject at random, and ``properties`` are numbers to correlate with the scores.
+    """
+    settings = settings or EvaluationSettings()
+    labels = {"grade": grades, "inclusion": inclusion, "weight": sample_weight, "random": random}
+    survey = Survey.of(scores, truth, config or Config(), columns, **labels)
+    rng = np.random.default_rng(settings.seed)
+    split = Split.of(survey, settings.folds, rng, one_only=settings.split)
     test, headline = survey[split.test], heldout.headline(survey)
-    held_out = heldout.compare(survey, split, progress)
+    posterior = None
+    if not survey.graded.all():  # Whichever fusion is judged, the default method fills the gaps.
+        posterior = heldout.fit(survey.thinned(), list(survey.scores), method="stack")
+    held_out = heldout.compare(survey, split, posterior, progress)
 
     progress("Measuring purity and completeness")
-    metrics, curves = performance.performance(
-        test, held_out.log_odds, plan.purity_columns, bootstrap
-    )
-    tables = {"metrics": metrics, "curves": curves}
-    if held_out.selections:
-        tables["forward_selection"] = pd.concat(held_out.selections, ignore_index=True)
-    if "grade" in test.labels and (test.labels["grade"] == "C").any():
-        score = held_out.log_odds[headline]
-        tables["grade_c"] = performance.grade_c_table(test, score, plan.purity_columns)
-
-    progress("Checking the calibration")
-    checks, scatter_rho = _calibration(survey, split, held_out, bootstrap)
+    graded = ExactCensus(test, settings.bootstraps, rng)
+    imputed = _impute(posterior, test, held_out, settings, rng) if posterior else None
+    tables = _performance(imputed or graded, held_out, settings)
+    probs = {fusion: expit(log_odds) for fusion, log_odds in held_out.log_odds.items()}
+    probs |= {Fusion(name, performance.ALONE): prob for name, prob in held_out.alone.items()}
+    tables["calibration_check"] = calibration.validation(imputed or graded, probs)
+    if imputed:
+        tables["calibration_check" + AMONG_GRADED] = calibration.validation(graded, probs)
 
     progress("Comparing the classifiers")
-    alone = metrics[metrics["method"] == performance.ALONE].set_index("inputs")
+    alone = tables["metrics"][tables["metrics"]["method"] == performance.ALONE].set_index("inputs")
     best_network = alone["average_precision"][survey.networks or list(survey.scores)].idxmax()
-    predictions = _predictions(survey, split, held_out, best_network)
+    whole = survey.weight.sum() / test.weight.sum()
+    predictions = _predictions(test, held_out, best_network)
+    predictions.insert(0, "fold", (split.fold * ~split.by_all)[split.test])
+    predictions.insert(1, "weight", whole * test.weight)
     relations, median_ranks = _relations(survey, test, held_out, properties, rng)
-    shortlist = finds.shortlist_size(predictions)
+    relations["scatter_error"], scatter_rho = agreement.scatter_against_error(
+        test, held_out.alone, probs[headline], rng
+    )
+    n_lenses = tables["metrics"].set_index(list(Fusion._fields))["n_lenses"][headline]
+    shortlist = finds.shortlist_size(n_lenses, len(predictions))
     facts = _counts(survey, predictions) | {
+        "expected_ungraded_lenses": whole * max(n_lenses - np.nansum(test.truth * test.weight), 0),
         "best_network": best_network,
         "shortlist": shortlist,
         "scatter_error_rho": scatter_rho,
@@ -95,27 +121,44 @@ def evaluate(
             f"{key.inputs}: {key.method}": why for key, why in held_out.failures.items()
         },
     }
-    tables = {name: table for name, table in (tables | checks | relations).items() if len(table)}
+    tables = {name: table for name, table in (tables | relations).items() if len(table)}
     lists = finds.finds(predictions, shortlist)
-    return Evaluation(plan, headline, facts, tables, lists, predictions)
+    drawn = imputed.drawn_lenses(whole) if imputed else None
+    return Evaluation(settings, headline, facts, tables, lists, predictions, drawn)
 
 
-def _calibration(
-    survey: Survey, split: Split, held_out: HeldOut, bootstrap: Bootstrap
-) -> tuple[Tables, float]:
-    test = survey[split.test]
-    alone = {name: heldout.calibrated(survey, split, name) for name in survey.scores}
-    probs = {fusion: expit(log_odds) for fusion, log_odds in held_out.log_odds.items()}
-    probs |= {Fusion(name, performance.ALONE): prob for name, prob in alone.items()}
-    scatter, rho = agreement.scatter_against_error(
-        test, pd.DataFrame(alone, copy=False), probs[heldout.headline(survey)]
-    )
+def _impute(
+    posterior: Ensemble,
+    test: Survey,
+    held_out: HeldOut,
+    settings: EvaluationSettings,
+    rng: np.random.Generator,
+) -> ImputedCensus:
+    def draws(scores: pd.DataFrame, count: int) -> Floats:
+        return heldout.of_ungraded(posterior, posterior.draws(scores, count, settings.seed))
+
+    fused = [each for fusion, each in held_out.log_odds.items() if fusion.method == ENSEMBLE]
+    rankings = pd.DataFrame(np.column_stack([test.scores, *fused]), test.scores.index, dtype=float)
+    return ImputedCensus.of(test, rankings, draws, settings.bootstraps, rng)
+
+
+def _performance(census: Census, held_out: HeldOut, settings: EvaluationSettings) -> Tables:
+    test, ranked = census.survey, performance.rankings(census, held_out.log_odds)
     tables = {
-        "calibration_maps": calibration.calibration_maps(survey[split.calibration], bootstrap),
-        "calibration_check": calibration.validation(test, probs, bootstrap),
-        "scatter_error": scatter,
+        "metrics": performance.metrics_table(test, ranked, settings.purity_columns),
+        "curves": performance.curves_table(ranked),
+        "calibration_maps": calibration.calibration_maps(test, ranked),
     }
-    return tables, rho
+    if held_out.selections:
+        steps = pd.concat(held_out.selections).sort_values(["inputs", "fold"], kind="stable")
+        figures = [] if test.graded.all() else ["average_precision", "p50"]
+        tables["forward_selection"] = steps.reset_index(drop=True).rename(
+            columns={name: name + AMONG_GRADED for name in figures}
+        )
+    if "grade" in test.labels and (test.labels["grade"] == "C").any():
+        score = held_out.log_odds[heldout.headline(test)]
+        tables["grade_c"] = performance.grade_c_table(test, score, settings.purity_columns)
+    return tables
 
 
 def _relations(
@@ -146,29 +189,23 @@ def _relations(
     return tables, median_ranks
 
 
-def _predictions(survey: Survey, split: Split, held_out: HeldOut, network: str) -> pd.DataFrame:
-    test = survey[split.test]
-    weight = test.labels["weight"]
-    columns = {
-        "fold": split.fold[split.test] + 1,
-        "weight": weight * survey.labels["weight"].sum() / weight.sum(),
-        "truth": test.truth,
-        "grade": agreement.grade_labels(test),
-    }
+def _predictions(test: Survey, held_out: HeldOut, network: str) -> pd.DataFrame:
+    columns = {"truth": test.truth, "grade": agreement.grade_labels(test)}
     fusions = {"": Fusion(ALL, ENSEMBLE), "networks_": Fusion(NETWORKS, ENSEMBLE)}
     for prefix, fusion in fusions.items():
         if (log_odds := held_out.log_odds.get(fusion)) is not None:
-            rank = pd.Series(log_odds).rank(ascending=False, method="first").to_numpy(np.int64)
+            rank = np.empty(log_odds.size, dtype=np.int64)
+            rank[np.argsort(-log_odds, kind="stable")] = np.arange(1, rank.size + 1)
             named = {"prob": expit(log_odds), "log_odds": log_odds, "rank": rank}
             columns |= {prefix + name: column for name, column in named.items()}
     columns["best_network_score"] = test.column(network)
-    if survey.crowd:
-        columns["crowd_score"] = test.column(survey.crowd)
+    if test.crowd:
+        columns["crowd_score"] = test.column(test.crowd)
     return pd.DataFrame(columns, index=test.scores.index).rename_axis("subject_id")
 
 
 def _counts(survey: Survey, predictions: pd.DataFrame) -> dict[str, Any]:
-    weight, unknown = survey.labels["weight"], predictions[predictions["truth"].isna()]
+    weight = survey.labels["weight"]
     return {
         "classifiers": list(survey.scores),
         "crowd": survey.crowd,
@@ -178,6 +215,4 @@ def _counts(survey: Survey, predictions: pd.DataFrame) -> dict[str, Any]:
         "n_lenses": round((weight * survey.labels["truth"]).sum()),
         "n_test_lenses": int(predictions["truth"].sum()),
         "unlisted": survey.config.ensemble.unlisted,
-        "inclusion_weighted": "inclusion" in survey.labels,
-        "expected_ungraded_lenses": float(unknown["prob"] @ unknown["weight"]),
     }

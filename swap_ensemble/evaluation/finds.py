@@ -8,10 +8,10 @@ from swap_ensemble.evaluation.survey import Survey
 TOP_SHARES = (0.01, 0.1)
 
 
-def shortlist_size(subjects: pd.DataFrame) -> int:
+def shortlist_size(n_lenses: float, n_subjects: int) -> int:
     """Twice the lenses, known and expected, or fewer where lenses are not rare."""
-    n_lenses = round(subjects["truth"].fillna(subjects["prob"]).sum())
-    return min(2 * n_lenses, n_lenses + (len(subjects) - n_lenses) // 10)
+    lenses = min(round(n_lenses), n_subjects)
+    return min(2 * lenses, lenses + (n_subjects - lenses) // 10)
 
 
 def finds(subjects: pd.DataFrame, size: int) -> dict[str, pd.DataFrame]:

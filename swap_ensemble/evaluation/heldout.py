@@ -1,16 +1,15 @@
 """Predictions for each subject from models that never saw its grade."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from swap_ensemble.arrays import Bools, Floats, Ints
+from swap_ensemble.arrays import Bools, Floats, Ints, expit
 from swap_ensemble.ensemble import Ensemble, forward_selection
-from swap_ensemble.ensemble.product import calibrate
-from swap_ensemble.ensemble.truths import ground_truth
 from swap_ensemble.errors import InputError
 from swap_ensemble.evaluation.survey import Survey
 
@@ -33,81 +32,41 @@ class Fusion(NamedTuple):
 
 @dataclass
 class HeldOut:
-    """The log-odds of the test subjects under each fusion, and how each subset was chosen."""
+    """What the models of the other folds say of the test subjects, in row order."""
 
     log_odds: dict[Fusion, Floats] = field(default_factory=dict)
+    alone: dict[str, Floats] = field(default_factory=dict)
+    """Each classifier's probabilities by isotonic regression (Sect. 3.1)."""
     selections: list[pd.DataFrame] = field(default_factory=list)
     failures: dict[Fusion, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Split:
-    """Each subject's fold. A tested fold is predicted by a model of all of the others."""
+    """Each subject's fold, from 1. A tested fold is predicted by a model of all of the others."""
 
     fold: Ints
-    tested: Sequence[int]
+    test: Bools
+    by_all: Bools
+    """The ungraded, where all are tested. They have nothing to hide, so get the whole model."""
 
-    @property
-    def test(self) -> Bools:
-        return np.isin(self.fold, self.tested)
+    @classmethod
+    def of(cls, survey: Survey, folds: int, rng: np.random.Generator, *, one_only: bool) -> Self:
+        fold = survey.folds(folds, rng) + 1
+        return cls(fold, (fold == 1) | (not one_only), ~survey.graded & (not one_only))
 
-    @property
-    def calibration(self) -> Bools:
-        """The subjects that some model learns from."""
-        return np.any([self.fold != number for number in self.tested], axis=0)
-
-    def predict(self, survey: Survey, learn: Callable[[Survey, Survey], Floats]) -> Floats:
-        """What ``learn(calibration set, test set)`` gives for each test subject, in row order."""
-        predicted = np.full(self.fold.size, np.nan)
-        for number in self.tested:
-            held = self.fold == number
-            predicted[held] = learn(survey[~held], survey[held])
-        return predicted[self.test]
-
-
-def fuse(survey: Survey, split: Split, columns: list[str], **settings: str) -> Floats:
-    """Held-out log-odds of an ensemble of ``columns``, with ``settings`` over the config's."""
-    return split.predict(
-        survey, lambda known, held: _fit(known, columns, **settings).decision_function(held.scores)
-    )
-
-
-def calibrated(survey: Survey, split: Split, name: str) -> Floats:
-    """One classifier's held-out probabilities by isotonic regression (Sect. 3.1)."""
-
-    def learn(known: Survey, held: Survey) -> Floats:
-        scores = known.column(name)
-        if np.isnan(scores[known.graded]).all():
-            return np.full(len(held.scores), np.nan)
-        return calibrate(scores, known.truth, known.graded_weight)(held.column(name))
-
-    return split.predict(survey, learn)
+    def parts(self) -> Iterator[tuple[int, Bools, Bools]]:
+        """Each model's number, the subjects that it learns from, and those that it predicts."""
+        for number in np.unique(self.fold[self.test]).tolist():
+            yield number, self.fold != number, (self.fold == number) & ~self.by_all
+        if self.by_all.any():
+            yield 0, self.test, self.by_all
 
 
 def headline(survey: Survey) -> Fusion:
     """The ensemble that ``fit`` would make under the same config."""
     truth = survey.config.ensemble.ground_truth
     return Fusion(ALL if truth == "experts" else NETWORKS, BY_TRUTH[truth])
-
-
-def compare(survey: Survey, split: Split, progress: Callable[[str], None]) -> HeldOut:
-    """Every fusion that the survey allows. One that cannot be fitted is noted and left out."""
-    held_out = HeldOut()
-    for fusion, columns, settings in _fusions(survey):
-        progress(f"Fitting {fusion.inputs}: {fusion.method}")
-        try:
-            if fusion.method == BEST_SUBSET:
-                log_odds, steps = _best_subset(survey, split, columns)
-                held_out.selections.append(steps.assign(inputs=fusion.inputs))
-            else:
-                log_odds = fuse(survey, split, columns, **settings)
-        except InputError as error:
-            if fusion == headline(survey):
-                raise
-            held_out.failures[fusion] = str(error)
-        else:
-            held_out.log_odds[fusion] = log_odds
-    return held_out
 
 
 def input_sets(survey: Survey) -> dict[str, list[str]]:
@@ -118,46 +77,129 @@ def input_sets(survey: Survey) -> dict[str, list[str]]:
     return sets
 
 
-def _fusions(survey: Survey) -> Iterator[tuple[Fusion, list[str], dict[str, str]]]:
+def fit(known: Survey, columns: list[str], **settings: object) -> Ensemble:
+    """An ensemble of ``columns`` on the experts' grades, with ``settings`` over the config's."""
+    config = known.config.updated(ensemble={"ground_truth": "experts", **settings})
+    labels = known.labels
+    return Ensemble(config, columns).fit(
+        known.scores, labels["truth"], labels["weight"], inclusion=labels.get("inclusion")
+    )
+
+
+def of_ungraded(model: Ensemble, log_odds: Floats) -> Floats:
+    """``log_odds`` for subjects that were not graded, which itself may count against them."""
+    return log_odds + (model.count_errors_.passed_over if model.count_errors_ else 0)
+
+
+def compare(
+    survey: Survey, split: Split, posterior: Ensemble | None, progress: Callable[[str], None]
+) -> HeldOut:
+    """Every fusion that the survey allows. One that cannot be fitted is noted and left out.
+
+    ``posterior`` is the default ensemble of every classifier and grade, if some are ungraded.
+    """
+    held_out, size = HeldOut(), int(split.test.sum())
+    held_out.log_odds = {fusion: np.empty(size) for fusion in _fusions(survey)}
+    held_out.alone = {name: np.empty(size) for name in survey.scores}
+    for number, known, held in split.parts():
+        progress(f"Fitting for part {number}" if number else "Fitting for the ungraded")
+        fold, rows = _Fold(survey, known, held, posterior), held[split.test]
+        for fusion, log_odds in list(held_out.log_odds.items()):
+            try:
+                log_odds[rows] = fold.predict(fusion)
+            except InputError as error:
+                if fusion == headline(survey):
+                    raise
+                held_out.failures[fusion] = str(error)
+                del held_out.log_odds[fusion]
+        for name, prob in held_out.alone.items():
+            prob[rows] = np.where(fold.held[name].isna(), np.nan, expit(fold.equation_1([name])))
+        held_out.selections += [steps.assign(fold=number) for steps in fold.selections]
+    return held_out
+
+
+def _fusions(survey: Survey) -> Iterator[Fusion]:
     sets = input_sets(survey)
     for inputs, columns in sets.items():
-        yield Fusion(inputs, ENSEMBLE), columns, {}
+        yield Fusion(inputs, ENSEMBLE)
         if survey.config.ensemble.method != "product":
-            yield Fusion(inputs, EQUATION_1), columns, {"method": "product"}
+            yield Fusion(inputs, EQUATION_1)
         if len(columns) > 1:
-            yield Fusion(inputs, BEST_SUBSET), columns, {}
+            yield Fusion(inputs, BEST_SUBSET)
     for truth in ("crowd-draws", "crowd-threshold"):
         fusion = Fusion(NETWORKS, BY_TRUTH[truth])
         if NETWORKS in sets or fusion == headline(survey):
-            yield fusion, sets[ALL], {"ground_truth": truth}
+            yield fusion
 
 
-def _fit(known: Survey, columns: list[str], **settings: str) -> Ensemble:
-    config = known.config.updated(ensemble={"ground_truth": "experts", **settings})
-    weight = known.labels["weight"]
-    scores, truth = ground_truth(
-        known.scores[columns], known.labels["truth"], config.ensemble, weight
-    )
-    by_experts = config.ensemble.ground_truth == "experts"
-    inclusion = known.labels.get("inclusion") if by_experts else None
-    return Ensemble(config).fit(scores, truth, weight, inclusion=inclusion)
+class _Fold:
+    """Learns from the ``known`` rows of a survey, and predicts those ``held``."""
 
+    def __init__(
+        self, survey: Survey, known: Bools, held: Bools, posterior: Ensemble | None
+    ) -> None:
+        self.known, self.held = survey[known], survey.scores[held]
+        self.sample, self.n_subjects = self.known.thinned(), survey.weight.sum()
+        self.posterior, self.knows_all = posterior, bool(known.all())
+        self.selections: list[pd.DataFrame] = []
 
-def _best_subset(survey: Survey, split: Split, columns: list[str]) -> tuple[Floats, pd.DataFrame]:
-    """Equation 1 on the classifiers that forward selection picks inside each calibration set."""
-    tables: list[pd.DataFrame] = []
+    def predict(self, fusion: Fusion) -> Floats:
+        sets, is_product = input_sets(self.known), self.known.config.ensemble.method == "product"
+        if fusion.method == BEST_SUBSET:
+            return self.equation_1(self._best_subset(fusion.inputs))
+        if fusion.method == EQUATION_1 or (fusion.method == ENSEMBLE and is_product):
+            return self.equation_1(sets[fusion.inputs])
+        if fusion.method == ENSEMBLE:
+            model = self._stack if fusion.inputs == ALL else self._networks_stack()
+        else:
+            truth = next(truth for truth, method in BY_TRUTH.items() if method == fusion.method)
+            model = fit(self.known if is_product else self.sample, sets[ALL], ground_truth=truth)
+        return model.decision_function(self.held)
 
-    def learn(known: Survey, held: Survey) -> Floats:
-        labels = known.labels
+    @cached_property
+    def _stack(self) -> Ensemble:
+        if self.posterior and self.knows_all:
+            return self.posterior
+        try:
+            return fit(self.sample, list(self.held))
+        except InputError:
+            if not (self.posterior and self.posterior.expected_lenses_):
+                raise
+            # All of the grades give a count where a part of them cannot. It sets only the level.
+            rate = self.posterior.expected_lenses_.best / self.n_subjects
+            return fit(self.sample, list(self.held), base_rate=rate)
+
+    def _networks_stack(self) -> Ensemble:
+        """The crowd may have chosen who was graded, so the full ensemble fills in the rest."""
+        sample = self.sample
+        if not sample.graded.all():
+            prob = expit(of_ungraded(self._stack, self._stack.decision_function(sample.scores)))
+            labels = sample.labels[["weight"]].assign(
+                truth=np.where(sample.graded, sample.truth, prob)
+            )
+            sample = replace(sample, labels=labels)
+        return fit(sample, sample.networks)
+
+    def equation_1(self, columns: list[str]) -> Floats:
+        """Equation 1 calibrates each classifier apart, so one fit serves every subset."""
+        baseline, *terms = self._terms.T
+        return sum((terms[self.held.columns.get_loc(name)] for name in columns), baseline)
+
+    @cached_property
+    def _terms(self) -> Floats:
+        model = fit(self.known, list(self.known.scores), method="product")
+        return model.contributions(self.held).to_numpy()
+
+    def _best_subset(self, inputs: str) -> list[str]:
+        columns, labels = input_sets(self.known)[inputs], self.sample.labels
+        config = self.known.config.updated(ensemble={"ground_truth": "experts"})
         steps = forward_selection(
-            known.scores[columns],
+            self.sample.scores,
             labels["truth"],
-            known.config,
+            config,
             labels["weight"],
             inclusion=labels.get("inclusion"),
+            columns=columns,
         )
-        tables.append(steps.assign(fold=len(tables) + 1, step=steps.index + 1))
-        chosen = list(steps["classifier"][steps["chosen"]])
-        return _fit(known, chosen, method="product").decision_function(held.scores)
-
-    return split.predict(survey, learn), pd.concat(tables)
+        self.selections.append(steps.assign(step=steps.index + 1, inputs=inputs))
+        return list(steps["classifier"][steps["chosen"]])

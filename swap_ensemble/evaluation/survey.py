@@ -1,5 +1,6 @@
 """The subjects of an evaluation, and their division into calibration and test sets."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,11 +10,17 @@ from numpy.typing import ArrayLike
 
 from swap_ensemble.arrays import Bools, Floats, Ints
 from swap_ensemble.config import Config
+from swap_ensemble.ensemble.columns import is_score_name
+from swap_ensemble.ensemble.sample import as_table, columns_of, per_subject
 from swap_ensemble.errors import InputError
 from swap_ensemble.grading.scale import GRADES
 from swap_ensemble.metrics import Curve
+from swap_ensemble.strategy.sampling import sample_weights
 
 LETTERS = GRADES[::-1]
+SAMPLE_SIZE = 60_000
+AMONG_GRADED = "_among_graded"
+"""Ends the name of a figure that holds for the graded subjects, and not for the survey."""
 
 
 @dataclass(frozen=True)
@@ -29,15 +36,32 @@ class Survey:
 
     @classmethod
     def of(
-        cls, scores: pd.DataFrame, truth: pd.Series, config: Config, **known: pd.Series | None
+        cls,
+        scores: pd.DataFrame,
+        truth: pd.Series,
+        config: Config,
+        columns: Sequence[str] | None,
+        **known: pd.Series | None,
     ) -> Self:
-        """Align ``truth``, and whichever other labels are ``known``, with ``scores``."""
-        labels = pd.DataFrame({"weight": 1.0}, index=scores.index).assign(
-            truth=truth.astype(float),
-            **{name: column for name, column in known.items() if column is not None},
+        """Align ``truth``, and whichever other labels are ``known``, with ``scores`` by id."""
+        scores = as_table(scores.set_index("subject_id") if "subject_id" in scores else scores)
+        names = list(columns or filter(is_score_name, scores))
+        scores = pd.DataFrame(
+            dict(zip(names, columns_of(scores, names), strict=True)), scores.index, copy=False
         )
+        given = {"truth": truth} | {name: each for name, each in known.items() if each is not None}
+        grade = given.pop("grade", None)
+        labels = pd.DataFrame({"weight": 1.0}, index=scores.index).assign(
+            **{name: per_subject(column, scores, name) for name, column in given.items()}
+        )
+        if grade is not None:
+            labels["grade"] = grade
+        if "random" in labels:
+            labels = labels.fillna({"random": 0})
         if config.ensemble.unlisted == "non-lens":
             labels = labels.fillna({"truth": 0}).drop(columns="inclusion", errors="ignore")
+        if config.ensemble.crowd is None and "crowd" in scores:
+            config = config.updated(ensemble={"crowd": "crowd"})
         return cls(scores, labels, config)
 
     def __getitem__(self, rows: Bools) -> Self:
@@ -64,16 +88,28 @@ class Survey:
         return ~np.isnan(self.truth)
 
     @property
-    def graded_weight(self) -> Floats:
-        """How many subjects each graded one stands for, the ungraded included where known."""
-        return (self.labels["weight"] / self.labels.get("inclusion", 1)).to_numpy()
+    def weight(self) -> Floats:
+        return self.labels["weight"].to_numpy()
+
+    def sample_weights(self, rankings: pd.DataFrame, certain: Bools) -> Floats:
+        """Weights for about ``SAMPLE_SIZE`` rows, the top of each ranking among them; else 0."""
+        share = SAMPLE_SIZE / len(rankings)
+        if share > 0.5:
+            return self.weight
+        return self.weight * sample_weights(rankings.index, rankings, certain, share)
+
+    def thinned(self) -> Self:
+        """A weighted sample that fits like the whole: every lens, and every grade if few."""
+        certain = self.graded if self.graded.sum() < SAMPLE_SIZE else self.truth > 0
+        weight = self.sample_weights(self.scores, certain)
+        return replace(self, labels=self.labels.assign(weight=weight))[weight > 0]
 
     def column(self, name: str) -> Floats:
-        return self.scores[name].to_numpy(dtype=float, na_value=np.nan)
+        return self.scores[name].to_numpy()
 
     def curve(self, score: Floats, subset: ArrayLike = 1) -> Curve | None:
         """How ``score`` ranks the graded, weighted by ``subset``; None without both classes."""
-        weight = self.graded_weight * np.asarray(subset)
+        weight = self.weight * np.asarray(subset)
         rows = self.graded & (weight > 0)
         truth = self.truth[rows]
         if not 0 < truth.sum() < truth.size:

@@ -6,17 +6,19 @@ A first ranking picks what volunteers see, and a second picks which of those the
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from swap_ensemble.arrays import Floats, Ints
+from swap_ensemble.arrays import Floats
+from swap_ensemble.metrics.ranking import rank_bands
 
 BAND_GROWTH = 1.15  # Each band of ranks ends this much deeper than the one before.
 
 
 @dataclass(frozen=True)
-class Graded:
+class GradingOrder:
     """Counts of shape (n_surveys, n_bands), in the order in which experts would grade them."""
 
     lenses: Floats
@@ -51,42 +53,36 @@ class Funnel:
     subjects: Floats
 
     @classmethod
-    def of(cls, truth: Floats, first: Floats, second: Floats, weight: Floats) -> Self:
-        """Count one pilot sample. ``truth`` may be a probability."""
-        rows, columns = rank_bands(first), rank_bands(second)
-        shape = (1, rows.max() + 1, columns.max() + 1)
+    def of(cls, first: Floats, second: Floats, lenses: Any, others: Floats) -> Self:
+        """Count a pilot's entries. ``lenses`` is sparse, with a row of their weights a survey."""
+        rows, columns = rank_bands(first, BAND_GROWTH), rank_bands(second, BAND_GROWTH)
+        shape = (-1, rows.max() + 1, columns.max() + 1)
         cell, size = rows * shape[2] + columns, shape[1] * shape[2]
-        lenses, subjects = (np.bincount(cell, each, size) for each in (weight * truth, weight))
-        return cls(lenses.reshape(shape), subjects.reshape(shape))
+        members = csr_array((np.ones(cell.size), cell, np.arange(cell.size + 1)), (cell.size, size))
+        counts = (lenses @ members).toarray()
+        return cls(counts.reshape(shape), (counts + others @ members).reshape(shape))
 
-    def surveys(self, scale: float, draws: int, rng: np.random.Generator, grain: float = 1) -> Self:
-        """The expected survey of ``scale`` pilots, followed by ``draws`` possible ones.
+    def scaled(self, scale: float, grain: float, rng: np.random.Generator) -> Self:
+        """Surveys of ``scale`` pilots. The first is the expected one; in the rest a cell holds::
 
-        Where the pilot counts n, from rows that each stand for ``grain`` subjects, the survey's
-        count has the posterior predictive distribution
+            N ~ Poisson(scale * rate)
 
-            N ~ Poisson(scale * rate),   rate ~ Gamma(shape = n / grain, scale = grain).
-
-        So the draws hold both the pilot's sampling error and the survey's own.
+        The lenses' rates are those given. Where the pilot has n non-lenses, from rows that each
+        stand for ``grain``, theirs is drawn from Gamma(shape = n / grain, scale = grain).
         """
-
-        def draw(pilot: Floats) -> Floats:
-            counts = np.zeros((1 + draws, *pilot.shape))
-            counts[0] = scale * pilot
-            filled = pilot > 0
-            rates = rng.gamma(pilot[filled] / grain, grain, size=(draws, filled.sum()))
-            counts[1:, filled] = rng.poisson(scale * rates)
-            return counts
-
-        lenses = draw(self.lenses[0])
-        return type(self)(lenses, lenses + draw(self.subjects[0] - self.lenses[0]))
+        lenses, others = scale * self.lenses, scale * (self.subjects - self.lenses).clip(0)
+        filled = lenses[1:] > 0
+        lenses[1:][filled] = rng.poisson(lenses[1:][filled])
+        filled, step = others[1:] > 0, scale * grain
+        others[1:][filled] = rng.poisson(rng.gamma(others[1:][filled] / step, step))
+        return type(self)(lenses, lenses + others)
 
     @cached_property
     def first_bands(self) -> tuple[Floats, Floats]:
         """The lenses and the subjects in each band of the first ranking."""
         return self.lenses.sum(axis=2), self.subjects.sum(axis=2)
 
-    def inspect(self, count: float | Floats = np.inf) -> Graded:
+    def inspect(self, count: float | Floats = np.inf) -> GradingOrder:
         """The best ``count`` of the first ranking in the order of the second, and then the rest."""
         lens_bands, bands = self.first_bands
         taken = share_taken(bands, count)
@@ -94,7 +90,7 @@ class Funnel:
             np.hstack([(taken[:, np.newaxis] @ counts)[:, 0], (1 - taken) * totals])
             for counts, totals in ((self.lenses, lens_bands), (self.subjects, bands))
         )
-        return Graded(lenses, subjects)
+        return GradingOrder(lenses, subjects)
 
 
 def share_taken(counts: Floats, budget: float | Floats) -> Floats:
@@ -105,15 +101,3 @@ def share_taken(counts: Floats, budget: float | Floats) -> Floats:
     """
     left = np.reshape(budget, (-1, 1)) - (np.cumsum(counts, axis=1) - counts)
     return np.divide(left.clip(0, counts), counts, out=1.0 * (left > 0), where=counts > 0)
-
-
-def rank_bands(score: Floats) -> Ints:
-    """Number the bands of a ranking from the top. Ties share a band, and NaN comes last."""
-    depth = np.where(np.isnan(score), np.inf, -score)
-    ordered = np.sort(depth)
-    ranks = BAND_GROWTH ** np.arange(np.log(depth.size) / np.log(BAND_GROWTH))
-    ends = ordered[ranks.astype(int) - 1]
-    # A tie that runs past the end of a band is kept apart from the better subjects before it.
-    starts = np.searchsorted(ordered, ends)
-    long_tie = np.searchsorted(ordered, ends, side="right") > BAND_GROWTH * (starts + 1)
-    return np.searchsorted(np.union1d(ends, ordered[starts[long_tie & (starts > 0)] - 1]), depth)

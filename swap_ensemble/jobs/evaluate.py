@@ -1,7 +1,7 @@
 """Evaluate classifiers and their ensemble, and write the tables, figures and report."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -9,7 +9,7 @@ import pandas as pd
 from swap_ensemble.catalogue import subjects_file
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
-from swap_ensemble.evaluation import Evaluation, Plan, Survey, evaluate
+from swap_ensemble.evaluation import Evaluation, EvaluationSettings, evaluate
 from swap_ensemble.inputs.random_subset import random_weights, read_random_subset
 from swap_ensemble.jobs.fit import Training, load_training
 from swap_ensemble.output import output_folder, write_summary
@@ -21,48 +21,60 @@ IMAGE_COLUMNS = ("image", "image_url", "locations")
 ID_FIELD = "{subject_id}"
 
 
-@dataclass(frozen=True)
-class Request:
-    """The files and columns of an evaluation."""
-
-    tables: Sequence[Path]
-    truth: Path
-    out: Path
-    id_column: str | None = None
-    columns: Sequence[str] | None = None
-    properties: Sequence[str] = ()
-    image: str | None = None
-    """A column of locations, or a pattern such as ``cutouts/{subject_id}.png``."""
-    random: Path | None = None
-    """A table of the subjects that the crowd was shown at random."""
-
-
 def evaluate_tables(
-    request: Request, config: Config, plan: Plan, progress: Callable[[str], None] = lambda _: None
+    tables: Sequence[str | Path],
+    truth: str | Path,
+    out: str | Path,
+    config: Config | None = None,
+    settings: EvaluationSettings | None = None,
+    *,
+    id_column: str | None = None,
+    columns: Sequence[str] | None = None,
+    properties: Sequence[str] = (),
+    image: str | None = None,
+    random: str | Path | None = None,
+    progress: Callable[[str], None] = lambda step: None,
 ) -> tuple[Evaluation, Training]:
-    """Read, evaluate and write."""
-    if request.out.resolve() in {path.resolve() for path in request.tables}:
-        raise InputError(f"{request.out} is also an input. Write to another folder.")
-    with output_folder(request.out) as folder:
-        request, training = _load(request, config, progress)
-        survey = Survey.of(
+    """Read, evaluate and write. The arguments are the options of ``ensemble evaluate``."""
+    paths, truth, out = [Path(table) for table in tables], Path(truth), Path(out)
+    if out.resolve() in {path.resolve() for path in paths}:
+        raise InputError(f"{out} is also an input. Write to another folder.")
+    with output_folder(out) as folder:
+        present = _column_names(paths)
+        image = image or next((name for name in IMAGE_COLUMNS if name in present), None)
+        keep = [*properties, *({"random"} & present)]
+        keep += [image] if image and ID_FIELD not in image else []
+        training = load_training(
+            paths,
+            truth,
+            config,
+            id_column=id_column,
+            columns=columns,
+            keep=list(dict.fromkeys(keep)),
+            progress=progress,
+        )
+        training = _without(training, [] if columns else keep)
+        result = evaluate(
             training.scores,
             training.truth,
             training.config,
-            weight=training.weight,
-            grade=training.grades,
+            settings,
+            columns=list(training.scores),
+            grades=training.grades,
             inclusion=training.inclusion,
-            random=_random_subset(request, training),
+            sample_weight=training.weight,
+            random=_random_subset(training, random, id_column),
+            properties=_properties(training, properties),
+            progress=progress,
         )
-        result = evaluate(survey, plan, _properties(request, training), progress)
         progress("Writing the report")
-        write_evaluation_report(result, folder, _thumbnails(request, training))
+        write_evaluation_report(result, folder, _thumbnails(training, image, paths))
         _write_tables(result, training, folder)
         write_summary(
             folder,
             config=training.config,
-            inputs=[*request.tables, request.truth],
-            plan=plan.model_dump(),
+            inputs=[*paths, truth],
+            plan=result.settings.model_dump(),
             join=training.read.report.to_dict(),
             truth=training.counts,
             headline=result.headline_figures,
@@ -71,29 +83,14 @@ def evaluate_tables(
     return result, training
 
 
-def _load(
-    request: Request, config: Config, progress: Callable[[str], None]
-) -> tuple[Request, Training]:
-    """Read the tables, setting apart the columns that describe subjects and do not score them."""
-    present = {
-        name
-        for path in request.tables
-        if not subjects_file(path)
-        for name in column_names(table_files(path)[0])
-    }
-    image = request.image or next((name for name in IMAGE_COLUMNS if name in present), None)
-    keep = [*request.properties, *({"random"} & present)]
-    keep += [image] if image and ID_FIELD not in image else []
-    training = load_training(
-        request.tables,
-        request.truth,
-        config,
-        id_column=request.id_column,
-        columns=request.columns,
-        keep=list(dict.fromkeys(keep)),
-        progress=progress,
-    )
-    apart = set() if request.columns else {tidy_name(name) for name in keep}
+def _column_names(paths: Sequence[Path]) -> set[str]:
+    plain = (path for path in paths if not subjects_file(path))
+    return {name for path in plain for name in column_names(table_files(path)[0])}
+
+
+def _without(training: Training, columns: Sequence[str]) -> Training:
+    """Set apart the columns that describe subjects and do not score them."""
+    apart = {tidy_name(name) for name in columns}
     names = [name for name in training.scores if tidy_name(name) not in apart]
     crowd = training.config.ensemble.crowd
     if not names:
@@ -101,9 +98,7 @@ def _load(
     if crowd is not None and crowd not in names:
         raise InputError(f"--crowd {crowd} is not among the classifiers: {', '.join(names)}.")
     read = replace(training.read, report=training.read.report.with_classifiers(names))
-    return replace(request, image=image), replace(
-        training, read=read, scores=training.scores[names]
-    )
+    return replace(training, read=read, scores=training.scores[names])
 
 
 def _crowd_subjects(training: Training) -> pd.DataFrame:
@@ -111,16 +106,18 @@ def _crowd_subjects(training: Training) -> pd.DataFrame:
     return training.read.crowd_subjects.get(str(training.config.ensemble.crowd), pd.DataFrame())
 
 
-def _random_subset(request: Request, training: Training) -> pd.Series | None:
+def _random_subset(
+    training: Training, path: str | Path | None, id_column: str | None
+) -> pd.Series | None:
     subjects = training.scores.index
-    if request.random:
-        return read_random_subset(request.random, subjects, request.id_column)
+    if path:
+        return read_random_subset(Path(path), subjects, id_column)
     tables = [training.read.kept.filter(["random"]), _crowd_subjects(training)]
     return next((random_weights(table, subjects) for table in tables if "random" in table), None)
 
 
-def _properties(request: Request, training: Training) -> pd.DataFrame:
-    given = training.read.kept.loc[training.scores.index, list(dict.fromkeys(request.properties))]
+def _properties(training: Training, names: Sequence[str]) -> pd.DataFrame:
+    given = training.read.kept.loc[training.scores.index, list(dict.fromkeys(names))]
     table = given.apply(pd.to_numeric, errors="coerce").astype(float)
     for name, column in given.items():
         if (words := column[table[name].isna()].dropna()).size:
@@ -131,12 +128,14 @@ def _properties(request: Request, training: Training) -> pd.DataFrame:
     return table
 
 
-def _thumbnails(request: Request, training: Training) -> Callable[[object], str | None]:
+def _thumbnails(
+    training: Training, image: str | None, tables: Sequence[Path]
+) -> Callable[[object], str | None]:
     """From a subject's id to its image. A relative path starts beside a table, or here."""
-    folders = [*(path.parent for path in request.tables), Path()]
-    if (pattern := request.image) and ID_FIELD in pattern:
+    folders = [*(path.parent for path in tables), Path()]
+    if (pattern := image) and ID_FIELD in pattern:
         return lambda subject: thumbnail(pattern.replace(ID_FIELD, str(subject)), folders)
-    locations = training.read.kept.get(request.image, _crowd_subjects(training).get("image", {}))
+    locations = training.read.kept.get(image, _crowd_subjects(training).get("image", {}))
     return lambda subject: thumbnail(locations.get(subject), folders)
 
 
@@ -147,3 +146,5 @@ def _write_tables(result: Evaluation, training: Training, folder: Path) -> None:
         write_table(subjects.drop(columns=["fold", "weight"]).reset_index(), folder / f"{name}.csv")
     predictions = result.predictions.assign(**_crowd_subjects(training).filter(["n_votes"]))
     write_table(predictions.reset_index(), folder / "predictions.parquet")
+    if result.drawn_lenses is not None:
+        write_table(result.drawn_lenses, folder / "drawn_lenses.parquet")

@@ -3,28 +3,27 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
-from swap_ensemble.forecast.funnel import Funnel
-from swap_ensemble.forecast.outlook import AdaptiveQueue, borrow_appearance, simulate_pilot
-from swap_ensemble.forecast.pilot import Pilot
-from swap_ensemble.forecast.survey import Forecast, Scenario, forecast
+from swap_ensemble.forecast import Forecast, Pilot, Scenario, forecast
+from swap_ensemble.forecast.adaptive import AdaptiveQueue, borrow_appearance
+from swap_ensemble.forecast.simulated import simulate_pilot
+from swap_ensemble.forecast.strategies import Route
 from swap_ensemble.output import output_folder, write_summary
 from swap_ensemble.report.forecast import write_forecast_report
 from swap_ensemble.simulate.settings import World
 from swap_ensemble.tables import numbers, read_table, write_table
 
-PREDICTIONS = "predictions.parquet"
-NEEDED = ("weight", "truth", "prob", "log_odds", "best_network_score")
+PREDICTIONS, DRAWN_LENSES = "predictions.parquet", "drawn_lenses.parquet"
+NEEDED = ("weight", "truth", "log_odds", "best_network_score")
 WITH_CROWD = ("networks_log_odds", "crowd_score", "n_votes")
 
 
 def forecast_survey(
-    evaluation: Path | None,
-    out: Path | None,
+    evaluation: str | Path | None,
+    out: str | Path | None,
     scenario: Scenario,
     config: Config,
     world: World,
@@ -33,17 +32,19 @@ def forecast_survey(
     progress: Callable[[str], None] = lambda step: None,
 ) -> Forecast:
     """Forecast from ``evaluation``, or else from a pilot of ``world`` analysed by ``config``."""
+    evaluation = Path(evaluation) if evaluation else None
+    out = Path(out) if out else None
     if evaluation and out and evaluation.resolve() == out.resolve():
         raise InputError(f"{out} holds the evaluation. Write the forecast to another folder.")
-    rng, seed = np.random.default_rng(scenario.seed), scenario.seed
+    seed = scenario.seed
     if evaluation is None:
         progress("Simulating a pilot search")
         predictions, sky = simulate_pilot(world, config, seed)
+        pilot = Pilot.of(predictions)
     else:
-        predictions = _read_predictions(evaluation)
-    pilot = Pilot.of(predictions, rng)
+        pilot = _read_pilot(evaluation)
 
-    def run_queue(votes: float) -> Funnel:
+    def run_queue(votes: float) -> Route:
         progress(f"Running the adaptive queue for {votes:,.0f} votes")
         return queue(votes)
 
@@ -51,7 +52,7 @@ def forecast_survey(
         appearance, golds = (
             borrow_appearance(pilot, world, seed)
             if evaluation
-            else (sky.appearance[predictions.index].to_numpy(), sky.golds)
+            else (sky.appearance[pilot.subjects].to_numpy(), sky.golds)
         )
         queue = AdaptiveQueue(pilot, appearance, golds, world, scenario.scale, seed)
     result = forecast(pilot, scenario, run_queue if adaptive else None)
@@ -60,7 +61,7 @@ def forecast_survey(
     return result
 
 
-def _read_predictions(folder: Path) -> pd.DataFrame:
+def _read_pilot(folder: Path) -> Pilot:
     path = folder / PREDICTIONS
     if not path.is_file():
         raise InputError(
@@ -69,12 +70,14 @@ def _read_predictions(folder: Path) -> pd.DataFrame:
         )
     table = read_table(path, require=NEEDED)
     names = [name for name in (*NEEDED, *WITH_CROWD) if name in table]
-    table = pd.DataFrame({name: numbers(table, name, path) for name in names})
+    ids = table.get("subject_id")
+    table = pd.DataFrame({name: numbers(table, name, path) for name in names}, ids)
     if not ((table["weight"] > 0).all() and (table["truth"] == 1).any()):
         raise InputError(
             f"{path} needs a lens, and weights above 0. Run `ensemble evaluate` again."
         )
-    return table
+    drawn, columns = folder / DRAWN_LENSES, ("draw", "subject_id", "weight")
+    return Pilot.of(table, read_table(drawn, require=columns) if drawn.is_file() else None)
 
 
 def _write(

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from swap_ensemble.arrays import Floats
+from swap_ensemble.arrays import Floats, Ints
 from swap_ensemble.errors import InputError
 from swap_ensemble.metrics.tally import Tally
 
@@ -25,6 +25,8 @@ class Curve:
     """
 
     blocks: Tally
+    floors: Floats
+    """The lowest score of each block that holds a lens."""
 
     @classmethod
     def of(cls, truth: ArrayLike, score: ArrayLike, weights: ArrayLike | None = None) -> Self:
@@ -43,11 +45,12 @@ class Curve:
             raise InputError(
                 f"Cannot judge a ranking: none of its {truth.size} subjects is a lens."
             )
-        return cls(blocks[blocks.subjects > 0])
+        filled = blocks.subjects > 0
+        return cls(blocks[filled], -np.append(turns.repeat(2), np.inf)[filled])
 
     def resampled(self, rng: np.random.Generator) -> Self:
         """One bootstrap replicate."""
-        return type(self)(self.blocks.resampled(rng))
+        return type(self)(self.blocks.resampled(rng), self.floors)
 
     @cached_property
     def true_positives(self) -> Floats:
@@ -99,13 +102,24 @@ class Curve:
         Where lenses tie with non-lenses, the cut takes a random part of the tie.
         """
         wanted = np.asarray(completeness) * self.n_lenses
-        block = np.searchsorted(self.true_positives, np.maximum(wanted * (1 - 1e-12), 1e-300))
+        block = self._block_reaching(wanted)
         lenses, others = self.blocks.lenses[block], self.blocks.others[block]
         spare = np.where(others > 0, (self.true_positives[block] - wanted) / lenses, 0).clip(0)
         return (
             self.true_positives[block] - spare * lenses,
             self.false_positives[block] - spare * others,
         )
+
+    def threshold_at(self, completeness: ArrayLike) -> Floats:
+        """The highest score that each share of the lenses reaches; -inf if it takes the unscored.
+
+        >>> Curve.of(truth=[1, 0, 1, 1], score=[9, 8, 7, None]).threshold_at([0.3, 0.6, 1])
+        array([  9.,   7., -inf])
+        """
+        return self.floors[self._block_reaching(np.asarray(completeness) * self.n_lenses)]
+
+    def _block_reaching(self, lenses: Floats) -> Ints:
+        return np.searchsorted(self.true_positives, np.maximum(lenses * (1 - 1e-12), 1e-300))
 
     def false_positives_at(self, completeness: float) -> float:
         """How many non-lenses come with that share of the lenses."""
@@ -123,3 +137,18 @@ class Curve:
     def lenses_in_top(self, count: float) -> float:
         """How many lenses are among the best ``count`` subjects, ties broken at random."""
         return float(np.interp(count, np.append(0, self.kept), np.append(0, self.true_positives)))
+
+
+def rank_bands(score: Floats, growth: float) -> Ints:
+    """Number the bands of a ranking from the top, each ending ``growth`` times as deep as the last.
+
+    Ties share a band, and NaN comes last.
+    """
+    depth = np.where(np.isnan(score), np.inf, -score)
+    ordered = np.sort(depth)
+    ranks = growth ** np.arange(np.log(depth.size) / np.log(growth))
+    ends = ordered[ranks.astype(int) - 1]
+    # A tie that runs past the end of a band is kept apart from the better subjects before it.
+    starts = np.searchsorted(ordered, ends)
+    long_tie = np.searchsorted(ordered, ends, side="right") > growth * (starts + 1)
+    return np.searchsorted(np.union1d(ends, ordered[starts[long_tie & (starts > 0)] - 1]), depth)

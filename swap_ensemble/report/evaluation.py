@@ -1,11 +1,14 @@
 """The page of ``ensemble evaluate``: which figures it has, and which lines each one shows."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from matplotlib.figure import Figure
 
-from swap_ensemble.evaluation import Evaluation
+from swap_ensemble.errors import InputError
+from swap_ensemble.evaluation import Evaluation, cut_for
 from swap_ensemble.evaluation.heldout import (
     ALL,
     BEST_SUBSET,
@@ -17,6 +20,7 @@ from swap_ensemble.evaluation.heldout import (
     Fusion,
 )
 from swap_ensemble.evaluation.performance import ALONE, RANDOM
+from swap_ensemble.evaluation.survey import AMONG_GRADED
 from swap_ensemble.report import agreement_figures, performance_figures
 from swap_ensemble.report.page import write_report
 from swap_ensemble.report.performance_figures import Looks, curves_figure
@@ -33,6 +37,7 @@ from swap_ensemble.report.style import (
     styled,
     svg,
 )
+from swap_ensemble.report.wording import percent
 
 SHOWN = 12  # Subjects of each list; the tables have them all.
 MOST_LINES = 12
@@ -66,23 +71,42 @@ def write_evaluation_report(
         folder,
         "evaluation.html",
         {name: svg(figure) for name, figure in _figures(evaluation).items()},
-        plan=evaluation.plan,
+        settings=evaluation.settings,
         facts=evaluation.facts,
         headline=evaluation.headline,
         metrics=metrics.to_dict("index"),
         singles=metrics[is_single].to_dict("records"),
         fused=metrics[~is_single].to_dict("records"),
-        tables={name: table.to_dict("records") for name, table in evaluation.tables.items()},
+        tables={
+            name: table.to_dict("records")
+            for name, table in evaluation.tables.items()
+            if name != "curves"
+        },
+        cuts=_cuts(evaluation),
         lists=evaluation.lists,
         examples=examples,
         n_drawn=len(_drawn(evaluation)),
-        purities=evaluation.plan.purity_columns,
+        purities=evaluation.settings.purity_columns,
     )
+
+
+def _cuts(evaluation: Evaluation) -> dict[str, dict[Any, Any]]:
+    """The samples that a lead may want, by their aim. A purity out of reach is left out."""
+    purities = sorted({0.9, *evaluation.settings.purities}, reverse=True)
+    aims = {f"{percent(each)} pure": {"purity": each} for each in purities}
+    aims |= {f"{percent(each)} complete": {"completeness": each} for each in (0.5, 0.9)}
+    cuts = {}
+    for name, aim in aims.items():
+        with suppress(InputError):
+            cut = cut_for(evaluation.tables["curves"], **aim, **evaluation.headline._asdict())
+            cuts[name] = cut.to_dict()
+    return cuts
 
 
 @styled()
 def _figures(evaluation: Evaluation) -> dict[str, Figure]:
     tables, facts = evaluation.tables, evaluation.facts
+    check = tables.get("calibration_check" + AMONG_GRADED, tables["calibration_check"])
     has_both = "networks_prob" in evaluation.predictions
     alone = {
         Fusion(name, ALONE): look | {"linewidth": 1.2}
@@ -94,7 +118,7 @@ def _figures(evaluation: Evaluation) -> dict[str, Figure]:
     figures = {
         "classifiers": curves_figure(tables["curves"], _overview(evaluation, alone)),
         "fusions": curves_figure(tables["curves"], fusions),
-        "validation": performance_figures.validation_figure(tables["calibration_check"], fusions),
+        "validation": performance_figures.validation_figure(check, fusions),
         "grades_by_rank": agreement_figures.grades_figure(
             tables["grades_by_rank"],
             facts["median_ranks"],
@@ -109,7 +133,7 @@ def _figures(evaluation: Evaluation) -> dict[str, Figure]:
         )
     if "calibration_maps" in tables:
         figures["calibration"] = performance_figures.calibration_figure(
-            tables["calibration_maps"], tables["calibration_check"], alone
+            tables["calibration_maps"], check, alone
         )
     if "forward_selection" in tables:
         figures["forward_selection"] = performance_figures.selection_figure(

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
-from swap_ensemble.forecast.survey import (
+from swap_ensemble.forecast.strategies import (
     ADAPTIVE,
     CROWD_CUT,
     FULL,

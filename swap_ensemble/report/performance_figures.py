@@ -78,7 +78,7 @@ def selection_figure(steps: pd.DataFrame, titles: Mapping[str, str]) -> Figure:
     height = 1.3 + 0.26 * max(len(rows) for _, rows in groups)
     figure, row = panels(len(groups), height=height, left=1.7, gap=1.9)
     for axes, (inputs, rows) in zip(row, groups, strict=True):
-        precision, chosen = rows["average_precision"], rows["chosen"]
+        precision, chosen = rows.filter(like="average_precision").iloc[:, 0], rows["chosen"]
         axes.plot(precision, rows["step"], color=GREY, marker="o", markerfacecolor="white")
         axes.plot(precision[chosen], rows["step"][chosen], "o", color=INK)
         axes.set_yticks(rows["step"], [f"+ {label(name, 20)}" for name in rows["classifier"]])

@@ -1,6 +1,7 @@
 import base64
 import json
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -92,7 +93,7 @@ def test_names_and_locations_stay_text(sky, evaluate, tmp_path):
     assert "$\\frac{$" in "".join(drawing.itertext())
 
 
-def test_a_page_on_a_graded_few_says_what_it_is_conditional_on(sky, evaluate):
+def test_a_page_on_a_graded_few_estimates_the_survey_and_feeds_a_forecast(sky, evaluate, cli):
     chosen = sky.nlargest(100, "net")
     chosen.assign(truth=chosen["grade"].eq("A").astype(int))[["subject_id", "truth"]].to_csv(
         "few.csv"
@@ -100,8 +101,13 @@ def test_a_page_on_a_graded_few_says_what_it_is_conditional_on(sky, evaluate):
 
     page = evaluate(sky[["subject_id", "net"]], "--bootstraps", 0, truth="few.csv")
 
-    assert "Only 100 of 600 subjects were graded" in page
-    assert metrics()["n_subjects"].unique().tolist() == [100]
+    assert "100 of 600 subjects were graded" in page
+    assert metrics()["n_subjects"].unique().tolist() == [600]
+    assert metrics()["n_lenses_among_graded"]["net", "alone"] == chosen["grade"].eq("A").sum()
+    cli("forecast", "out", "--scale", 1, "--no-adaptive", "--out", "outlook")
+    outlook = json.loads(Path("outlook/summary.json").read_text())
+    assert outlook["n_lenses"] == pytest.approx(metrics()["n_lenses"]["net", "alone"], rel=0.1)
+    assert outlook["n_lenses_low"] < 60 < outlook["n_lenses_high"]
     assert not re.search(r"\bnan\b", re.sub(r'src="[^"]*"', "", page))
 
 

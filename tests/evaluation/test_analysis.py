@@ -8,16 +8,16 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.metrics import average_precision_score
 
 from swap_ensemble import Config
-from swap_ensemble.arrays import expit
 from swap_ensemble.errors import InputError
-from swap_ensemble.evaluation import Plan, Survey, evaluate
+from swap_ensemble.evaluation import EvaluationSettings, cut_for, evaluate, survey
 from swap_ensemble.evaluation.agreement import spearman
 from swap_ensemble.evaluation.heldout import BEST_SUBSET, BY_TRUTH, MEAN
 from swap_ensemble.evaluation.performance import ALONE, RANDOM
+from swap_ensemble.metrics import Curve
 
 SIZE = 3000
-QUICK = Plan(bootstraps=10)
-PRODUCT = Config().updated(ensemble={"method": "product", "crowd": "crowd"})
+QUICK = EvaluationSettings(bootstraps=10)
+PRODUCT = Config().updated(ensemble={"method": "product"})
 
 
 @pytest.fixture(scope="module")
@@ -39,13 +39,14 @@ def sky():
     )
 
 
-def survey_of(sky, columns=("good", "noise", "crowd"), config=PRODUCT, **known):
-    return Survey.of(sky[list(columns)], sky["truth"], config, **known)
-
-
 @pytest.fixture(scope="module")
 def result(sky):
-    return evaluate(survey_of(sky, grade=sky["grade"], random=sky["random"]), QUICK, sky[["size"]])
+    known = {"grades": sky["grade"], "random": sky["random"], "properties": sky[["size"]]}
+    return evaluate(sky[["good", "noise", "crowd"]], sky["truth"], PRODUCT, QUICK, **known)
+
+
+def of_one_network(sky, config=PRODUCT, settings=QUICK):
+    return evaluate(sky[["good"]], sky["truth"], config, settings)
 
 
 def metric(result, inputs, method, name="average_precision"):
@@ -68,7 +69,7 @@ def test_figures_match_scikit_learn_on_the_rows_that_each_claims(sky, result):
 def test_no_subject_is_predicted_by_a_model_that_saw_its_grade():
     rng = np.random.default_rng(1)
     noise = pd.DataFrame(rng.normal(size=(400, 12))).add_prefix("net")
-    result = evaluate(Survey.of(noise, pd.Series(np.arange(400) % 2), PRODUCT), QUICK)
+    result = evaluate(noise, pd.Series(np.arange(400) % 2), PRODUCT, QUICK)
 
     assert metric(result, "all", "ensemble", "roc_auc") < 0.58
     assert metric(result, "all", BEST_SUBSET, "roc_auc") < 0.58
@@ -152,44 +153,91 @@ def test_the_lists_part_the_two_ensembles_shortlists(sky, result):
 
 
 def test_row_order_changes_nothing(sky):
-    first, second = (evaluate(survey_of(rows, ["good"]), QUICK) for rows in (sky, sky.iloc[::-1]))
+    first, second = (of_one_network(rows) for rows in (sky, sky.iloc[::-1]))
 
     pd.testing.assert_frame_equal(first.tables["metrics"], second.tables["metrics"])
 
 
 def test_a_split_tests_half_of_the_lenses_which_stand_for_the_whole(sky):
-    result = evaluate(survey_of(sky, ["good"]), QUICK.updated(split=True))
+    result = of_one_network(sky, settings=QUICK.updated(split=True))
 
     assert result.predictions["truth"].sum() == pytest.approx(sky["truth"].sum() / 2, abs=0.5)
     assert result.predictions["weight"].sum() == pytest.approx(SIZE)
 
 
-def test_ungraded_subjects_are_left_out_unless_the_config_calls_them_non_lenses(sky):
-    partial = sky.assign(truth=sky["truth"].where(sky["good"] > 1))
-    paper = PRODUCT.updated(ensemble={"unlisted": "non-lens"})
+def test_the_papers_convention_counts_the_ungraded_as_non_lenses(sky):
+    partial = sky.assign(truth=sky["truth"].where(sky["good"] > 2))
+    result = of_one_network(partial, PRODUCT.updated(ensemble={"unlisted": "non-lens"}))
 
-    unknown = evaluate(survey_of(partial, ["good"]), QUICK)
-    assumed = evaluate(survey_of(partial, ["good"], paper), QUICK)
-
-    assert metric(unknown, "good", ALONE, "n_subjects") == (sky["good"] > 1).sum()
-    assert metric(assumed, "good", ALONE, "n_subjects") == SIZE
-
-
-def test_a_graded_subject_counts_by_the_inverse_of_its_chance_of_being_graded(sky):
-    chance = expit(2 * sky["good"] - 3).clip(0.1)
-    graded = np.random.default_rng(2).random(SIZE) < chance
-    partial = sky.assign(truth=sky["truth"].where(graded))
-
-    result = evaluate(survey_of(partial, ["good"], inclusion=chance), QUICK)
-
-    assert metric(result, "good", ALONE, "n_subjects") == pytest.approx(SIZE, rel=0.15)
     assert metric(result, "good", ALONE) == pytest.approx(
-        average_precision_score(
-            sky["truth"][graded], sky["good"][graded], sample_weight=1 / chance[graded]
-        )
+        average_precision_score(partial["truth"] == 1, sky["good"])
     )
+
+
+def test_a_graded_pilot_gives_the_surveys_figures_with_bands_that_hold():
+    held, flattered = [], []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        truth = pd.Series(rng.random(8000) < 0.02, dtype=float)
+        score = pd.DataFrame({"net": rng.normal(2.2 * truth)})
+        graded = rng.random(8000) < 100 / score["net"].rank(ascending=False)
+        result = evaluate(score, truth.where(graded), settings=QUICK.updated(bootstraps=100))
+        row = result.tables["metrics"].set_index("inputs").loc["net"]
+        curve = Curve.of(truth, score["net"])
+        for name in ("n_lenses", "p50", "average_precision"):
+            held.append(row[f"{name}_low"] <= getattr(curve, name) <= row[f"{name}_high"])
+        flattered.append([row["p50"], row["p50_among_graded"]] / np.array(curve.p50))
+        assert row["n_subjects"] == 8000
+
+    estimated, among_graded = np.median(flattered, axis=0)
+    assert 0.45 < np.mean(held) < 0.95
+    assert 0.75 < estimated < 1.33 < among_graded
+
+
+def test_a_few_missing_grades_change_neither_figures_nor_bands_much(sky):
+    settings = QUICK.updated(bootstraps=100)
+    gaps = sky.assign(truth=sky["truth"].where(sky.index >= 5))
+    whole, nearly = (of_one_network(each, settings=settings) for each in (sky, gaps))
+
+    for name in ("average_precision", "average_precision_low", "average_precision_high"):
+        expected = metric(whole, "good", ALONE, name)
+        assert metric(nearly, "good", ALONE, name) == pytest.approx(expected, abs=0.02)
+
+
+def test_a_weighted_sample_stands_for_a_large_survey(sky, monkeypatch):
+    truth = sky["truth"].where((sky["good"] > 2) | (sky.index % 20 == 0))
+    whole = evaluate(sky[["good"]], truth, settings=QUICK).headline_figures
+    monkeypatch.setattr(survey, "SAMPLE_SIZE", 600)
+    sampled = evaluate(sky[["good"]], truth, settings=QUICK)
+
+    assert sampled.drawn_lenses["weight"].max() > 1
+    for name in ("n_lenses", "average_precision"):
+        assert sampled.headline_figures[name] == pytest.approx(whole[name], rel=0.1)
+
+
+@pytest.mark.parametrize("aim", [{"purity": 0.9}, {"completeness": 0.8}])
+def test_a_cut_on_prob_gives_the_sample_that_it_states(result, aim):
+    cut, subjects = cut_for(result.tables["curves"], **aim), result.predictions
+    kept = subjects["truth"][subjects["prob"] >= cut["threshold"]]
+    found = {"purity": kept.mean(), "completeness": kept.sum() / subjects["truth"].sum()}
+
+    assert found == pytest.approx(cut[list(found)].to_dict(), abs=0.02)
+    assert all(wanted <= cut[name] < wanted + 0.02 for name, wanted in aim.items())
+
+
+@pytest.mark.parametrize(
+    ("aim", "message"),
+    [
+        ({}, "either"),
+        ({"purity": 90}, "at most 1"),
+        ({"purity": 1, "inputs": "noise", "method": ALONE}, "No cut"),
+    ],
+)
+def test_a_cut_that_cannot_be_had_is_refused(result, aim, message):
+    with pytest.raises(InputError, match=message):
+        cut_for(result.tables["curves"], **aim)
 
 
 def test_one_lens_is_refused_with_the_reason(sky):
     with pytest.raises(InputError, match="1 of those graded are lenses"):
-        evaluate(survey_of(sky.assign(truth=1.0 * (sky.index == 0))), QUICK)
+        of_one_network(sky.assign(truth=1.0 * (sky.index == 0)))

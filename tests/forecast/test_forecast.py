@@ -5,16 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swap_ensemble.arrays import expit
-from swap_ensemble.forecast.funnel import Funnel, Graded, rank_bands
-from swap_ensemble.forecast.pilot import Pilot, donors
-from swap_ensemble.forecast.survey import (
-    CROWD_CUT,
-    FULL,
-    NETWORKS,
-    ONE_NETWORK,
-    Scenario,
-    forecast,
-)
+from swap_ensemble.errors import InputError
+from swap_ensemble.forecast import Pilot, Scenario, forecast
+from swap_ensemble.forecast.funnel import Funnel, GradingOrder
+from swap_ensemble.forecast.pilot import donors
+from swap_ensemble.forecast.strategies import CROWD_CUT, FULL, NETWORKS, ONE_NETWORK
+from swap_ensemble.metrics.ranking import rank_bands
 
 
 def predictions(size, rng):
@@ -39,7 +35,7 @@ def two_stages(table, inspected, graded, second="log_odds"):
 
 
 def stages_of(table, **scenario):
-    pilot = Pilot.of(table, np.random.default_rng(0))
+    pilot = Pilot.of(table)
     return forecast(pilot, Scenario(**scenario)).tables["stages"].set_index("strategy")
 
 
@@ -77,7 +73,7 @@ def test_grades_left_over_follow_the_networks(table):
 
 
 def test_the_budget_needed_delivers_what_was_wanted(table):
-    pilot = Pilot.of(table, np.random.default_rng(0))
+    pilot = Pilot.of(table)
     budgets = {"scale": 10.0, "votes": 200_000, "grades": 4000}
     needs = forecast(pilot, Scenario(**budgets, lenses=2500)).tables["needs"].set_index("strategy")
 
@@ -89,14 +85,14 @@ def test_the_budget_needed_delivers_what_was_wanted(table):
 
 
 def test_no_vote_is_needed_where_the_networks_alone_are_enough(table):
-    pilot = Pilot.of(table, np.random.default_rng(0))
+    pilot = Pilot.of(table)
     needs = forecast(pilot, Scenario(scale=1.0, lenses=10)).tables["needs"].set_index("strategy")
 
     assert needs["votes"][FULL] == 0
 
 
 def test_more_lenses_than_the_survey_holds_are_out_of_reach(table):
-    pilot = Pilot.of(table, np.random.default_rng(0))
+    pilot = Pilot.of(table)
     needs = forecast(pilot, Scenario(scale=1.0, lenses=1000)).tables["needs"].set_index("strategy")
 
     assert needs.loc[FULL, ["grades", "votes"]].tolist() == [np.inf, np.inf]
@@ -107,29 +103,43 @@ def test_intervals_cover_independent_surveys_at_their_stated_rate():
     outcomes = np.array([two_stages(predictions(15_000, rng), 900, 300) for _ in range(100)])
     covered = []
     for _ in range(100):
-        pilot = predictions(5000, rng)
-        columns = (pilot[name].to_numpy() for name in ("truth", "networks_log_odds", "log_odds"))
-        drawn = Funnel.of(*columns, np.ones(5000)).surveys(3, 100, rng).inspect(900)
+        pilot = Pilot.of(predictions(5000, rng))
+        scores, rates = (pilot.networks, pilot.crowd.full_log_odds), pilot.lens_rates(100, rng)
+        drawn = Funnel.of(*scores, rates, 1.0 * ~pilot.is_lens).scaled(3, 1, rng).inspect(900)
         low, high = np.quantile(drawn.lenses_in_top(300)[1:], [0.1, 0.9])
         covered.append(np.mean((low <= outcomes) & (outcomes <= high)))
 
     assert np.mean(covered) == pytest.approx(0.8, abs=0.07)
 
 
-def test_ungraded_subjects_count_by_their_probability(table):
+def test_the_error_of_the_ungraded_lenses_is_in_the_interval(table):
     graded = table.assign(truth=table["truth"].where(table["prob"] > 0.2))
-    facts = forecast(Pilot.of(graded, np.random.default_rng(0)), Scenario(scale=1.0)).facts
-
-    assert facts["n_lenses"] == pytest.approx(table["truth"].sum(), rel=0.05)
-    assert facts["ungraded_lens_share"] == pytest.approx(
-        1 - graded["truth"].sum() / facts["n_lenses"]
+    known, unknown = graded.index[graded["truth"] == 1], graded.index[graded["truth"].isna()]
+    drawn = pd.concat(
+        pd.DataFrame({"draw": draw, "subject_id": known.union(unknown[: 5 * draw]), "weight": 1.0})
+        for draw in range(101)
     )
+    facts = forecast(Pilot.of(graded, drawn), Scenario(scale=1.0)).facts
+
+    interval = [facts[f"n_lenses{end}"] - known.size for end in ("_low", "", "_high")]
+    assert interval == pytest.approx([25, 250, 475], abs=30)
+    assert facts["ungraded_lens_share"] == pytest.approx(1 - known.size / facts["n_lenses"])
+    with pytest.raises(InputError, match="evaluate` again"):
+        Pilot.of(graded)
+
+
+@pytest.mark.parametrize(("votes", "best"), [(400_000, FULL), (77, None)])
+def test_a_best_strategy_is_named_only_where_the_pilot_can_tell(table, votes, best):
+    pilot = Pilot.of(table.assign(best_network_score=table["networks_log_odds"]))
+    for seed in range(3):
+        scenario = Scenario(scale=10.0, votes=votes, grades=2000, seed=seed)
+        assert forecast(pilot, scenario).facts["best_strategy"] == best
 
 
 def test_an_unseen_subject_borrows_only_from_a_seen_one_of_its_class():
     rng = np.random.default_rng(0)
     truth, seen = rng.random(500) < 0.2, rng.random(500) < 0.3
-    donor = donors(seen, truth, rng)
+    donor = donors(seen, truth, np.ones(500))
 
     assert seen[donor].all()
     assert (truth[donor] == truth).all()
@@ -137,7 +147,7 @@ def test_an_unseen_subject_borrows_only_from_a_seen_one_of_its_class():
 
 
 def test_the_largest_sample_at_a_purity_may_lie_past_a_dip():
-    ranking = Graded(np.array([[1.0, 0, 5, 0]]), np.array([[1.0, 4, 5, 10]]))
+    ranking = GradingOrder(np.array([[1.0, 0, 5, 0]]), np.array([[1.0, 4, 5, 10]]))
 
     assert np.ravel(ranking.at_purity(0.5)) == pytest.approx([6, 6])
 
@@ -145,7 +155,7 @@ def test_the_largest_sample_at_a_purity_may_lie_past_a_dip():
 @given(st.lists(st.integers(-5, 5) | st.none(), min_size=1, max_size=200))
 def test_bands_keep_the_order_of_the_scores_and_never_split_a_tie(scores):
     score = np.array(scores, dtype=float)
-    bands = pd.Series(rank_bands(score)).groupby(np.nan_to_num(score, nan=-9))
+    bands = pd.Series(rank_bands(score, 1.15)).groupby(np.nan_to_num(score, nan=-9))
 
     assert (bands.nunique() == 1).all()
     assert bands.first().is_monotonic_decreasing

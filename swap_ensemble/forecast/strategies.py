@@ -1,8 +1,8 @@
 """The lenses that budgets of votes and grades deliver in a larger survey (Sect. 4.3)."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from pydantic import Field
 
 from swap_ensemble.arrays import Floats
 from swap_ensemble.config.section import Section
-from swap_ensemble.forecast.funnel import Funnel, Graded
+from swap_ensemble.forecast.funnel import Funnel, GradingOrder
 from swap_ensemble.forecast.pilot import Pilot
 
 ONE_NETWORK, NETWORKS = "one network", "network ensemble"
@@ -19,9 +19,21 @@ DRAWS = 400
 PURITIES = np.arange(1, 20) / 20
 LADDER = 3.0 ** (np.arange(-16, 17) / 4)  # Budgets of votes, as multiples of the given one.
 ADAPTIVE_LADDER = 3.0 ** np.arange(-3, 3)  # Each rung is a whole simulated campaign.
+COST_SD = 0.2
+"""Assumed: the scatter, from one campaign to the next, in the logarithm of a subject's votes."""
+DECISIVE = 0.95
+"""A strategy is beaten if another delivers more in this share of the possible surveys."""
 
-Adaptive = Callable[[float], Funnel]
-"""From the survey's budget of votes, a pilot whose first band is what the queue inspects."""
+
+class Route(NamedTuple):
+    """Rows with a score that picks for the volunteers, and one that picks for the experts."""
+
+    first: Floats
+    second: Floats
+    others: Floats
+    """The weight of each row that is a non-lens, per pilot."""
+    stand_ins: Any = None
+    """Where the rows are not the pilot's entries: a sparse map from its lenses to theirs."""
 
 
 class Scenario(Section):
@@ -48,21 +60,29 @@ class Forecast:
     tables: dict[str, pd.DataFrame]
 
 
-def forecast(pilot: Pilot, scenario: Scenario, adaptive: Adaptive | None = None) -> Forecast:
-    """Scale the pilot up to the survey, and spend the budgets by each strategy."""
+def forecast(
+    pilot: Pilot, scenario: Scenario, adaptive: Callable[[float], Route] | None = None
+) -> Forecast:
+    """Scale the pilot up to the survey, and spend the budgets by each strategy.
+
+    ``adaptive`` runs the adaptive queue for a budget of votes. All strategies meet the same
+    possible pilots, so their differences are known better than their totals.
+    """
     rng = np.random.default_rng(scenario.seed)
+    rates = pilot.lens_rates(DRAWS, rng)
+    cost = np.append(1, rng.lognormal(0, 0 if scenario.votes_each else COST_SD, DRAWS))
 
-    def surveys(funnel: Funnel) -> Funnel:
-        return funnel.surveys(scenario.scale, DRAWS, rng, pilot.grain)
-
-    def depth(votes: float) -> float:
-        return scenario.scale * pilot.depth(votes / scenario.scale, scenario.votes_each)
+    def surveys(route: Route) -> Funnel:
+        lenses = rates if route.stand_ins is None else rates @ route.stand_ins
+        funnel = Funnel.of(route.first, route.second, lenses, route.others)
+        return funnel.scaled(scenario.scale, pilot.grain, rng)
 
     ladder = scenario.votes * LADDER
-    depths, inspected = [depth(votes) for votes in ladder], depth(scenario.votes)
+    paid = np.outer(np.append(scenario.votes, ladder), 1 / cost) / scenario.scale
+    inspected, *depths = scenario.scale * pilot.depth(paid, scenario.votes_each)
     stages, budgets, purity, graded = [], [], [], {}
-    for strategy, first, second in _rankings(pilot):
-        funnel = surveys(Funnel.of(pilot.truth, first, second, pilot.weight))
+    for strategy, route in _fixed_routes(pilot):
+        funnel = surveys(route)
         graded[strategy] = funnel.inspect(inspected)
         stages.append(_stages(strategy, graded[strategy], inspected, scenario))
         if strategy in (NETWORKS, FULL):
@@ -91,16 +111,31 @@ def forecast(pilot: Pilot, scenario: Scenario, adaptive: Adaptive | None = None)
         ]
         tables["needs"] = pd.DataFrame(needs)
     total = _interval("n_lenses", graded[NETWORKS].lenses.sum(axis=1), scenario)
-    return Forecast(scenario, total | _facts(pilot, scenario, inspected), tables)
+    best = leaders({name: each.lenses_in_top(scenario.grades)[1:] for name, each in graded.items()})
+    facts = {"leaders": best, "best_strategy": best[0] if len(best) == 1 else None}
+    return Forecast(scenario, total | facts | _facts(pilot, scenario, inspected[0]), tables)
 
 
-def _rankings(pilot: Pilot) -> Iterator[tuple[str, Floats, Floats]]:
-    """Each fixed strategy, with what picks for the volunteers and what picks for the experts."""
-    yield ONE_NETWORK, pilot.best_network, pilot.best_network
-    yield NETWORKS, pilot.networks, pilot.networks
+def leaders(delivered: Mapping[str, Floats]) -> list[str]:
+    """The strategies that no other beats, given the lenses that each delivers in each survey.
+
+    >>> leaders({"a": np.array([5, 9]), "b": np.array([6, 8]), "c": np.array([4, 8])})
+    ['a', 'b']
+    """
+    return [
+        name
+        for name, lenses in delivered.items()
+        if all(np.mean(rival > lenses) < DECISIVE for rival in delivered.values())
+    ]
+
+
+def _fixed_routes(pilot: Pilot) -> Iterator[tuple[str, Route]]:
+    others = pilot.weight * ~pilot.is_lens
+    yield ONE_NETWORK, Route(pilot.best_network, pilot.best_network, others)
+    yield NETWORKS, Route(pilot.networks, pilot.networks, others)
     if pilot.crowd:
-        yield CROWD_CUT, pilot.networks, pilot.crowd.score
-        yield FULL, pilot.networks, pilot.crowd.full_log_odds
+        yield CROWD_CUT, Route(pilot.networks, pilot.crowd.score, others)
+        yield FULL, Route(pilot.networks, pilot.crowd.full_log_odds, others)
 
 
 def _interval(name: str, surveys: Floats, scenario: Scenario) -> dict[str, float]:
@@ -111,18 +146,18 @@ def _interval(name: str, surveys: Floats, scenario: Scenario) -> dict[str, float
 
 
 def _stages(
-    strategy: str, graded: Graded, inspected: float | Floats, scenario: Scenario
+    strategy: str, graded: GradingOrder, inspected: Floats, scenario: Scenario
 ) -> dict[str, Any]:
     return {
         "strategy": strategy,
-        "inspected": np.ravel(inspected)[0],
+        "inspected": inspected[0],
         **_interval("lenses_inspected", graded.lenses_in_top(inspected), scenario),
         "graded": min(scenario.grades, graded.subjects[0].sum()),
         **_interval("lenses_delivered", graded.lenses_in_top(scenario.grades), scenario),
     }
 
 
-def _purity(strategy: str, ranking: Graded, scenario: Scenario) -> list[dict[str, Any]]:
+def _purity(strategy: str, ranking: GradingOrder, scenario: Scenario) -> list[dict[str, Any]]:
     rows = []
     for purity in PURITIES:
         lenses, others = ranking.at_purity(purity)
@@ -134,13 +169,15 @@ def _purity(strategy: str, ranking: Graded, scenario: Scenario) -> list[dict[str
     return rows
 
 
-def _budget(strategy: str, votes: float, graded: Graded, scenario: Scenario) -> dict[str, Any]:
+def _budget(
+    strategy: str, votes: float, graded: GradingOrder, scenario: Scenario
+) -> dict[str, Any]:
     delivered = _interval("lenses_delivered", graded.lenses_in_top(scenario.grades), scenario)
     return {"strategy": strategy, "votes": votes} | delivered
 
 
 def _needs(
-    strategy: str, graded: Graded, budgets: list[dict[str, Any]], scenario: Scenario
+    strategy: str, graded: GradingOrder, budgets: list[dict[str, Any]], scenario: Scenario
 ) -> dict[str, Any]:
     """The grades needed with the given votes, and the votes needed with the given grades."""
     wanted = scenario.lenses or 0
@@ -171,12 +208,12 @@ def votes_for(wanted: float, votes: Floats, lenses: Floats) -> float:
 
 def _facts(pilot: Pilot, scenario: Scenario, inspected: float) -> dict[str, Any]:
     """The survey's size, and how much of the forecast rests on guesses."""
-    lenses = pilot.weight * pilot.truth
+    lenses = pilot.weight * pilot.is_lens
     top = slice(int(np.searchsorted(np.cumsum(pilot.weight), inspected / scenario.scale)) + 1)
     return {
         "n_subjects": scenario.scale * pilot.weight.sum(),
-        "pilot_lenses": float(pilot.truth[pilot.graded].sum()),
+        "pilot_lenses": int((pilot.is_lens & pilot.graded).sum()),
         "ungraded_lens_share": lenses[~pilot.graded].sum() / lenses.sum(),
         "unseen_share": pilot.crowd
-        and np.average(~pilot.crowd.seen[top], weights=pilot.weight[top]),
+        and np.average(~pilot.crowd.seen[top], weights=pilot.weight[top] + 1e-12),
     }
