@@ -17,17 +17,20 @@ from swap_ensemble.inputs.golds import read_golds, subject_facts
 from swap_ensemble.inputs.subjects import read_subject_export
 from swap_ensemble.inputs.votes import read_votes
 from swap_ensemble.tables import read_table
-from tests.inputs.export_rows import COLUMNS, campaign_rows, save, text
+from tests.inputs.export_rows import COLUMNS, MISREAD, campaign_rows, save, text
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "40"))
 CONFIG = Config.parse({"golds": {"must_hit": True}})
 PIECES = [b'"', b'""', b",", b";", b"\n", b"\r", b"\0", b"\xff", b" ", b"#", b"{", b"[]", b"-"]
 PIECES += [b"1e+999", b"9" * 30, b"NaN", b"null", b"\xef\xbb\xbf", b"\\ud800", "²".encode()]
 SUBJECTS = 'subject_id,metadata,locations\n1,"{""#feedback_1_type"":""LENS""}","{""0"":""a""}"\n'
+GRID = (MISREAD / "grid-member-ids.csv").read_text().replace(",user2,2,", ",,,")
 READERS = {
     "export": (text(campaign_rows()[2:8]), lambda path: read_votes([path], CONFIG)),
     "old export": (text(campaign_rows()[:4], COLUMNS[1:-1]), lambda p: read_votes([p], CONFIG)),
     "votes": ("subject_id,volunteer_id,vote\n1,a,1\n2,b,0\n", lambda p: read_votes([p], CONFIG)),
+    "extract": ((MISREAD / "extract.csv").read_text(), lambda p: read_votes([p], CONFIG)),
+    "grid": (GRID, lambda p: read_votes([p], CONFIG.updated(votes={"min_version": "1"}))),
     "golds": ("subject_id,gold,hard\n1,1,1\n2,0,\n", lambda p: read_golds(p, CONFIG.golds)),
     "subjects": (SUBJECTS, lambda path: read_subject_export(path, CONFIG.golds)),
     "whitespace": ("# zooid P\nASW1 0.5\nASW2 1e-3\n", read_table),

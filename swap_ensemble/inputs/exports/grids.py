@@ -31,14 +31,17 @@ def split_grids(export: Export, tasks: Mapping[str, str]) -> None:
     export.answers += [dict.fromkeys(tasks.values(), Answer("single", (a,))) for a in ("No", "Yes")]
     subjects: list[str] = []
     answers, sizes = [], np.zeros(len(listed), int)
-    for row, (ids, chosen, code) in enumerate(
-        zip(listed, picks, export.rows["answers"], strict=True)
-    ):
+    for row, code in enumerate(export.rows["answers"]):
+        ids, chosen = listed[row], picks[row]
         members = next(filter(None, map(export.grids.get, ids)), ids if lacks_its_own else ids[1:])
-        if chosen is None or chosen <= {*members}:
-            subjects += [";".join(ids)] if chosen is None else members
-            answers += [code] if chosen is None else [no + (each in chosen) for each in members]
-            sizes[row] = 1 if chosen is None else len(members)
+        if chosen is None:
+            split = {";".join(ids): code}
+        else:
+            known = members if chosen <= {*members} else []
+            split = {each: no + (each in chosen) for each in known}
+        subjects += split
+        answers += split.values()
+        sizes[row] = len(split)
     export.ledger.counts["grids"] += int((pd.notna(picks) & (sizes > 0)).sum())
     export.skip(sizes == 0, "the members of this grid of subjects are not in subject_data")
     rows = export.rows.iloc[np.repeat(np.arange(len(export.rows)), sizes[sizes > 0])]

@@ -91,15 +91,15 @@ class _Parser:
             data = None if text in cells.MISSING else fields.parse_json(text, "subject_data")
         except InputError as error:
             return self._fault(error)
-        ids = []
-        for key, metadata in data.items() if isinstance(data, dict) else ():
+        data = data if isinstance(data, dict) else {}
+        if not all(map(str.isdigit, data)) and [*map(type, data.values())] != [dict]:
+            data = {}  # Its keys are not the ids of subjects.
+        for key, metadata in data.items():
             if isinstance(metadata, dict):
                 self._export.metadata.add(key, subject_facts(metadata, self._settings), metadata)
                 if GRID_KEY in metadata:
                     self._export.grids[key] = str(metadata[GRID_KEY]).split("-")
-            if isinstance(metadata, dict) or key.isdigit():
-                ids.append(key)
-        self.subjects.append(";".join(ids) or None)
+        self.subjects.append(";".join(data) or None)
         return len(self.subjects) - 1
 
     def _fault(self, error: Exception) -> int:

@@ -82,6 +82,11 @@ def test_an_export_may_be_parquet(tmp_path):
     assert votes(read_votes([tmp_path / "e.parquet"], Config())) == VOTES
 
 
+def test_subject_data_that_is_not_keyed_by_subject_costs_no_row(read):
+    flat = json.dumps({"retired": {"id": 1}, "name": "a.png"})
+    assert votes(read([row(1, 7, 501, [], subject_data=flat)])) == [(501, 7, 0)]
+
+
 def test_before_user_ids_a_login_is_one_volunteer_across_sessions(read):
     rows = [row(1, 7, 501, [], session="a"), row(2, 7, 502, [], session="b")]
     assert set(read(text(rows, without("user_id"))).votes["volunteer_id"]) == {"login7"}
