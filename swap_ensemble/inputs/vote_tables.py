@@ -16,7 +16,7 @@ from swap_ensemble.errors import InputError
 from swap_ensemble.ids import SUBJECT_IDS, VOLUNTEER_COLUMNS
 from swap_ensemble.inputs.answers import NoVote, VoteRule, label_key
 from swap_ensemble.inputs.golds import BINARY_WORDS
-from swap_ensemble.inputs.sieve import Sieve, list_broken
+from swap_ensemble.inputs.kept_rows import KeptRows, list_broken
 from swap_ensemble.tables import TableFile, cells, open_table, tidy_name
 from swap_ensemble.tables.ledger import Ledger
 
@@ -32,16 +32,16 @@ def read_vote_tables(
     paths: Sequence[Path], settings: VotesConfig, ledger: Ledger, *, alone: bool = True
 ) -> pd.DataFrame:
     """``subject_id, volunteer_id, vote`` of these tables. ``alone`` is false beside an export."""
-    sieve = Sieve(read_answer_tables(paths, settings, ledger), paths, ledger)
-    rule, answers = VoteRule(settings), sieve.rows["answer"].cat
+    kept = KeptRows(read_answer_tables(paths, settings, ledger), paths, ledger)
+    rule, answers = VoteRule(settings), kept.rows["answer"].cat
     words, keys = _plain_words(rule), [*map(label_key, answers.categories)]
     meanings = np.full(len(keys), -1, np.int8)
     for code, key in enumerate(keys):
         with suppress(NoVote):
             meanings[code] = words[key] if key in words else rule.side([key])
-    sieve.rows["vote"] = votes = meanings[answers.codes]
-    unclear = sieve.rows["answer"][votes < 0]
-    sieve.skip(votes < 0, [f"the vote '{text[:40]}' is neither a yes nor a no" for text in unclear])
+    kept.rows["vote"] = votes = meanings[answers.codes]
+    unclear = kept.rows["answer"][votes < 0]
+    kept.skip(votes < 0, [f"the vote '{text[:40]}' is neither a yes nor a no" for text in unclear])
 
     main, labels = rule.yes or rule.no, {*compress(keys, meanings >= 0)} - words.keys()
     if main and labels - rule.no and main.isdisjoint(keys):
@@ -53,7 +53,7 @@ def read_vote_tables(
     elif main and labels and (plain := sorted(words.keys() & {*keys} - rule.yes - rule.no)):
         taken = ", ".join(f"{word!r} as a {'yes' if words[word] else 'no'}" for word in plain)
         ledger.notes.append(f"Counted {taken}. If that is wrong, list it with --yes or --no.")
-    return _narrowed(sieve.rows[[*_IDS, "vote"]])
+    return _narrowed(kept.rows[[*_IDS, "vote"]])
 
 
 def read_answer_tables(
@@ -61,21 +61,21 @@ def read_answer_tables(
 ) -> pd.DataFrame:
     """``subject_id, volunteer_id, answer``, with ``file`` and ``line``, of the usable rows."""
     table = cells.stacked([_read(open_table(p), n, settings, ledger) for n, p in enumerate(paths)])
-    sieve = Sieve(table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get), paths, ledger)
+    kept = KeptRows(table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get), paths, ledger)
     if wanted := settings.workflow_ids:
         ours = ["", *(f"{key}{ending}" for key in wanted for ending in ("", ".0", ",0"))]
-        sieve.leave_out(~sieve.rows["workflow_id"].isin(ours), "another workflow")
-    tasks = sorted(key for key in sieve.rows["task"].unique() if re.fullmatch(r"T\d+", key))
+        kept.leave_out(~kept.rows["workflow_id"].isin(ours), "another workflow")
+    tasks = sorted(key for key in kept.rows["task"].unique() if re.fullmatch(r"T\d+", key))
     if len(tasks) > 1 and not settings.task:
         raise InputError(
             f"The votes are for tasks {', '.join(tasks[:30])}. Choose one with --task."
         )
     others = [key for key in tasks if key != (settings.task or key)]
-    sieve.leave_out(sieve.rows["task"].isin(others), "another task")
-    sieve.skip(sieve.rows["answer"].isna(), "there is no vote")
+    kept.leave_out(kept.rows["task"].isin(others), "another task")
+    kept.skip(kept.rows["answer"].isna(), "there is no vote")
     for name in _IDS:
-        sieve.skip(sieve.rows[name].isna(), f"there is no {name}")
-    return _narrowed(sieve.rows.drop(columns=["workflow_id", "task"]))
+        kept.skip(kept.rows[name].isna(), f"there is no {name}")
+    return _narrowed(kept.rows.drop(columns=["workflow_id", "task"]))
 
 
 def _read(file: TableFile, number: int, settings: VotesConfig, ledger: Ledger) -> pa.Table:

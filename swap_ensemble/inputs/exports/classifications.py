@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from swap_ensemble.inputs.answers import Answers, NoVote
-from swap_ensemble.inputs.sieve import Sieve
+from swap_ensemble.inputs.kept_rows import KeptRows
 from swap_ensemble.inputs.subjects import Metadata
 from swap_ensemble.inputs.volunteers import link_sessions, volunteer_key
 from swap_ensemble.tables import cells
@@ -19,7 +19,7 @@ NO_ID = -1
 
 
 @dataclass
-class Export(Sieve):
+class Export(KeptRows):
     """The rows of some classification exports and extracts.
 
     ``classification_id`` and ``answers`` are integers. The export's other columns, and

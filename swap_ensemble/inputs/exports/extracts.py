@@ -17,7 +17,7 @@ import pyarrow as pa
 from swap_ensemble.config.reading import VotesConfig
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.answers import NOTHING_HERE
-from swap_ensemble.inputs.sieve import list_broken
+from swap_ensemble.inputs.kept_rows import list_broken
 from swap_ensemble.tables import Batch, TableFile, cells
 from swap_ensemble.tables.ledger import Ledger
 

@@ -30,7 +30,8 @@ def split_grids(export: Export, tasks: Mapping[str, str]) -> None:
     no = len(export.answers)
     export.answers += [dict.fromkeys(tasks.values(), Answer("single", (a,))) for a in ("No", "Yes")]
     subjects: list[str] = []
-    answers, sizes = [], np.zeros(len(listed), int)
+    answers: list[int] = []
+    sizes = np.zeros(len(listed), int)
     for row, code in enumerate(export.rows["answers"]):
         ids, chosen = listed[row], picks[row]
         members = next(filter(None, map(export.grids.get, ids)), ids if lacks_its_own else ids[1:])

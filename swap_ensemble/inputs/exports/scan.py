@@ -18,7 +18,7 @@ from swap_ensemble.inputs.exports import fields
 from swap_ensemble.inputs.exports.classifications import NO_ID, Export, categories
 from swap_ensemble.inputs.exports.extracts import as_export
 from swap_ensemble.inputs.golds import subject_facts
-from swap_ensemble.inputs.sieve import list_broken
+from swap_ensemble.inputs.kept_rows import list_broken
 from swap_ensemble.tables import Batch, cells, open_table
 from swap_ensemble.tables.ledger import Ledger
 

@@ -13,7 +13,7 @@ from swap_ensemble.tables.reader import Broken
 
 
 @dataclass
-class Sieve:
+class KeptRows:
     """A table from which rows are dropped, so that each is listed under its first fault only."""
 
     rows: pd.DataFrame
