@@ -1,5 +1,6 @@
 """Why one subject has its score."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -17,6 +18,8 @@ class Explanation(NamedTuple):
     votes: pd.DataFrame
     weighing: str
     retirement: str
+    summary: dict[str, Any]
+    """The campaign's, in which ``score_counts`` says what the score is the chance of."""
 
 
 def explain(campaign: Campaign, subject_id: object) -> Explanation:
@@ -33,8 +36,19 @@ def explain(campaign: Campaign, subject_id: object) -> Explanation:
     subject = found.iloc[0]
     volunteers = results.volunteers[["volunteer_id", "p_lens", "p_dud", "flag"]]
     votes = campaign.history([subject["subject_id"]], results).merge(volunteers, how="left")
-    return Explanation(
-        subject, votes, results.summary["weighing"], retirement(subject, campaign.config)
+    fate = retirement(subject, campaign.config)
+    return Explanation(subject, votes, results.summary["weighing"], fate, results.summary)
+
+
+def last_step(subject: Mapping[str, Any] | pd.Series) -> str:
+    """What leads from the log-odds after the last vote to the score; empty if they agree."""
+    if math.isclose(subject["lens_like"], subject["score"], rel_tol=1e-6):
+        return ""
+    graded = str(subject["retired_as"]) == "graded"
+    cause = "The experts' grade" if graded else "Allowing for look-alikes"
+    return (
+        f"The votes end at a chance of {subject['lens_like']:.3g} of a lens or a look-alike. "
+        f"{cause} gives the score, {subject['score']:.3g}."
     )
 
 
@@ -53,6 +67,7 @@ def retirement(subject: Mapping[str, Any] | pd.Series, config: Config) -> str:
         "rejected": rejected,
         "candidate": "another vote would tell too little, so it is ready for the experts",
         "detected": f"its score rose above {rules.detect_above:g}",
+        "graded": "the experts have graded it",
         "vote_limit": f"it reached the limit of {rules.max_votes} votes",
     }[subject["retired_as"]]
     return f"Retired as {subject['retired_as']} at position {subject['retired_at']}: {cause}."

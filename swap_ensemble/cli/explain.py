@@ -6,7 +6,7 @@ import typer
 
 from swap_ensemble.cli import reading
 from swap_ensemble.cli.common import ConfigOption, print_table, progress
-from swap_ensemble.report.wording import flag_meaning
+from swap_ensemble.report.wording import flag_meaning, score_meaning
 
 
 def explain(
@@ -34,6 +34,7 @@ def explain(
     ban: reading.BanOption = None,
 ) -> None:
     """Show a subject's prior, each vote's weight, and what retired it."""
+    from swap_ensemble.campaign.explanation import last_step
     from swap_ensemble.jobs import explain as job
 
     settings = reading.reading_config(
@@ -63,4 +64,5 @@ def explain(
     print_table(columns, shown[columns].round(3).fillna("").itertuples(index=False))
     for flag in shown["flag"].dropna().unique():
         typer.echo(f"{flag}: the volunteer {flag_meaning(flag)}.")
-    typer.echo(f"Weighing: {found.weighing}\n{found.retirement}")
+    ending = (last_step(found.subject), score_meaning(found.summary), found.retirement)
+    typer.echo("\n".join([f"Weighing: {found.weighing}", *filter(None, ending)]))

@@ -8,7 +8,7 @@ import typer
 
 from swap_ensemble.cli import reading
 from swap_ensemble.cli.common import ConfigOption, progress
-from swap_ensemble.report.wording import counted, percent
+from swap_ensemble.report.wording import counted, percent, score_meaning
 
 _REASONS_SHOWN = 8
 
@@ -78,7 +78,8 @@ def score(
         )
     _print(summary)
     reading.warn(summary["warnings"])
-    typer.echo(f"Wrote subjects.csv, volunteers.csv{', report.html' * report} and more in {out}")
+    extras = ", report.html" * report + ", model.json" * summary.get("model", False)
+    typer.echo(f"Wrote subjects.csv, volunteers.csv{extras} and more in {out}")
 
 
 def _print(summary: dict[str, Any]) -> None:
@@ -103,3 +104,4 @@ def _print(summary: dict[str, Any]) -> None:
             share = percent(summary[f"yes_on_{kind}"] / n_votes)
             typer.echo(f"  Of the {counted(n_votes, 'vote')} on {kind}, {share} said yes.")
     typer.echo(f"Weighing: {summary['weighing']}")
+    typer.echo(score_meaning(summary))

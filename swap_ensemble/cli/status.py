@@ -57,12 +57,12 @@ def _headlines(facts: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     if review["budget"]:
         yield "Budget", f"{review['spent']:,} of {review['budget']:,} spent"
     subjects = "{queue:,} queued, {subjects_retired:,} retired, {subjects_waiting:,} waiting"
+    if by_hand := (facts["platform"] or {}).get("by_hand"):
+        subjects += f"; {by_hand:,} removed by hand"
     yield "Subjects", subjects.format(**review)
     yield "Volunteers", "{volunteers:,}, of whom {n_flagged:,} flagged".format(**review)
-    expected = ", ".join(
-        f"{review[f'expected_lenses_{fate}']:,.1f} {fate}" for fate in ("found", "lost", "unseen")
-    )
-    yield "Lenses", f"expected: {expected}"
+    kind, figures = wording.expected(review)
+    yield "Expected", f"{kind}: {', '.join(f'{n} {fate}' for fate, n in figures.items())}"
     yield "Scored at", wording.moment(review["at"])
 
 

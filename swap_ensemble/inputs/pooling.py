@@ -9,10 +9,13 @@ from swap_ensemble.ids import (
     Keyed,
     by_subject,
     first_subjects,
+    id_kind,
     ids_like,
 )
 from swap_ensemble.inputs.knowledge import Knowledge
 from swap_ensemble.inputs.votes import Reading
+
+NOT_UPLOADED = "objects_not_uploaded"
 
 
 class Pooling:
@@ -32,23 +35,30 @@ class Pooling:
         return votes.assign(subject_id=self._renamed(pd.Index(np.asarray(distinct))).take(codes))
 
     def knowledge(self, given: Knowledge) -> Knowledge:
-        """``given`` by subject id, whether its tables have those or the catalogue's object ids."""
+        """``given`` by subject id, whether its tables have those or the catalogue's object ids.
+
+        With scores, an object that was never uploaded stays, under its own id: the ranker must
+        know the whole range of the scores to rank such objects later.
+        """
         # A sim may carry the id of the galaxy that it was painted on, and does not look like it.
         of_tests = self._objects.mask(self._objects.index.isin(self._golds))
         grades = given.grades
         if grades is not None:  # Best first, since an object keeps its first row.
             grades = grades.sort_values(ascending=not pd.api.types.is_numeric_dtype(grades))
+        whole = given.scores is not None
         return Knowledge(
-            priors=self._matched(given.priors, "priors", self._objects),
+            priors=self._matched(given.priors, "priors", self._objects, whole),
             sample=None
             if given.sample is None
             else self.once(by_subject(given.sample, self._objects)),
-            scores=self._matched(given.scores, "scores", of_tests),
-            features=self._matched(given.features, "features", of_tests),
-            grades=self._matched(grades, "grades", of_tests),
+            scores=self._matched(given.scores, "scores", of_tests, whole),
+            features=self._matched(given.features, "features", of_tests, whole),
+            grades=self._matched(grades, "grades", of_tests, False),
         )
 
-    def _matched(self, table: Keyed | None, name: str, objects: pd.Series) -> Keyed | None:
+    def _matched(
+        self, table: Keyed | None, name: str, objects: pd.Series, whole: bool
+    ) -> Keyed | None:
         if table is None:
             return None
         pooled = self.once(by_subject(table, objects))
@@ -61,7 +71,15 @@ class Pooling:
                 "metadata key that holds them."
             )
         self._reading.facts[f"subjects_with_{name}"] = matched
-        return pooled
+        if not whole or id_kind(table.index, objects) != "object_id":
+            return pooled
+        taken = [
+            ids_like(ids, table.index).dropna()
+            for ids in (pd.Index(objects.dropna()), objects.index, voted)
+        ]
+        rest = table[~table.index.isin(taken[0].append(taken[1:]))]
+        self._reading.facts.setdefault(NOT_UPLOADED, len(rest))
+        return pd.concat([pooled, rest]) if len(rest) else pooled
 
     def once(self, table: Keyed) -> Keyed:
         """A table by subject id, with only the first row of each object."""

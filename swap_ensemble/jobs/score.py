@@ -15,7 +15,7 @@ from swap_ensemble.errors import InputError
 from swap_ensemble.ids import look_up
 from swap_ensemble.inputs.exports.order import holes_since
 from swap_ensemble.inputs.knowledge import Knowledge, read_knowledge
-from swap_ensemble.inputs.pooling import Pooling
+from swap_ensemble.inputs.pooling import NOT_UPLOADED, Pooling
 from swap_ensemble.inputs.subjects import keys_beside
 from swap_ensemble.inputs.votes import Reading, read_votes
 from swap_ensemble.output import output_folder, read_summary, write_summary
@@ -51,7 +51,7 @@ def load_campaign(
     knowledge = read_knowledge(config, scores=_paths(scores), **tables)
     sources: dict[str, Any] = {"subjects": _path(subjects), "golds": _path(golds)}
     sources["hard_sims"] = _path(hard_sims)
-    if any(not path.is_dir() and file_format(path) == "sqlite" for path in paths):
+    if _is_state(paths):
         from swap_ensemble.live.store.state import read_lived, read_state
 
         if keys:
@@ -82,7 +82,6 @@ def _observed(reading: Reading, inputs: dict[str, Any], knowledge: Knowledge) ->
             inputs[name] = table
         elif inputs.get(name) is not None:
             inputs[name] = pooling.once(inputs[name])
-    inputs.pop("sample", None)  # PENDING
     grades = inputs.pop("grades", None)
     campaign = Campaign(**inputs)
     campaign.observe(pooling.votes())
@@ -124,12 +123,26 @@ def score(
             write_crowd_report(campaign, results, folder / "report.html", show_names=names)
         given = [each for name, each in sources.items() if name not in ("budget", "banned")]
         inputs = [path for each in (files, *given) for path in _paths(each)]
+        if sources.get("scores") or sources.get("features") or _is_state(_paths(files)):
+            summary["model"] = _write_ranker(campaign, folder / "model.json", inputs)
         write_summary(folder, config=campaign.config, inputs=inputs, **summary)
     return summary
 
 
-def priors_by_subject(priors: pd.Series, reading: Reading) -> pd.Series | None:
-    return Pooling(reading).knowledge(Knowledge(priors)).priors
+def _write_ranker(campaign: Campaign, path: Path, inputs: list[Path]) -> bool:
+    """Whether there was a ranker to write: a state file may hold no scores or features."""
+    from swap_ensemble.inputs.models import write_model
+
+    try:
+        ranker = campaign.ranker()
+    except InputError:
+        return False
+    write_model(ranker, path, inputs=inputs)
+    return True
+
+
+def _is_state(paths: list[Path]) -> bool:
+    return any(not path.is_dir() and file_format(path) == "sqlite" for path in paths)
 
 
 def _path(file: File | None) -> Path | None:
@@ -152,6 +165,11 @@ def _volunteer(name: str, reading: Reading) -> Any:
 def _described(results: Results, reading: Reading, *, names: bool) -> Results:
     """The results with what the files say of each subject and, if asked, each volunteer."""
     subjects, volunteers = results.subjects, results.volunteers
+    if NOT_UPLOADED in reading.facts:
+        is_subject = pd.notna(
+            look_up(reading.subjects["hard"].astype(float), subjects["subject_id"])
+        )
+        subjects = subjects[is_subject | (subjects["n_votes"] > 0)].infer_objects()
     details = {name: reading.subjects[name] for name in ("object_id", "image")}
     for name, values in (details | {"other_subject_ids": Pooling(reading).others()}).items():
         if values.notna().any():

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from swap_ensemble.campaign.explanation import retirement
+from swap_ensemble.campaign.explanation import last_step, retirement
 from swap_ensemble.config import Config
 from swap_ensemble.live.diagnosis import diagnosed
 from swap_ensemble.live.service import Service
@@ -63,6 +63,7 @@ def _story(service: Service, wanted: str) -> dict[str, Any] | None:
         "subject": subjects.find(store, [subject_id])[subject_id],
         "row": row,
         "standing": _standing(row, service.config),
+        "last_step": last_step(row) if row else "",
         "votes": votes.tail(MOST_VOTES).to_dict("records"),
         "flags": {each["volunteer_id"]: each["flag"] for each in flagged},
         "decisions": store.rows(

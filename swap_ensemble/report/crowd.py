@@ -63,7 +63,7 @@ def answer_shares(votes: pd.DataFrame, subjects: pd.DataFrame) -> pd.DataFrame:
     """
     side = subjects["gold"].astype(float)
     if not _has_both_golds(subjects):
-        side = side.fillna((subjects["score"] > 0.5).astype(float))
+        side = side.fillna((subjects["lens_like"] > 0.5).astype(float))
     sides = np.asarray(look_up(side.set_axis(subjects["subject_id"]), votes["subject_id"]))
     yes = [votes[sides == each].groupby("volunteer_id")["vote"].mean() for each in (0, 1)]
     return pd.DataFrame({"yes_to_lenses": yes[1], "no_to_others": 1 - yes[0]})

@@ -14,15 +14,28 @@ from swap_ensemble import __version__
 from swap_ensemble.report.wording import (
     counted,
     duration,
+    expected,
     flag_meaning,
     moment,
     number,
     percent,
     precise,
+    score_meaning,
     whole,
 )
 
-_FORMATS = (percent, whole, counted, number, precise, duration, moment, flag_meaning)
+_FORMATS = (
+    percent,
+    whole,
+    counted,
+    number,
+    precise,
+    duration,
+    moment,
+    flag_meaning,
+    expected,
+    score_meaning,
+)
 
 
 def render_page(template: str, drawings: Mapping[str, str] | None = None, **context: Any) -> str:

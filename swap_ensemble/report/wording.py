@@ -80,6 +80,33 @@ def flag_meaning(flag: str) -> str:
     return FLAGS[flag]
 
 
+def counts_lenses(summary: Mapping[str, Any]) -> bool:
+    """Whether a campaign can tell lenses from look-alikes. Older state files lack the key."""
+    return summary.get("score_counts") == "lenses"
+
+
+def score_meaning(summary: Mapping[str, Any]) -> str:
+    """What a campaign's scores are the chance of."""
+    if counts_lenses(summary):
+        return "A score is the chance of a real lens, with look-alikes allowed for."
+    return (
+        "A score is the chance of what the crowd takes for a lens, look-alikes included. "
+        "Experts' grades (--grades) make it the chance of a real one."
+    )
+
+
+def expected(summary: Mapping[str, Any]) -> tuple[str, dict[str, str]]:
+    """What a campaign's expected numbers count, and each of them by the subjects' fate."""
+    figures = {}
+    for fate in ("found", "lost", "undecided", "unseen"):
+        value = summary.get(f"expected_lenses_{fate}")
+        if (
+            value := summary.get(f"expected_lens_like_{fate}") if value is None else value
+        ) is not None:
+            figures[fate] = number(value, ",.0f" if value >= 10 else ".1f")
+    return "lenses" if counts_lenses(summary) else "lenses and look-alikes", figures
+
+
 def ban_advice(flagged: Iterable[Mapping[str, Any]], state: Path) -> list[tuple[str, str]]:
     """Advice on these volunteers of a live campaign, each piece with a command to paste."""
     advice = {
