@@ -27,9 +27,6 @@ SubjectsOption = Annotated[
     Path | None,
     typer.Option("--subjects", metavar="EXPORT", help="A subject export: golds, ids and images."),
 ]
-WorkflowOption = Annotated[
-    int | None, typer.Option("--workflow", metavar="ID", help="The workflow, if there are several.")
-]
 WorkflowsOption = Annotated[
     list[int] | None,
     typer.Option("--workflow", metavar="ID", help="A workflow to count. May be repeated."),
