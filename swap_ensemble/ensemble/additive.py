@@ -21,7 +21,7 @@ N_CURVED = 12
 """Classifiers beyond the strongest dozen get straight lines, and share one line's prior."""
 MIN_SLOPE = 0.005
 """Curves are strictly monotone, so that they add no ties."""
-FALLING = 1.5
+FALLING = 1.0
 """A curve falls only if its straight-line slope is this many errors below 0. A weak network
 then serves to subtract the noise that it shares with a strong one."""
 INTERCEPT_SD, GAP_SD, SLOPE_SD = 30.0, 3.0, 1.5  # wide: a strong network's slope is 2 or 3
@@ -29,7 +29,7 @@ STEEPENING = 0.45
 """The expected rise in ln(slope) per unit of z, since ranks squeeze a classifier's top scores
 together. Tuned on scripts/benchmarks/truthful, where 0.3 to 0.6 do as well."""
 STEEPENING_REACH = (-2.5, 2.0)  # in z, from the median lens
-ROUGH = 0.3
+ROUGH = 0.5
 """The roughness that we expect of a curve, as a share of its slope."""
 MAX_ROUGHNESS = 10.0
 """Without a limit, a classifier that makes no mistake would get ever steeper."""
@@ -85,8 +85,10 @@ class Additive:
         """The model and its covariance. ``spans`` holds each classifier's lowest and highest z."""
         fixed = 1 + len(spans)
         curved = np.argsort(np.argsort(-np.abs(line[fixed:]), kind="stable")) < N_CURVED
+        # Segments go where subjects are in doubt, by about sqrt(p (1 - p)).
+        doubt = rows.weight * np.exp(-np.abs(linear_log_odds(rows.z, line)).clip(0, 60) / 2)
         breaks = [
-            _breaks(z, rows, span) if is_curved else np.unique(span)
+            _breaks(z, doubt, span) if is_curved else np.unique(span)
             for z, span, is_curved in zip(rows.z, spans, curved, strict=True)
         ]
         design, parts = spline_design(rows.z, breaks), _parts(breaks)
@@ -144,15 +146,13 @@ def _parts(breaks: list[Floats]) -> list[slice]:
     return [slice(end - size, end) for end, size in zip(ends, _sizes(breaks), strict=True)]
 
 
-def _breaks(z: Floats, rows: Labelled, span: Floats) -> Floats:
-    """Quantiles of an even mix of lenses and non-lenses, so that both get segments."""
+def _breaks(z: Floats, weight: Floats, span: Floats) -> Floats:
+    """Quantiles of ``z``, by ``weight``."""
     seen = ~np.isnan(z)
     if not seen.any():
         return np.unique(span)
-    kind, weight = rows.truth[seen].astype(np.int64), rows.weight[seen]
-    mix = weight / np.bincount(kind, weight)[kind]
     levels = np.arange(1, N_SEGMENTS) / N_SEGMENTS
-    inner = np.quantile(z[seen], levels, weights=mix, method="inverted_cdf")
+    inner = np.quantile(z[seen], levels, weights=weight[seen], method="inverted_cdf")
     return np.unique(np.append(span, inner))
 
 

@@ -14,6 +14,7 @@ from swap_ensemble.config.ensemble import EnsembleConfig
 from swap_ensemble.ensemble.counts import Count, CountErrors
 from swap_ensemble.ensemble.lookup import BLOCK, stored_array
 from swap_ensemble.ensemble.product import Product
+from swap_ensemble.ensemble.ranker import Ranker
 from swap_ensemble.ensemble.sample import Sample, as_table, columns_of, truth_of
 from swap_ensemble.ensemble.scale import range_of
 from swap_ensemble.ensemble.stack import Stack
@@ -22,8 +23,8 @@ from swap_ensemble.errors import InputError
 from swap_ensemble.metrics import Curve
 
 FORMAT = 2
-Method = Product | Stack
-METHODS: dict[str, type[Method]] = {"product": Product, "stack": Stack}
+Method = Product | Stack | Ranker
+METHODS: dict[str, type[Method]] = {"product": Product, "stack": Stack, "ranker": Ranker}
 
 
 class Ensemble:

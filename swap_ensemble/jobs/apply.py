@@ -32,7 +32,7 @@ COLUMNS = ("subject_id", "prob", "log_odds", "rank")
 class Applied:
     report: JoinReport
     expected_lenses: Count | None
-    """None under Equation 1, whose probabilities do not add up to a count."""
+    """Only the stack's: Equation 1 overstates it, and a campaign's may count look-alikes."""
 
 
 def apply(
@@ -72,7 +72,7 @@ def apply(
             check=lambda total: scale.require_same_scale(total[:, : len(names)], ranges, names),
         )
     lenses = count(total[:, len(names) :], model.count_errors_)
-    return Applied(report, None if model.method == "product" else lenses)
+    return Applied(report, lenses if model.method == "stack" else None)
 
 
 def _words(names: Sequence[str], columns: Sequence[str] | None) -> dict[str, str]:

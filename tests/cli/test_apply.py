@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from swap_ensemble import Config, Ensemble
+from swap_ensemble import Campaign, Config, Ensemble
 from swap_ensemble.catalogue import pieces
 from swap_ensemble.inputs.models import write_model
 from swap_ensemble.jobs import apply as job
@@ -114,6 +114,19 @@ def test_a_column_of_numbers_in_one_file_and_text_in_another_is_carried_as_text(
     write_table(table[1000:].assign(field="south"), Path("tiles/1.parquet"))
 
     assert set(apply("stack.json tiles --keep field")["field"]) == {"7", "south"}
+
+
+def test_a_campaigns_ranker_runs_on_scores_and_a_table_of_features(apply, table):
+    subjects = table.set_index("subject_id")
+    scores, features = subjects[["a", "b"]], subjects[["RA"]].set_axis(["f0"], axis=1)
+    ranker = Campaign(Config(), scores=scores[:500], features=features[:500]).ranker()
+    write_model(ranker, "ranker.json")
+    features.to_parquet("features.parquet")
+
+    ranked = apply("ranker.json wide.csv features.parquet").set_index("subject_id")
+
+    expected = ranker.decision_function(scores.join(features))
+    np.testing.assert_allclose(ranked["log_odds"][subjects.index], expected, rtol=1e-9)
 
 
 def test_a_refused_run_leaves_the_folder_as_it_was(apply, table, monkeypatch):
