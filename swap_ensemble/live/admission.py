@@ -27,7 +27,7 @@ class Admissions:
         """The test subjects that may be queued."""
         if self._pooled is None:
             self._pooled = self._ids("id FROM subjects WHERE pooled")
-        return self._pooled.intersection(replay.admitted)
+        return self._pooled.intersection(replay.register.admitted)
 
     def log_moves(self, replay: Replay) -> None:
         """Log the pool's changes, unless more are on their way."""
@@ -35,7 +35,7 @@ class Admissions:
         filling = self._n_moves > n_before or is_running(self._store.path, "upload")
         if not self._n_moves:
             return
-        n_waiting = replay.has_pool and replay.campaign.summary()["subjects_waiting"]
+        n_waiting = replay.register.has_pool and replay.campaign.summary()["subjects_waiting"]
         if filling and self._n_moves < NOTABLE_GROWTH * n_waiting:
             return
         moved = f"id FROM subjects WHERE id IN (SELECT subject_id {MOVES}) AND"
@@ -48,7 +48,7 @@ class Admissions:
             for ids, at_start in ((early, True), (late, False)):
                 if len(ids):
                     changes.record(self._store, [changes.pooling("pool", ids)], at_start=at_start)
-            if len(leaving := unseen.intersection(replay.admitted)):
+            if len(leaving := unseen.intersection(replay.register.admitted)):
                 changes.record(self._store, [changes.pooling("withdrawal", leaving)])
             self._store.write(  # One that has moved again meanwhile stays.
                 f"DELETE {MOVES} WHERE subject_id {IN_LIST} "
@@ -67,10 +67,10 @@ def _joining(replay: Replay, joined: pd.Index, voted: Ints) -> tuple[pd.Index, p
 
     The first pool takes in whatever has votes, which would otherwise lose its prior.
     """
-    if not replay.has_pool:
+    if not replay.register.has_pool:
         seen = pd.Index(replay.objects.subjects(voted)[1] if len(joined) else joined)
-        return joined.union(seen[~replay.is_gold(seen.to_numpy())]), joined[:0]
-    new = joined.difference(replay.admitted)
+        return joined.union(seen[~replay.register.is_gold(seen.to_numpy())]), joined[:0]
+    new = joined.difference(replay.register.admitted)
     keys = pd.Index(replay.objects.keys(new.to_numpy()))
-    early = keys.isin(voted) & ~keys.isin(replay.objects.keys(replay.admitted.to_numpy()))
+    early = keys.isin(voted) & ~keys.isin(replay.objects.keys(replay.register.admitted.to_numpy()))
     return new[early], new[~early]

@@ -73,7 +73,7 @@ def standing(store: Store, proposed: Sequence[Change] = ()) -> Standing:
         table[likely].sort_values("log_odds", ascending=False)["retired_as"],
         replay.retired(),
         replay.campaign.summary()["subjects_waiting"],
-        len(replay.unmatched()),
+        len(replay.register.unmatched()),
     )
 
 

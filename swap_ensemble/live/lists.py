@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from swap_ensemble.arrays import Bools, Ints
+from swap_ensemble.arrays import Ints
 from swap_ensemble.ids import ids_like, kind_of_matches
 from swap_ensemble.live.objects import INTEGERS, SIGN, Objects, codes
 from swap_ensemble.live.store.changes import FRAMES, Change
@@ -44,10 +44,8 @@ class ListedTable:
         for matched, named in zip(self._matched, (subject_ids | SIGN, object_codes), strict=True):
             rows = self._rows(named)
             matched[rows[rows >= 0]] = True
-        self._kind = kind_of_matches(*map(np.count_nonzero, self._matched), self._order.size)
-
-    def holds(self, object_codes: Ints) -> Bools:
-        return self._rows(object_codes) >= 0
+        as_subjects, as_objects = (int(np.count_nonzero(each)) for each in self._matched)
+        self._kind = kind_of_matches(as_subjects, as_objects, self._order.size)
 
     def rows(self, subject_ids: Ints, object_codes: Ints) -> Ints:
         """Each subject's row, or -1."""
@@ -63,15 +61,14 @@ class ListedTable:
 
     def whole(self, objects: Objects) -> pd.DataFrame:
         """Every row, by key, whether or not its subject has been seen."""
-        table = read_table(self._store, self._table)
+        table = self.read()
         if self.by_object:
             return _by_key(table, codes(table.index))
         table = by_subject_id(table)
         return _by_key(table, objects.keys(table.index.to_numpy()))
 
-    def read(self, rows: Ints | None = None) -> pd.DataFrame:
-        table = read_table(self._store, self._table)
-        return table if rows is None else table.iloc[rows]
+    def read(self) -> pd.DataFrame:
+        return read_table(self._store, self._table)
 
     def _rows(self, named: Ints) -> Ints:
         if not self._sorted.size:

@@ -69,7 +69,6 @@ def review(
         "spent": spent,
         "queue": len(queued),
         "pooled": len(pool),
-        "priors": len(pool),  # PENDING
         "last_change": last_change,
         "subjects_waiting": summary["subjects_waiting"] - n_unseen_in_queue,
         "fingerprint": fingerprint(named),
@@ -117,10 +116,10 @@ def _problems(replay: Replay, volunteers: pd.DataFrame, *, any_known: bool) -> l
             "Upload those subjects, or give their key with `add --key`. If the ids are wrong, "
             f"run `undo {table.change.id}`, and list them by object id or Zooniverse subject id.",
         )
-        for table in replay.unmatched()
+        for table in replay.register.unmatched()
         if any_known and table.name != "golds"
     ]
-    if n_unlisted := replay.unlisted():
+    if n_unlisted := replay.register.n_unlisted:
         what = f"{n_unlisted:,} subjects of the pool are in no list, so they rank as average ones."
         found.append(
             Problem(what, "Give their list with `swap-ensemble add --priors` or --scores.")

@@ -32,10 +32,6 @@ class Scorer:
         """The place in the log up to which every decision is stored."""
 
     @property
-    def campaign(self) -> Any:  # PENDING: the dashboard moves to story()
-        return self.refresh().campaign
-
-    @property
     def stale(self) -> bool:
         """Whether the stored decisions may be about to be overturned."""
         with self.lock:

@@ -103,7 +103,7 @@ def record(store: Store, changes: Sequence[Change], *, at_start: bool = False) -
         stored = placed(store, saved, at_start=at_start)
         store.write(
             f"INSERT INTO changes ({', '.join(Change._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            [c._replace(value=json.dumps(c.value), tables=json.dumps(c.tables)) for c in stored],
+            [(*c[:2], json.dumps(c.value), json.dumps(c.tables), *c[4:]) for c in stored],
         )
     return stored
 
@@ -124,10 +124,7 @@ def last_id(store: Store) -> int:
 def read(store: Store, after: int = 0) -> list[Change]:
     """The changes numbered above ``after``, in the order made."""
     rows = store.rows(f"SELECT {', '.join(Change._fields)} FROM changes WHERE id > ?", after)
-    changes = map(Change._make, rows)
-    return [
-        c._replace(value=json.loads(c.value), tables=json.loads(str(c.tables))) for c in changes
-    ]
+    return [Change._make((*row[:2], *map(json.loads, row[2:4]), *row[4:])) for row in rows]
 
 
 def undone(changes: Sequence[Change]) -> dict[int, int]:

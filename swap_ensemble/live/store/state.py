@@ -83,8 +83,6 @@ def read_state(
     if pools:  # No other subject could be queued.
         pool = pools[0].append(pools[1:])
         inputs = {name: table[table.index.isin(pool)] for name, table in inputs.items()}
-    if not hasattr(Campaign, "add_subjects"):  # PENDING
-        inputs.pop("sample", None)
     return reading, inputs | {
         "config": config,
         "golds": reading.golds,
