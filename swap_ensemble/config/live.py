@@ -13,5 +13,6 @@ class LiveConfig(Section):
 
     max_body_bytes: Annotated[int, Field(ge=1024, le=2**26)] = 2**20
     """The largest request that is accepted."""
-    review_seconds: Seconds = 10.0
-    """How often the queue, the candidates, the schedule and the dashboard are worked out."""
+    review_seconds: Seconds = 2.0
+    """How often the queue, the candidates, the schedule and the dashboard are worked out.
+    A large campaign waits longer, so as to spend at most a tenth of its time on this."""

@@ -150,15 +150,18 @@ def _look_up(
     store: Store, logins: Sequence[str], exports: Sequence[Path], config: str | None
 ) -> dict[str, str]:
     """The state file holds no logins. Zooniverse is asked only for a campaign that uses it."""
+    service = store.note("service", {})
     if exports:
         known = read_votes(exports, recall_config(store)).logins
         ids = {} if known is None else {str(name).lower(): key for key, name in known.items()}
         found = {login: ids.get(login.lower()) for login in logins}
-    elif config or store.note("service", {}).get("linked"):
+    elif config or service.get("linked"):
         from swap_ensemble.zooniverse.api import find_user
         from swap_ensemble.zooniverse.session import Session
 
         session = Session(Config.load(config).zooniverse)
+        if not config and service.get("endpoint") not in (None, session.endpoint):
+            raise InputError(f"The campaign runs on {service['endpoint']}. Add its --config.")
         found = {login: find_user(session, login) for login in logins}
     else:
         found = {}

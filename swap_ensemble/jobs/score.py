@@ -52,14 +52,15 @@ def load_campaign(
     sources: dict[str, Any] = {"subjects": _path(subjects), "golds": _path(golds)}
     sources["hard_sims"] = _path(hard_sims)
     if _is_state(paths):
-        from swap_ensemble.live.store.state import read_lived, read_state
+        from swap_ensemble.live.recorded import read_lived, read_state
 
         if keys:
             raise InputError("A state file holds its own keys. Add one with `add --key`.")
         changes = (paths[1:], config, scores, budget, banned, *tables.values(), *sources.values())
         if not any(changes):
             progress("Replaying the state file")
-            return read_lived(paths[0])
+            if lived := read_lived(paths[0]):
+                return lived
         reading, inputs = read_state(paths, config, **sources)
     else:
         keys += keys_beside([tables["priors"], *_paths(scores)])

@@ -30,7 +30,7 @@ class Ruling(NamedTuple):
 
 
 class Replay:
-    """Follows the log. ``campaign`` knows objects by their keys, and the methods here by subject."""
+    """Follows the log. ``campaign`` knows objects by key, and the methods here by subject."""
 
     def __init__(
         self, store: Store, proposed: Sequence[Change] = (), kind: type[Campaign] = Campaign

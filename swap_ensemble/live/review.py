@@ -34,7 +34,6 @@ class Plan(NamedTuple):
     """``score``, ``log_odds`` and ``n_votes`` of each test subject that has votes."""
     shown: list[int]
     """The subjects on the dashboard."""
-    fingerprint: str
 
 
 def review(
@@ -86,7 +85,6 @@ def review(
         training_chances=chances,
         scores=scores,
         shown=top.index.tolist(),
-        fingerprint=digest["fingerprint"],
     )
     return plan, digest, problems
 

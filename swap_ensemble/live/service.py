@@ -14,14 +14,17 @@ from swap_ensemble.live.intake import Intake
 from swap_ensemble.live.lag import lags
 from swap_ensemble.live.link import platform_workers
 from swap_ensemble.live.metrics import Metrics
+from swap_ensemble.live.polling import fetch_subjects
 from swap_ensemble.live.review import Plan, missing_key, review
 from swap_ensemble.live.scorer import Scorer
 from swap_ensemble.live.store.file import Store, StoreError
 from swap_ensemble.live.store.log import drop_unsound_blocks, pack
 from swap_ensemble.live.store.problems import forget_problems, set_problems
 from swap_ensemble.live.store.status import read_status
+from swap_ensemble.live.store.subjects import find
 from swap_ensemble.live.worker import Worker
 from swap_ensemble.zooniverse.api import Zooniverse
+from swap_ensemble.zooniverse.session import PlatformError
 
 SCORE_SECONDS, CACHE_SECONDS, HEARTBEAT_SECONDS = 0.1, 1.0, 5.0
 STOP_SECONDS, LOG_SECONDS = 5.0, 600.0
@@ -56,7 +59,7 @@ class Service:
         self._logged_at = -LOG_SECONDS
         self.workers = [
             Worker("score", self.score, seconds=SCORE_SECONDS),
-            Worker("review", self.review, seconds=config.live.review_seconds, rest=5),
+            Worker("review", self.review, seconds=config.live.review_seconds, rest=9),
             Worker("cache", self.cache, seconds=CACHE_SECONDS),
             Worker("heartbeat", self._beat, seconds=HEARTBEAT_SECONDS),
         ]
@@ -64,7 +67,7 @@ class Service:
         if api:
             self._link(api)
         if config.zooniverse.sqs_queue:
-            self._listen(config.zooniverse.sqs_queue)
+            self._listen(config.zooniverse.sqs_queue, api)
 
     def __enter__(self) -> Self:
         for worker in self.workers:
@@ -139,6 +142,7 @@ class Service:
             **self.metrics.heartbeat(),
             "review_seconds": self.config.live.review_seconds,
             "linked": bool(settings.project),
+            "endpoint": settings.endpoint,
             "writing": settings.write,
             "errors": self.errors(),
         }
@@ -155,13 +159,21 @@ class Service:
             may_retire=lambda: not self.scorer.stale,
         )
 
-    def _listen(self, url: str) -> None:
+    def _listen(self, url: str, api: Zooniverse | None) -> None:
         from swap_ensemble.zooniverse.sqs import SqsQueue
 
         queue = SqsQueue(url, timeout=self.config.zooniverse.timeout_seconds)
 
+        def save(bodies: Sequence[bytes]) -> None:
+            messages = self.intake.read(bodies, "sqs")
+            if api:  # Metadata that came after a subject's first vote would cause a replay.
+                bare = {each.classification.subject_id for each in messages if not each.subject}
+                with suppress(PlatformError):
+                    fetch_subjects(api, self.intake, bare.difference(find(self.store, bare)))
+            self.intake.add(messages, "sqs")
+
         def consume() -> bool:
-            queue.consume(lambda bodies: self.intake.receive(bodies, "sqs"))
+            queue.consume(save)
             return True
 
         self.workers.append(Worker("sqs", consume, seconds=self.config.zooniverse.poll_seconds))

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.knowledge import Knowledge
+from swap_ensemble.live.recorded import read_lived
 from swap_ensemble.live.replay import Replay
 from swap_ensemble.live.store import changes, parts
 from swap_ensemble.live.store.changes import Change
 from swap_ensemble.live.store.problems import read_problems
-from swap_ensemble.live.store.state import read_lived
 from tests.live.helpers import DUD, MARK, PLAIN, SIM, Harness, posted, shows
 
 OWN_PRIORS = {"crowd": {"prior": None}}
@@ -83,6 +83,13 @@ def test_a_login_is_looked_up_in_an_export(live, run, tmp_path):
     assert "Ban 7" in run("ban", "vera", "--export", export).stdout
     assert live.subjects().loc[501, "n_votes"] == 1
     assert b"Vera" not in live.path.read_bytes()
+
+
+def test_a_login_is_looked_up_on_zooniverse(live, run, site):
+    live.start({"zooniverse": {"project": 10}}).vote(501, 7, 8)
+    live.step("heartbeat")
+    assert "Ban 7" in run("ban", "Volunteer-7").stdout
+    assert "Unban 7" in run("unban", "volunteer-7").stdout
 
 
 @pytest.mark.parametrize(

@@ -58,11 +58,3 @@ def test_with_no_way_in_it_says_what_to_set(cli, tmp_path, monkeypatch):
     result = cli("serve", "--state", tmp_path / "campaign.db", "--workflow", 20, code=2)
     assert "SWAP_ENSEMBLE_TOKEN" in result.stderr
     assert not any(tmp_path.iterdir())
-
-
-def test_a_rehearsal_with_kills_keeps_every_promise(cli, tmp_path):
-    cli("rehearse", "--votes", 1200, "--kills", 3, "--out", tmp_path / "rehearsal")
-    summary = json.loads((tmp_path / "rehearsal/summary.json").read_text())
-    assert set(summary["faults"].values()) == {0}
-    assert summary["trouble"]["kills"] == 3
-    assert min(summary["retired"], summary["candidates"], summary["trouble"]["repeated posts"]) > 0

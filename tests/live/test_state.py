@@ -71,7 +71,7 @@ def test_an_export_and_the_stream_overlap_without_double_counting(live, survey, 
     live.post(*messages[1000:])
     assert count_votes(live.store) == len(messages)
     assert live.store.note("polled_to") == messages[200]["id"]
-    assert tables(live.path) == tables(export)
+    assert tables(live.path, "--workflow", 20) == tables(export)
 
 
 def test_a_plain_table_cannot_start_a_campaign(live, tmp_path):

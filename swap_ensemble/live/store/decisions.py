@@ -145,9 +145,3 @@ def mark(store: Store, ids: Sequence[int], state: str, *, next_try: float = 0) -
 def postpone(store: Store, next_tries: Sequence[tuple[float, int]]) -> None:
     """Note a fruitless check of each decision id, and when to try again."""
     store.write("UPDATE decisions SET checks = checks + 1, next_try = ? WHERE id = ?", next_tries)
-
-
-def unsettled(store: Store) -> set[int]:
-    """The subjects whose retirement is not yet confirmed."""
-    query = f"SELECT subject_id FROM decisions WHERE {OPEN} AND action = 'retire'"
-    return {subject_id for (subject_id,) in store.rows(query)}

@@ -49,9 +49,14 @@ class _BySubject(Campaign):
         return self.objects.named(super().history(keys, results))
 
 
-def read_lived(path: Path) -> tuple[Campaign, Reading]:
-    """The service's own campaign: votes in order of arrival, and each change at its place."""
+def read_lived(path: Path) -> tuple[Campaign, Reading] | None:
+    """The service's own campaign: votes in order of arrival, and each change at its place.
+
+    None for a file of format 1, whose scores have always been those of ``read_state``.
+    """
     with Store(path) as store, store.transaction(write=False):
+        if store.version == 1:
+            return None
         reading, _ = _read(store, path, recall_config(store))
         replay = Replay(store, kind=_BySubject)
     assert isinstance(replay.campaign, _BySubject)
