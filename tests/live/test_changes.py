@@ -88,8 +88,8 @@ def test_a_login_is_looked_up_in_an_export(live, run, tmp_path):
 def test_a_login_is_looked_up_on_zooniverse(live, run, site):
     live.start({"zooniverse": {"project": 10}}).vote(501, 7, 8)
     live.step("heartbeat")
-    assert "Ban 7" in run("ban", "Volunteer-7").stdout
-    assert "Unban 7" in run("unban", "volunteer-7").stdout
+    assert "Ban 7" in run("ban", "Volunteer7").stdout
+    assert "Unban 7" in run("unban", "volunteer7").stdout
 
 
 @pytest.mark.parametrize(
