@@ -22,6 +22,7 @@ PLAIN = {
     "crowd": {"model": "online", "prior": 0.5},
     "retirement": {"rule": "thresholds", "reject_below": 0.1},
 }
+OWN_PRIORS = {"crowd": {"prior": None}, "queue": {"random_share": 0.0}}
 
 
 def posted(number, subject=501, user=7, value=(), metadata=None, **changes):

@@ -16,9 +16,8 @@ from swap_ensemble.live.replay import Replay
 from swap_ensemble.live.store import changes, parts
 from swap_ensemble.live.store.changes import Change
 from swap_ensemble.live.store.problems import read_problems
-from tests.live.helpers import DUD, MARK, PLAIN, SIM, Harness, posted, shows
+from tests.live.helpers import DUD, MARK, OWN_PRIORS, PLAIN, SIM, Harness, posted, shows
 
-OWN_PRIORS = {"crowd": {"prior": None}}
 SMALL_QUEUE = {"queue": {"size": 3, "min_size": 1, "random_share": 0.0}}
 
 
@@ -186,7 +185,7 @@ def test_an_unattended_restart_overturns_no_command(live, run):
 
 
 def test_a_larger_budget_fills_a_spent_queue_without_a_replay(live, run, replays):
-    live.start(SMALL_QUEUE, budget=2).pool({501: "a", 502: "b"})
+    live.start(PLAIN, SMALL_QUEUE, budget=2).pool({501: "a", 502: "b"})
     live.vote(501, 1, 2, yes=True, metadata=shows("a"))
     assert (queue(live), live.service.plan.spent) == (set(), True)
     replays.clear()

@@ -7,9 +7,7 @@ import pytest
 
 from swap_ensemble.ids import MOST_SUBJECTS_PER_OBJECT
 from swap_ensemble.live.diagnosis import problems
-from tests.live.helpers import PLAIN, SIM, shows
-
-OWN_PRIORS = {"crowd": {"prior": None}}
+from tests.live.helpers import OWN_PRIORS, PLAIN, SIM, shows
 
 
 def priors(by_id):
