@@ -50,13 +50,12 @@ def serve(state: Path, sources: Sources, *, host: str, port: int, confirm: bool 
             signal.signal(stop, lambda *_: sys.exit(0))
         listener = stack.enter_context(_bind(host, port))
         store = stack.enter_context(Store(state, "write"))
-        setup = _read_setup(sources, given, given or recall_config(store))
+        config = given or recall_config(store)
         with store.transaction():
-            config = open_campaign(store, workflow, setup, confirm=confirm)
+            config = open_campaign(store, workflow, _setup(sources, given, config), confirm=confirm)
             api = connect(config) if config.zooniverse.project else None
         if sources.exports:
             import_exports(store, config, sources.exports)
-        del setup
         service = Service(store, stack.enter_context(Store(state)), config, api)
         stack.callback(log.info, "Stopped")
         stack.enter_context(service)
@@ -65,7 +64,7 @@ def serve(state: Path, sources: Sources, *, host: str, port: int, confirm: bool 
         listen(create_app(service, secrets), listener)
 
 
-def _read_setup(sources: Sources, given: Config | None, config: Config) -> Setup:
+def _setup(sources: Sources, given: Config | None, config: Config) -> Setup:
     banned = None
     if sources.banned:
         ids = read_table(sources.banned, require=["volunteer_id"])["volunteer_id"]

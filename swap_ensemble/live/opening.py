@@ -42,16 +42,18 @@ def open_campaign(
         before = recall_config(store)
         config = fix_workflow(store, workflow, setup.config or before)
         new = _unlike_last_time(store, [*_settings(store, config), *_flags(setup)])
+        del setup  # Its tables are read back from the store, and may be too large to hold twice.
         had_votes = count_votes(store)
-        standing = changing.standing_now(store) if new and had_votes else None
         changing.require_same_features(store, new)
-        recorded = changes.record(store, new)
+        new = changes.with_tables_saved(store, new)
+        standing = changing.standing_now(store) if new and had_votes else None
+        new = changes.record(store, new)
         store.set_note("config", _remembered(config))
         _read_again(store, before, config, had_votes)
         if standing or any(change.kind == "list" for change in new):  # This tries the tables too.
             after = changing.standing(store)
             changing.require_consent(changing.Effect(standing or after, after), confirm=confirm)
-    for change in recorded:
+    for change in new:
         log.info("Change %d: %s", change.id, change.summary)
     return config
 

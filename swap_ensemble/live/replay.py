@@ -53,12 +53,14 @@ class Replay:
         self.register = Register(store, standing, roles)
         self.objects, golds = self.register.objects, self.register.first_golds
         del roles
+        pa.default_memory_pool().release_unused()
 
         acting = [each for each in standing if each.kind in ("list", "pool", "budget")]
         acting.sort(key=lambda change: (change.position, change.id))
         first = [change for change in acting if not change.position]
         given = merged(self.register.offers(first))
         grades = given.pop("grades", None)
+        pa.default_memory_pool().release_unused()
         self.campaign = kind(
             config,
             **given,

@@ -16,7 +16,7 @@ from swap_ensemble.config import Config
 from swap_ensemble.inputs.knowledge import Knowledge
 from swap_ensemble.live.store.file import Store
 from swap_ensemble.live.store.log import last_position
-from swap_ensemble.live.store.parts import save_table
+from swap_ensemble.live.store.parts import read_table, save_table
 from swap_ensemble.live.store.subjects import add_key
 
 Kind = Literal[
@@ -93,19 +93,25 @@ def pooling(kind: Literal["pool", "withdrawal"], subject_ids: Sequence[int] | pd
 
 def record(store: Store, changes: Sequence[Change], *, at_start: bool = False) -> list[Change]:
     """Append ``changes``, all or none, at the log's end or ``at_start``. Returns them as stored."""
-    saved = [
-        change._replace(tables={name: save_table(store, t) for name, t in change.tables.items()})
-        for change in changes
-    ]
+    saved = with_tables_saved(store, changes)
     with store.transaction():
         for key in (change.tables["key"] for change in changes if change.kind == "key"):
-            add_key(store, key)
+            add_key(store, read_table(store, key))
         stored = placed(store, saved, at_start=at_start)
         store.write(
             f"INSERT INTO changes ({', '.join(Change._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             [(*c[:2], json.dumps(c.value), json.dumps(c.tables), *c[4:]) for c in stored],
         )
     return stored
+
+
+def with_tables_saved(store: Store, changes: Sequence[Change]) -> list[Change]:
+    """``changes`` with a digest in the place of each table. That alone changes nothing."""
+
+    def saved(table: pd.DataFrame | str) -> str:
+        return table if isinstance(table, str) else save_table(store, table)
+
+    return [c._replace(tables={name: saved(t) for name, t in c.tables.items()}) for c in changes]
 
 
 def placed(store: Store, changes: Sequence[Change], *, at_start: bool = False) -> list[Change]:

@@ -14,6 +14,7 @@ from swap_ensemble.errors import InputError, SwapEnsembleError
 
 FORMAT_VERSION = 2
 SCHEMA = Path(__file__).with_name("schema.sql")
+CACHE_KIB = {"write": 65_536, "read": 8192}  # A reader mostly passes over its pages once.
 FULL_BYTES = 2**20  # with less free, SQLite may fail even to open a file
 APPLICATION_ID = int.from_bytes(b"SWAP")
 IN_LIST = "IN (SELECT value FROM json_each(?))"
@@ -75,7 +76,7 @@ class Store:
 
             migrate(self, in_place=mode == "write")
         db.execute(f"PRAGMA query_only = {mode == 'read'}")
-        db.execute("PRAGMA cache_size = -65536")
+        db.execute(f"PRAGMA cache_size = -{CACHE_KIB[mode]}")
         db.execute(f"PRAGMA journal_size_limit = {2**26}")
 
     @property
@@ -139,6 +140,8 @@ class Store:
         try:
             with self._lock, closing(sqlite3.connect(target)) as copy:
                 self._db.backup(copy)
+                with copy:  # A restored service must list the platform's sets afresh.
+                    copy.execute("DELETE FROM notes WHERE name GLOB 'members_of_*'")
                 copy.execute("PRAGMA journal_mode = DELETE")  # Readable on a read-only disk too.
         except sqlite3.Error as error:
             raise _explained(error, self.path, written=target) from error

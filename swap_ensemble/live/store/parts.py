@@ -3,6 +3,7 @@
 import hashlib
 import zlib
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ import pyarrow.parquet as pq
 from swap_ensemble.arrays import Ints
 from swap_ensemble.live.store.file import Store, damaged
 
-PART_ROWS = 32_768  # 8 MiB at 64 features, so that no write keeps a vote waiting for long
+PART_ROWS = 16_384  # 4 MiB at 64 features, so that no write keeps a vote waiting for long
 ID_COLUMN = "#id"
 CHECKSUM_BYTES = 4
 
@@ -62,17 +63,26 @@ def read_table(store: Store, table: pd.DataFrame | str, rows: Ints | None = None
     """A table, or some of its ``rows``, which must ascend. Only their parts are read."""
     if not isinstance(table, str):
         return table if rows is None or len(rows) == len(table) else table.iloc[rows]
-    if rows is None:
-        parts = [_part(store, table, number) for number in _numbers(store, table)]
-    else:
-        numbers, within = np.divmod(rows, PART_ROWS)
-        parts = [
-            _part(store, table, number).take(within[numbers == number])
-            for number in np.unique(numbers).tolist() or [0]
-        ]
-    whole = pa.concat_tables(parts)
-    del parts
-    return whole.to_pandas(self_destruct=True, use_threads=False).set_index(ID_COLUMN)
+    rows = np.arange(len(read_ids(store, table))) if rows is None else rows
+    numbers, starts = np.unique(rows // PART_ROWS, return_index=True)
+    parts = (
+        _part(store, table, number).take(wanted % PART_ROWS).to_pandas(use_threads=False)
+        for number, wanted in zip(numbers.tolist() or [0], np.split(rows, starts[1:]), strict=True)
+    )
+    return _joined((part.set_index(ID_COLUMN) for part in parts), len(rows))
+
+
+def _joined(parts: Iterator[pd.DataFrame], n_rows: int) -> pd.DataFrame:
+    """Features fill one array as they come, since two copies of them may not fit in memory."""
+    first = next(parts)
+    if {*first.dtypes} != {np.dtype(np.float32)}:
+        return pd.concat([first, *parts])
+    values, ids, start = np.empty((n_rows, first.shape[1]), np.float32), [], 0
+    for part in chain([first], parts):
+        values[start : start + len(part)] = part.to_numpy()
+        ids.append(part.index)
+        start += len(part)
+    return pd.DataFrame(values, ids[0].append(ids[1:]), first.columns, copy=False)
 
 
 def verify_tables(store: Store) -> None:

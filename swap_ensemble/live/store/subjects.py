@@ -60,6 +60,7 @@ class Subject(NamedTuple):
 
 COLUMNS = ", ".join(Subject._fields)
 VALUES = ", ".join(f"?{number}" for number, _ in enumerate(Subject._fields, 1))
+ROLES_PAGE = 65_536
 NEWEST = 10_000  # subjects that a check looks at, if it runs at every review
 PAGE = 200  # subjects read at once; each may have a megabyte of metadata
 
@@ -146,13 +147,14 @@ def roles(store: Store, after: int = 0) -> tuple[pa.Table, int]:
     """The subjects in the order first seen, and the last position. ``after`` is an earlier one."""
     # A JSON list for each column is several times faster to fetch than a tuple for each row.
     lists = ", ".join(f"json_group_array({name})" for name in ROLES.names)
-    ((last, *columns),) = store.rows(
-        f"SELECT coalesce(max(position), ?1), {lists} FROM subjects WHERE position > ?1", after
-    )
-    arrays = [
-        pa.array(from_json(text), kind) for text, kind in zip(columns, ROLES.types, strict=True)
-    ]
-    return pa.table(arrays, schema=ROLES), last
+    query = f"SELECT {lists} FROM subjects WHERE position > ?1 AND position <= ?1 + {ROLES_PAGE}"
+    with store.transaction(write=False):
+        last = store.value("SELECT coalesce(max(position), 0) FROM subjects")
+        batches = [
+            pa.record_batch([*map(from_json, store.rows(query, start)[0])], schema=ROLES)
+            for start in range(after, last, ROLES_PAGE)
+        ]
+    return pa.Table.from_batches(batches, ROLES), last
 
 
 def roles_under(store: Store, key: pd.DataFrame) -> pa.Table:
