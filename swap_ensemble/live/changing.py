@@ -67,8 +67,9 @@ def standing(store: Store, proposed: Sequence[Change] = ()) -> Standing:
     """Replay the log, with ``proposed`` changes at its end."""
     replay = Replay(store, proposed)
     table = replay.subjects().set_index("subject_id")
-    likely = (table["score"] >= CANDIDATE) | table["retired_as"].isin(["candidate", "detected"])
-    likely &= table["gold"].isna() & (table["n_votes"] > 0) & (table["retired_as"] != "rejected")
+    retired_as = table["retired_as"]
+    likely = (table["lens_like"] >= CANDIDATE) & (table["n_votes"] > 0) & table["gold"].isna()
+    likely &= (retired_as != "rejected") & ((retired_as != "graded") | (table["log_odds"] > 0))
     return Standing(
         table[likely].sort_values("log_odds", ascending=False)["retired_as"],
         replay.retired(),

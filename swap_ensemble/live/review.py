@@ -16,7 +16,7 @@ from swap_ensemble.live.store.subjects import lacking_key
 
 SHOWN = 12
 SCHEDULE_LENGTH = 1000
-COLUMNS = ("subject_id", "gold", "score", "log_odds", "n_votes", "n_yes")
+COLUMNS = ("subject_id", "gold", "score", "log_odds", "n_votes", "n_yes", "lens_like", "retired_as")
 
 
 class Plan(NamedTuple):
@@ -55,8 +55,7 @@ def review(
         scores = by_key[["score", "log_odds", "n_votes"]].iloc[rows].set_axis(ids)
         tests, named = objects.named(by_key).set_index("subject_id"), objects.named(voted)
         if config.zooniverse.candidate_set:
-            likely = (tests["score"] > config.zooniverse.candidate_score) & (tests["n_yes"] > 0)
-            scorer.promote(tests.index[likely].tolist())
+            scorer.promote(for_experts(tests, config).tolist())
         problems = _problems(replay, volunteers, any_known=bool(len(tests) or len(pool)))
         n_unseen_in_queue = int((~queued.isin(voted["subject_id"])).sum())
         last_change = replay.last_change
@@ -98,6 +97,12 @@ def fingerprint(subjects: pd.DataFrame) -> str:
     voted = voted.assign(log_odds=voted["log_odds"].round(6) + 0.0)  # Adding turns -0.0 into 0.0.
     rows = pd.util.hash_pandas_object(voted.astype({"subject_id": np.int64}), index=False)
     return f"{rows.to_numpy().sum():016x}"
+
+
+def for_experts(tests: pd.DataFrame, config: Config) -> pd.Index:
+    """The ungraded rows that look like lenses. Only experts can tell those from look-alikes."""
+    likely = (tests["lens_like"] > config.zooniverse.candidate_score) & (tests["n_yes"] > 0)
+    return tests.index[likely & (tests["retired_as"] != "graded")]
 
 
 def missing_key(store: Store) -> list[Problem]:

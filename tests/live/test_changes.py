@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from swap_ensemble.campaign import Campaign
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.knowledge import Knowledge
 from swap_ensemble.live.recorded import read_lived
@@ -200,6 +201,30 @@ def test_added_golds_teach_from_the_first_vote(live, run, table, name):
     live.vote(502, 1, yes=True)
     run("add", "--golds", table("golds.csv", f"subject_id,gold {name},1"))
     assert live.subjects().loc[502, "evidence"] == pytest.approx(math.log((2 / 3) / (1 / 2)))
+
+
+def test_scores_features_and_grades_reach_the_campaign_at_their_place(live, run, table):
+    names, values = [f"o{n}" for n in range(8)], [0.5, 2, 8, 3, 7, 1, 6, 4]
+    rows = " ".join(f"{name},{value}" for name, value in zip(names, values, strict=True))
+    live.start().pool(dict(enumerate(names, 501)))
+    live.vote(503, 1, 2, yes=True, metadata=shows("o2"))
+    scores, features = (table(f"{name}.csv", f"object_id,{name} {rows}") for name in "xy")
+    run("add", "--scores", scores, "--features", features)
+    live.vote(505, 1, metadata=shows("o4"))
+    run("add", "--grades", table("grades.csv", "subject_id,grade o2,A o4,X"))
+
+    ids = pd.RangeIndex(501, 509)
+    by_hand = Campaign(priors=pd.Series(np.nan, ids))
+    by_hand.observe(pd.DataFrame({"subject_id": 503, "volunteer_id": [1, 2], "vote": 1}))
+    by_hand.add_subjects(
+        scores=pd.DataFrame({"x": values}, ids), features=pd.DataFrame({"y": values}, ids)
+    )
+    by_hand.observe(pd.DataFrame({"subject_id": 505, "volunteer_id": [1], "vote": 0}))
+    by_hand.add_grades(pd.Series({503: "A", 505: "X"}))
+    pd.testing.assert_frame_equal(live.subjects().sort_index(), _sorted(by_hand.subjects()))
+    assert {503, 505} <= live.retired()
+    other = table("z.csv", f"object_id,z {rows}")
+    assert "columns ['y', 'z']" in run("add", "--features", other, code=2).stderr
 
 
 def test_rows_of_a_stored_table_come_back_exactly(live, monkeypatch):
