@@ -118,6 +118,9 @@ def run(site, folder, options):
     with Store(state) as store:
         pooled = store.value("SELECT sum(pooled) FROM subjects")
     print(f"{len(cast_at):,} votes, {len(site.calls):,} requests, {pooled:,} of the pool listed")
+    print(
+        f"The workflow was rewritten {site.calls.count(f'PUT /api/workflows/{ids.WORKFLOW}')} times"
+    )
     print(f"Unretired subjects in the queue set: least {min(shown)}, median {np.median(shown):.0f}")
     delays = watch.delays(state, cast_at, end)
     for action, each in {**delays, "all": np.concatenate([*delays.values()])}.items():

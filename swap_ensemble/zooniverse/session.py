@@ -88,6 +88,7 @@ class Session:
         if not any(self._login[name] and self._login[secret] for name, secret in pairs):
             raise InputError(f"Zooniverse is needed, but there is no login. {LOGIN_HELP}")
         self._thread = threading.local()
+        self._files = CheckedSession(config.timeout_seconds)
 
     def request(self, method: str, path: str, *, once: bool = False, **options: Any) -> Reply:
         """Call the API. A passing failure is retried, unless it must be called only ``once``."""
@@ -100,12 +101,10 @@ class Session:
     def put_file(self, url: str, content: bytes, media_type: str) -> None:
         """Send a file to a signed address, which must not be given the token."""
         headers = {"Content-Type": media_type, "x-ms-blob-type": "BlockBlob"}
-        with CheckedSession(self._config.timeout_seconds) as session:
-            self._retried(lambda: session.put(url, data=content, headers=headers))
+        self._retried(lambda: self._files.put(url, data=content, headers=headers))
 
     def get_file(self, url: str) -> bytes:
-        with CheckedSession(self._config.timeout_seconds) as session:
-            return self._retried(lambda: session.get(url)).content
+        return self._retried(lambda: self._files.get(url)).content
 
     def _retried(self, call: Callable[[], T]) -> T:
         for pause in RETRY_PAUSES:
