@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from swap_ensemble.arrays import expit
 from swap_ensemble.campaign.campaign import Campaign
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
@@ -40,14 +41,16 @@ def explain(campaign: Campaign, subject_id: object) -> Explanation:
     return Explanation(subject, votes, results.summary["weighing"], fate, results.summary)
 
 
-def last_step(subject: Mapping[str, Any] | pd.Series) -> str:
+def last_step(subject: Mapping[str, Any] | pd.Series, votes: pd.DataFrame) -> str:
     """What leads from the log-odds after the last vote to the score; empty if they agree."""
     if math.isclose(subject["lens_like"], subject["score"], rel_tol=1e-6):
         return ""
     graded = str(subject["retired_as"]) == "graded"
     cause = "The experts' grade" if graded else "Allowing for look-alikes"
+    end = subject["lens_like"]
+    start = expit(votes["log_odds"].iloc[0] - votes["weight"].iloc[0]) if len(votes) else end
     return (
-        f"The votes end at a chance of {subject['lens_like']:.3g} of a lens or a look-alike. "
+        f"The votes take the chance of a lens or a look-alike from {start:.3g} to {end:.3g}. "
         f"{cause} gives the score, {subject['score']:.3g}."
     )
 

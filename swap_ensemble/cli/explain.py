@@ -64,5 +64,5 @@ def explain(
     print_table(columns, shown[columns].round(3).fillna("").itertuples(index=False))
     for flag in shown["flag"].dropna().unique():
         typer.echo(f"{flag}: the volunteer {flag_meaning(flag)}.")
-    ending = (last_step(found.subject), score_meaning(found.summary), found.retirement)
+    ending = (last_step(found.subject, found.votes), score_meaning(found.summary), found.retirement)
     typer.echo("\n".join([f"Weighing: {found.weighing}", *filter(None, ending)]))

@@ -1,5 +1,8 @@
 """Each object once: the subjects that show it go by the lowest of their ids."""
 
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -42,27 +45,22 @@ class Pooling:
         """
         # A sim may carry the id of the galaxy that it was painted on, and does not look like it.
         of_tests = self._objects.mask(self._objects.index.isin(self._golds))
-        grades = given.grades
-        if grades is not None:  # Best first, since an object keeps its first row.
-            grades = grades.sort_values(ascending=not pd.api.types.is_numeric_dtype(grades))
-        whole = given.scores is not None
-        return Knowledge(
-            priors=self._matched(given.priors, "priors", self._objects, whole),
-            sample=None
-            if given.sample is None
-            else self.once(by_subject(given.sample, self._objects)),
-            scores=self._matched(given.scores, "scores", of_tests, whole),
-            features=self._matched(given.features, "features", of_tests, whole),
-            grades=self._matched(grades, "grades", of_tests, False),
-        )
+        tables: dict[str, Any] = {}
+        for name in ("priors", "scores", "features"):
+            if (table := getattr(given, name)) is not None:
+                objects = self._objects if name == "priors" else of_tests
+                tables[name] = self._matched(table, name, objects)
+                if given.scores is not None and len(rest := self._not_uploaded(table, objects)):
+                    tables[name] = pd.concat([tables[name], rest])
+                    self._reading.facts[NOT_UPLOADED] = len(rest)
+        if given.sample is not None:
+            tables["sample"] = self.once(by_subject(given.sample, self._objects))
+        if given.grades is not None:
+            tables["grades"] = self._best_grades(given.grades, of_tests)
+        return Knowledge(**tables)
 
-    def _matched(
-        self, table: Keyed | None, name: str, objects: pd.Series, whole: bool
-    ) -> Keyed | None:
-        if table is None:
-            return None
-        pooled = self.once(by_subject(table, objects))
-        voted = self._renamed(pd.Index(np.asarray(self._reading.votes["subject_id"].unique())))
+    def _matched(self, table: Keyed, name: str, objects: pd.Series) -> Keyed:
+        pooled, voted = self.once(by_subject(table, objects)), self._renamed(self._voted)
         if not (matched := int(pooled.index.isin(ids_like(voted, pooled.index).dropna()).sum())):
             raise InputError(
                 f"The {name} name none of the subjects. Their ids are like "
@@ -71,15 +69,29 @@ class Pooling:
                 "metadata key that holds them."
             )
         self._reading.facts[f"subjects_with_{name}"] = matched
-        if not whole or id_kind(table.index, objects) != "object_id":
-            return pooled
-        taken = [
-            ids_like(ids, table.index).dropna()
-            for ids in (pd.Index(objects.dropna()), objects.index, voted)
-        ]
-        rest = table[~table.index.isin(taken[0].append(taken[1:]))]
-        self._reading.facts.setdefault(NOT_UPLOADED, len(rest))
-        return pd.concat([pooled, rest]) if len(rest) else pooled
+        return pooled
+
+    def _not_uploaded(self, table: Keyed, objects: pd.Series) -> Keyed:
+        """The rows of objects that no subject shows, but for any whose id is also a subject's."""
+        if id_kind(table.index, objects) != "object_id":
+            return table.iloc[:0]
+        taken = (pd.Index(objects.dropna()), objects.index, self._voted)
+        found = [table.index.isin(ids_like(ids, table.index).dropna()) for ids in taken]
+        return table[~np.any(found, axis=0)]
+
+    def _best_grades(self, grades: pd.Series, objects: pd.Series) -> pd.Series:
+        best_first = grades.sort_values(ascending=not pd.api.types.is_numeric_dtype(grades))
+        used = self._matched(best_first, "grades", objects)
+        if len(used) < len(grades):
+            self._reading.ledger.notes.append(
+                f"{len(used):,} of the {len(grades):,} grades are used: one for each object that "
+                "a test subject shows."
+            )
+        return used
+
+    @cached_property
+    def _voted(self) -> pd.Index:
+        return pd.Index(np.asarray(self._reading.votes["subject_id"].unique()))
 
     def once(self, table: Keyed) -> Keyed:
         """A table by subject id, with only the first row of each object."""
@@ -91,7 +103,7 @@ class Pooling:
     def subject_of(self, wanted: str) -> str:
         """The id under which the subject, or else the object, with this id is scored."""
         objects = self._objects.dropna()
-        if wanted not in map(str, self._reading.votes["subject_id"].unique()):
+        if wanted not in self._voted.astype(str):
             showing = objects.index[objects.astype(str) == wanted].sort_values()
             wanted = str([*showing.difference(self._golds), *showing, wanted][0])
         return str(self._renamed(pd.Index([wanted]))[0])

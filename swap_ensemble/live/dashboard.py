@@ -63,7 +63,7 @@ def _story(service: Service, wanted: str) -> dict[str, Any] | None:
         "subject": subjects.find(store, [subject_id])[subject_id],
         "row": row,
         "standing": _standing(row, service.config),
-        "last_step": last_step(row) if row else "",
+        "last_step": last_step(row, votes) if row else "",
         "votes": votes.tail(MOST_VOTES).to_dict("records"),
         "flags": {each["volunteer_id"]: each["flag"] for each in flagged},
         "decisions": store.rows(

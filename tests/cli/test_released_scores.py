@@ -55,3 +55,9 @@ def test_a_new_run_replaces_it(cli):
     shutil.copytree(FOLDER, "scores")
     cli("score", save(Path("export.csv"), campaign_rows()), "--out", "scores")
     assert json.loads(Path("scores/summary.json").read_text())["votes"] == 12
+
+
+def test_experts_are_given_its_best(cli):
+    cli("select", "experts", FOLDER, "--count", 10, "--out", "best.csv")
+    best = TESTS.nlargest(10, "log_odds")["subject_id"]
+    assert set(pd.read_csv("best.csv")["subject_id"]) == set(best)
