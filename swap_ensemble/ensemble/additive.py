@@ -110,7 +110,9 @@ class Additive:
             coefficients = regress(
                 design, evidence, rows.weight, precision, bounds=bounds, start=coefficients
             )
-            covariance = covariance_of(design, evidence, rows.weight, precision, coefficients)
+            covariance = covariance_of(
+                design, evidence, rows.weight * rows.observed, precision, coefficients
+            )
             roughness = {
                 j: _next_roughness(scale, parts[j], coefficients, precision, covariance)
                 for j, scale in roughness.items()

@@ -44,49 +44,90 @@ def ambiguous(cause: str) -> InputError:
     return InputError(_AMBIGUOUS.format(cause))
 
 
+class _Grading:
+    """How the graded subjects lie among the others, by the classifiers in ``z``."""
+
+    def __init__(self, z: Floats, sample: Sample) -> None:
+        self.everyone = Labelled.of(z, np.nan_to_num(sample.truth), sample.weight)
+        self.graded, self.lenses = sample.graded, sample.weight * self.everyone.truth
+        self.stated = np.full(z.shape[1], np.nan) if sample.inclusion is None else sample.inclusion
+        covered = np.nansum((sample.weight / self.stated)[self.graded]) / sample.weight.sum()
+        self.recorded = bool(covered > COVERED)
+        share = chance_of_grading(z, self.graded, sample.weight)
+        self.suspect = self.graded & _suspects(share, self.stated, self.graded, self.recorded)
+        self.scattered = self.graded & (share < ALL_GRADED)
+        self._line = fit_line(self.everyone)
+        self._place = _places(linear_log_odds(z, self._line), sample.weight * (share < ALL_GRADED))
+
+    def has_tips(self) -> bool:
+        return tips.are_richer(self.everyone[self.graded], self.suspect[self.graded], self._line)
+
+    def has_known_lenses(self) -> bool:
+        rows = self.scattered & ~(self.recorded & np.isnan(self.stated))
+        return tips.are_lenses_beside_random(self._place[rows], self.everyone.truth[rows])
+
+    def are_candidates(self, count: Callable[[Bools], Count]) -> bool:
+        """Whether, with no design on record, the grades lean on the scores yet imply a vast count."""
+        found = self._place[self.suspect & (self.lenses > 0)]
+        if self.recorded or not found.size:
+            return False
+        leaning = tips.lean_on_scores(self._place[self.suspect], found)
+        return leaning and bool(count(self.graded).best > MAX_LEAP * self.lenses.sum())
+
+    def by_inclusion(self, cause: str) -> Count:
+        """Horvitz and Thompson's sum, or a refusal that gives ``cause``."""
+        weight, chance = self.lenses[self.lenses > 0], self.stated[self.lenses > 0]
+        if not self.recorded or np.isnan(chance).any():
+            raise ambiguous(cause)
+        return _around(weight @ (1 / chance), weight**2 @ ((1 - chance) / chance**2), weight.sum())
+
+    def tipped(self, tipped: Bools, total: Count) -> Design:
+        """Where tips were at work, a subject is either a found lens or has been passed over."""
+        unfound = max(total.best - self.lenses[~tipped].sum(), 1e-9)
+        passed_over = float(np.log1p(-min(self.lenses[tipped].sum() / unfound, MAX_FOUND)))
+        against = np.where(self.graded & ~tipped, -np.inf, passed_over)
+        return Design(replace(self.everyone, against=against), total, passed_over)
+
+
 def design_of(
     z: Floats, sample: Sample, base_rate: float | None, count: Callable[[Bools], Count]
 ) -> Design:
     """The graded rows alone, unless they came from tips. ``count`` is a fit's, to given rows."""
-    everyone = Labelled(z, np.nan_to_num(sample.truth), sample.weight, np.full(z.shape[1], -np.inf))
-    graded, lenses = sample.graded, everyone.weight * everyone.truth
+    graded = sample.graded
+    rows = Labelled.of(z, sample.truth, sample.weight)
     if graded.all():
-        return Design(everyone)
-    total = None if base_rate is None else _stated(base_rate, everyone)
-    plain = Design(everyone[graded], total)
-    if not np.isin(everyone.truth, (0, 1)).all():
+        return Design(rows)
+    plain = Design(rows[graded], None if base_rate is None else _stated(base_rate, sample))
+    if not np.isin(plain.rows.truth, (0, 1)).all():
         return plain
-
-    share, line = chance_of_grading(z, graded, sample.weight), fit_line(everyone)
-    stated = np.full(share.size, np.nan) if sample.inclusion is None else sample.inclusion
-    recorded = np.nansum((sample.weight / stated)[graded]) > COVERED * sample.weight.sum()
-    suspect = graded & _suspects(share, stated, graded, recorded=bool(recorded))
-    scattered = graded & (share < ALL_GRADED)
-    place = _places(linear_log_odds(z, line), sample.weight * (share < ALL_GRADED))
-
-    if tips.are_lenses_beside_random(place[scattered], everyone.truth[scattered]):
-        if total is None and not (recorded and np.isfinite(stated[lenses > 0]).all()):
-            raise ambiguous("the truth looks like known lenses beside random non-lenses")
-        return _tipped(everyone, graded, scattered, total or _by_inclusion(lenses, stated))
-    if total is not None:
-        too_many = count(graded).low > 2 * total.best
-        return _tipped(everyone, graded, scattered, total) if too_many else plain
-    if tips.are_richer(plain.rows, suspect[graded], line):
+    grading = _Grading(z, sample)
+    lenses, suspect = grading.lenses, grading.suspect
+    if grading.has_known_lenses():
+        cause = "the truth looks like known lenses beside random non-lenses"
+        return grading.tipped(grading.scattered, plain.total or grading.by_inclusion(cause))
+    if plain.total:
+        too_many = count(graded).low > 2 * plain.total.best
+        return grading.tipped(grading.scattered, plain.total) if too_many else plain
+    if grading.has_tips():
         if lenses[~suspect].sum() >= MIN_LENSES:
-            total = _at_least(count(graded & ~suspect), lenses.sum())
-        elif recorded and np.isfinite(stated[lenses > 0]).all():
-            total = _by_inclusion(lenses, stated)
-        else:
-            raise ambiguous("most of them were chosen by something other than these scores")
-        return _tipped(everyone, graded, suspect, total)
-    found = place[suspect & (lenses > 0)]
-    unexplained = not recorded and found.size and tips.lean_on_scores(place[suspect], found)
-    if unexplained and count(graded).best > MAX_LEAP * lenses.sum():
+            return grading.tipped(suspect, _at_least(count(graded & ~suspect), lenses.sum()))
+        cause = "most of them were chosen by something other than these scores"
+        return grading.tipped(suspect, grading.by_inclusion(cause))
+    if grading.are_candidates(count):
         raise ambiguous("the graded look like candidates that a search picked, and not a sample")
     return plain
 
 
-def _suspects(share: Floats, stated: Floats, graded: Bools, *, recorded: bool) -> Bools:
+def chosen_by(z: Floats, sample: Sample, count: Callable[[Bools], Count]) -> Bools | None:
+    """The graded that these classifiers alone, or a lot, could have chosen. None if too few."""
+    grading = _Grading(z, sample)
+    if not grading.has_tips():
+        return None if grading.are_candidates(count) else grading.graded
+    rows = grading.graded & ~grading.suspect
+    return rows if grading.lenses[rows].sum() >= MIN_LENSES else None
+
+
+def _suspects(share: Floats, stated: Floats, graded: Bools, recorded: bool) -> Bools:
     """Whose grade could be a tip, given the ``share`` graded among subjects that score alike."""
     if not recorded:
         return share.max() > SUSPECT * share
@@ -95,35 +136,20 @@ def _suspects(share: Floats, stated: Floats, graded: Bools, *, recorded: bool) -
     return (stated > SUSPECT * share) | ((stated == 1) & (share < ALL_GRADED))
 
 
-def _tipped(everyone: Labelled, graded: Bools, tipped: Bools, total: Count) -> Design:
-    """Where tips were at work, a subject is either a found lens or has been passed over."""
-    lenses = everyone.weight * everyone.truth
-    share_found = lenses[tipped].sum() / max(total.best - lenses[~tipped].sum(), 1e-9)
-    passed_over = float(np.log1p(-min(share_found, MAX_FOUND)))
-    against = np.where(graded & ~tipped, -np.inf, passed_over)
-    return Design(replace(everyone, against=against), total, passed_over)
-
-
 def _places(merit: Floats, weight: Floats) -> Floats:
     """The share of ``weight`` that ranks at or above each subject."""
     _, position = np.unique(-merit, return_inverse=True)
     return np.cumsum(np.bincount(position, weight))[position] / max(weight.sum(), 1e-9)
 
 
-def _stated(base_rate: float, everyone: Labelled) -> Count:
-    total, found = base_rate * everyone.weight.sum(), everyone.weight @ everyone.truth
+def _stated(base_rate: float, sample: Sample) -> Count:
+    total, found = base_rate * sample.weight.sum(), np.nansum(sample.weight * sample.truth)
     if total < found / 2:
         raise InputError(
             f"A base rate of {base_rate:g} makes {total:,.1f} lenses among these subjects, but "
             f"the truth lists {found:,.0f}. Correct --base-rate, or give only the graded rows."
         )
     return _around(max(total, found), max(total - found, 0), found)
-
-
-def _by_inclusion(lenses: Floats, chance: Floats) -> Count:
-    """Horvitz and Thompson's sum, with its variance."""
-    weight, chance = lenses[lenses > 0], chance[lenses > 0]
-    return _around(weight @ (1 / chance), weight**2 @ ((1 - chance) / chance**2), weight.sum())
 
 
 def _around(best: float, variance: float, found: float) -> Count:

@@ -60,7 +60,13 @@ class Ensemble:
         return cls(config)._adopt(model, names)
 
     def fit(
-        self, scores: Any, truth: Any, sample_weight: Any = None, *, inclusion: Any = None
+        self,
+        scores: Any,
+        truth: Any,
+        sample_weight: Any = None,
+        *,
+        inclusion: Any = None,
+        other_gaps: bool = True,
     ) -> Self:
         """Learn from the graded subjects. Give the ungraded too: they set the ranks and the count.
 
@@ -68,6 +74,7 @@ class Ensemble:
         ``sample_weight`` is how many of the survey's subjects each row stands for, and
         ``inclusion`` the chance that a graded subject had of being graded. Each is a Series,
         matched by id (the index of ``scores``, or its ``subject_id``), or an array in row order.
+        ``other_gaps=False`` saves time if no table will lack other classifiers than these rows do.
         """
         from swap_ensemble.ensemble.fitting import fit_stack
 
@@ -77,7 +84,7 @@ class Ensemble:
         if settings.method == "product":
             self._adopt(Product.fit(sample, settings.base_rate), sample.names)
         else:
-            fit = fit_stack(sample, settings.base_rate)
+            fit = fit_stack(sample, settings.base_rate, other_gaps=other_gaps)
             self._adopt(fit.stack, sample.names)
             self.expected_lenses_, self.count_errors_ = fit.lenses, fit.errors
         self.ranges_ = np.array([range_of(column) for column in sample.scores])

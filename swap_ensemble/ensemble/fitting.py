@@ -1,27 +1,30 @@
 """Fit the stack to a sample, and count the lenses that the sample's survey holds."""
 
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
+from itertools import compress
 from statistics import NormalDist
 
 import numpy as np
 
-from swap_ensemble.arrays import Bools, Floats, Ints, expit, logit
+from swap_ensemble.arrays import Bools, Floats, expit, logit
 from swap_ensemble.ensemble.additive import Additive, fit_line, linear_log_odds, spline_design
 from swap_ensemble.ensemble.counts import LEVEL, N_DRAWS, Count, CountErrors, banded, count
-from swap_ensemble.ensemble.design import Design, design_of
-from swap_ensemble.ensemble.gaps import Gaps
+from swap_ensemble.ensemble.design import Design, chosen_by, design_of
+from swap_ensemble.ensemble.gaps import OWN_SD, Gaps
 from swap_ensemble.ensemble.labelled import Labelled, systematic_sample
 from swap_ensemble.ensemble.link import Link
-from swap_ensemble.ensemble.logistic import shift_to_rate, square_root
+from swap_ensemble.ensemble.logistic import regress, shift_to_rate, square_root
 from swap_ensemble.ensemble.lookup import Lookup
 from swap_ensemble.ensemble.ranks import normal_scores
 from swap_ensemble.ensemble.sample import Sample
-from swap_ensemble.ensemble.stack import Stack
+from swap_ensemble.ensemble.stack import Fallback, Stack
 
 MAX_AXES = 160
 """Columns of the covariance's root. Beyond a dozen classifiers it is a random projection, which
 keeps a model's size in proportion to theirs, and each standard error good to 6%."""
+PARTIAL, MANY = 0.75, 0.1
+"""Classifiers that saw under 75% of the subjects get a fallback, if 10% had none of them."""
 COUNTED_ROWS = 3000  # stand for all subjects when we draw the errors of counts
 
 
@@ -32,17 +35,12 @@ class Fit:
     errors: CountErrors
 
 
-def fit_stack(sample: Sample, base_rate: float | None) -> Fit:
+def fit_stack(sample: Sample, base_rate: float | None, *, other_gaps: bool) -> Fit:
     """Only the graded enter the likelihood. The others set the ranks, and are counted."""
     columns, ranks = zip(*(normal_scores(s, sample.weight) for s in sample.scores), strict=True)
     z = np.stack(columns)
-    everyone = Labelled(z, sample.truth, sample.weight, np.full(z.shape[1], -np.inf))
-
-    def count_from(rows: Bools) -> Count:
-        known = replace(sample, truth=np.where(rows, sample.truth, np.nan))
-        return _fit(known, z, list(ranks), Design(everyone[rows])).lenses
-
-    fit = _fit(sample, z, list(ranks), design_of(z, sample, base_rate, count_from))
+    design = design_of(z, sample, base_rate, partial(_count, sample, z, list(ranks)))
+    fit = _fit(sample, z, list(ranks), design, other_gaps)
     if base_rate is None or not sample.graded.all():
         return fit
     # Every row is graded, as in a table enriched in lenses. The model is for another survey.
@@ -50,45 +48,99 @@ def fit_stack(sample: Sample, base_rate: float | None) -> Fit:
     return replace(fit, stack=fit.stack.shifted(float(logit(base_rate) - logit(rate))))
 
 
-def _fit(sample: Sample, z: Floats, ranks: list[Lookup], design: Design) -> Fit:
-    line = fit_line(design.rows)
-    rows, _ = design.rows.thinned(linear_log_odds(design.rows.z, line))
+def _count(sample: Sample, z: Floats, ranks: list[Lookup], rows: Bools) -> Count:
+    """The survey's lenses, if only the grades of ``rows`` are taken, at their face value."""
+    known = replace(sample, truth=np.where(rows, sample.truth, np.nan))
+    design = Design(Labelled.of(z, sample.truth, sample.weight)[rows])
+    return _fit(known, z, ranks, design, other_gaps=False).lenses
+
+
+def _fit(sample: Sample, z: Floats, ranks: list[Lookup], design: Design, other_gaps: bool) -> Fit:
+    fitted = partial(_stack, other_gaps=other_gaps)
+    survey = Labelled.of(z, np.zeros(z.shape[1]), sample.weight, observed=False)
+    unknown = ~sample.graded & (design.passed_over == 0)
+    total, seen = design.total and design.total.best, ~np.isnan(z)
+    used = seen @ sample.weight >= PARTIAL * sample.weight.sum()
+    covered = ~seen[~used].any(axis=0)
+    share = np.average(covered, weights=sample.weight)
+    if not used.any() or not MANY < share < 1:
+        return _counted(fitted(design.rows, ranks, survey, unknown, total), sample, design)
+
+    stack = fitted(design.rows, ranks, survey[~covered], unknown[~covered], None)
+    prob = expit(reduce(np.add, stack.terms(list(sample.scores[:, ~covered]))))
+    rows, alone = design.rows, list(compress(ranks, used))
+    count_alone = partial(_count, replace(sample, scores=sample.scores[used]), z[used], alone)
+    if unknown.any() and (chosen := chosen_by(z[used], sample, count_alone)) is not None:
+        rows = Labelled.of(z, sample.truth, sample.weight)[chosen]
+    elif unknown.any():  # Votes chose the graded, so those that they passed over must count too.
+        rows += replace(survey[~covered], truth=prob)[unknown[~covered]]
+    rest = survey[covered]
+    inner = fitted(
+        replace(rows, z=rows.z[used]),
+        alone,
+        replace(rest, z=rest.z[used]),
+        unknown[covered],
+        total and max(total - prob @ sample.weight[~covered], 1e-3),
+    )
+    if not total:
+        inner = inner.shifted(_telling(inner, sample, used, covered & sample.graded))
+    return _counted(replace(stack, fallback=Fallback(used, inner)), sample, design)
+
+
+def _stack(
+    rows: Labelled,
+    ranks: list[Lookup],
+    survey: Labelled,
+    unknown: Bools,
+    total: float | None,
+    *,
+    other_gaps: bool,
+) -> Stack:
+    """Fit to ``rows``, so that the ``survey`` holds ``total`` lenses if that is given."""
+    line = fit_line(rows)
+    rows, _ = rows.thinned(linear_log_odds(rows.z, line))
     additive, covariance = Additive.fit(rows, [rank.values[[0, -1]] for rank in ranks], line)
     link, link_covariance = Link.fit(rows, additive.log_odds(rows.z))
     root = _joint_root(rows, additive, covariance, link, link_covariance)
 
-    summed, weight = additive.log_odds(z), sample.weight
-    if design.total:
-        link = link.towards(design.total.best, summed, weight, link_covariance)
-    prob = expit(summed + link(summed))
-    n_observed, unobserved = rows.truth.size, ~sample.graded & (design.passed_over == 0)
-    if unobserved.any():
-        imputed = Labelled(z, prob, weight, np.full(prob.size, -np.inf))[unobserved]
-        rows += imputed.thinned(summed[unobserved])[0]
-    terms = np.stack(list(additive.curves(rows.z)))
-    gaps = Gaps.fit(rows, np.arange(rows.truth.size) >= n_observed, terms, additive.constants, link)
-    stack = Stack(ranks, additive, link, gaps, root)
-
-    kept, chance = systematic_sample(weight * np.sqrt(prob), np.argsort(summed), COUNTED_ROWS)
-    return _counted(stack, sample, design, kept, weight[kept] / chance)
+    summed = additive.log_odds(survey.z)
+    if total:
+        link = link.towards(total, summed, survey.weight, link_covariance)
+    if unknown.any():
+        imputed = replace(survey, truth=expit(summed + link(summed)))[unknown]
+        rows += imputed.thinned(summed[unknown])[0]
+    gaps = Gaps.fit(
+        rows, np.stack(list(additive.curves(rows.z))), additive.constants, link, other_gaps
+    )
+    return Stack(ranks, additive, link, gaps, root)
 
 
-def _counted(stack: Stack, sample: Sample, design: Design, kept: Ints, weight: Floats) -> Fit:
-    """The rows ``kept``, with their ``weight``, stand for the sample."""
-    log_odds, ungraded = reduce(np.add, stack.terms(list(sample.scores))), ~sample.graded
+def _telling(inner: Stack, sample: Sample, used: Bools, rows: Bools) -> float:
+    """The offset of the graded ``rows`` that no crowd saw: someone chose not to show them."""
+    log_odds = reduce(np.add, inner.terms(list(sample.scores[:, rows][used])))
+    truth, weight = sample.truth[rows], sample.weight[rows]
+    evidence, weights = np.repeat([np.inf, -np.inf], truth.size), np.outer([1, -1], weight * truth)
+    weights[1] += weight
+    problem = np.ones((evidence.size, 1)), evidence, weights.ravel(), np.array([[OWN_SD**-2]])
+    return float(regress(*problem, offset=np.tile(log_odds, 2))[0])
+
+
+def _counted(stack: Stack, sample: Sample, design: Design) -> Fit:
+    log_odds, weight = reduce(np.add, stack.terms(list(sample.scores))), sample.weight
     if total := design.total:
-        rate = min(total.best / sample.weight.sum(), 1 - 1e-6)
-        shift = shift_to_rate(log_odds, sample.weight, rate)
+        shift = shift_to_rate(log_odds, weight, min(total.best / weight.sum(), 1 - 1e-6))
+        stack, log_odds = stack.shifted(shift), log_odds + shift
+    importance = weight * np.sqrt(expit(log_odds))
+    kept, chance = systematic_sample(importance, np.argsort(log_odds), COUNTED_ROWS)
+    if total and design.passed_over:
         spread = np.log(total.high / total.best) / NormalDist().inv_cdf((1 + LEVEL) / 2)
-        level = np.zeros((len(stack.root), 1))
-        level[0] = spread if design.passed_over else 0
-        stack = replace(stack.shifted(shift), root=np.hstack([stack.root, level]))
-        log_odds += shift
+        stack = stack.less_sure(float(spread))
     draws = log_odds[kept] + stack.deviations(list(sample.scores[:, kept]), N_DRAWS, seed=0)
-    errors = CountErrors.of(log_odds[kept], draws, weight, design.passed_over)
-    found = float(np.nansum(sample.weight * sample.truth))
-    lenses = total or count(banded(log_odds[ungraded], sample.weight[ungraded]), errors, found)
-    return Fit(stack, lenses, errors)
+    errors = CountErrors.of(log_odds[kept], draws, weight[kept] / chance, design.passed_over)
+    found, ungraded = float(np.nansum(weight * sample.truth)), ~sample.graded
+    return Fit(
+        stack, total or count(banded(log_odds[ungraded], weight[ungraded]), errors, found), errors
+    )
 
 
 def _joint_root(
@@ -101,7 +153,7 @@ def _joint_root(
     design, root = spline_design(rows.z, additive.breaks), square_root(covariance)
     summed = design @ additive.coefficients
     prob = expit(summed + link(summed))
-    scale = np.sqrt(rows.weight * prob * (1 - prob))[:, np.newaxis]
+    scale = np.sqrt(rows.weight * rows.observed * prob * (1 - prob))[:, np.newaxis]
     straight = np.column_stack([np.ones(summed.size), summed - link.middle])
     taken_back = np.linalg.lstsq(scale * straight, scale * design, rcond=1e-6)[0] @ root
     taken_back = np.repeat(taken_back, [1, len(link_covariance) - 1], axis=0)

@@ -15,15 +15,13 @@ from typing import Any, Self
 import numpy as np
 
 from swap_ensemble.arrays import Bools, Floats, Ints
-from swap_ensemble.ensemble.additive import SLOPE_SD
 from swap_ensemble.ensemble.labelled import Labelled
-from swap_ensemble.ensemble.link import BREAKS, PRECISION, Link
-from swap_ensemble.ensemble.logistic import covariance_of, regress, square_root
+from swap_ensemble.ensemble.link import Link
+from swap_ensemble.ensemble.logistic import regress
 from swap_ensemble.ensemble.lookup import stored_array
 
 N_GROUPS = 7
 """The weakest classifiers share the last group, and its weights, which bounds the work."""
-COMMON = 0.01  # of the subjects; a pattern with more has an estimate of its own error
 QUICK_ROWS = 2000
 """Rows enough for a pattern that is rare in training."""
 BASELINE_SD, OWN_SD, BEND_SD, SCALE_SD, TILT_SD = 10.0, 0.3, 0.3, 0.15, 0.5  # tuned: fusion.py
@@ -40,21 +38,20 @@ class Gaps:
     scale: Floats
     tilt: Floats
     """Shape (n_classifiers, n_patterns), as is ``scale``."""
-    roots: dict[int, Floats]
-    """For each common pattern with a gap, the root of the covariance of its ``error_design``."""
 
     @classmethod
     def fit(
         cls,
         rows: Labelled,
-        imputed: Bools,
         terms: Floats,
         constants: Floats,
         link: Link,
+        other_gaps: bool,
     ) -> Self:
         """``terms`` holds ``f_j`` for ``rows``, and ``constants`` the intercept and gap terms.
 
-        An ``imputed`` truth is the model's own, so it teaches only the patterns that know less.
+        An imputed truth is the model's own, so it teaches only the patterns that know less.
+        Without ``other_gaps``, a pattern that is not among ``rows`` keeps the full model's weights.
         """
         seen = ~np.isnan(terms)
         typical = np.nan_to_num(terms) @ (rows.weight * rows.truth) / (rows.weight @ rows.truth)
@@ -64,19 +61,20 @@ class Gaps:
         group = np.minimum(place, N_GROUPS - 1)
         member = group == np.arange(group.max() + 1)[:, np.newaxis]
         patterns = pattern_of(list(seen), 1 << group)
-        share = np.bincount(patterns, rows.weight, 2 ** len(member)) / rows.weight.sum()
-        rows, terms = replace(rows, z=_mean_z(rows.z, 1 << group)), member @ terms
+        share = np.bincount(patterns, minlength=2 ** len(member)) / patterns.size
+        mean_z = member @ np.nan_to_num(rows.z) / member.sum(axis=1, keepdims=True)
+        rows, terms = replace(rows, z=mean_z), member @ terms
 
         quick = rows.thinned(terms.sum(axis=0), QUICK_ROWS)
         weights = np.zeros((2 + 2 * len(member), share.size))
-        weights[:, -1] = np.repeat([constants[0], 1, 0], [1, 1 + len(member), len(member)])
-        roots = {}
-        for pattern in range(share.size - 1):
-            some, at = (rows, np.arange(patterns.size)) if share[pattern] > COMMON else quick
+        weights[:] = np.c_[np.repeat([constants[0], 1, 0], [1, 1 + len(member), len(member)])]
+        for pattern in np.flatnonzero(other_gaps | (share[:-1] > 0)):
+            weights[:, pattern] = 0
+            some, at = (rows, np.arange(patterns.size)) if share[pattern] > 0.05 else quick
             used = (pattern >> np.arange(len(member))) & 1 > 0
             own = patterns[at] == pattern
-            usable = ((patterns[at] & pattern) == pattern) & ~(own & imputed[at])
-            weights[np.concatenate([[True, True], used, used]), pattern], log_odds = _refit(
+            usable = ((patterns[at] & pattern) == pattern) & (some.observed | ~own)
+            weights[np.concatenate([[True, True], used, used]), pattern] = _refit(
                 some[usable],
                 terms[:, at[usable]],
                 used,
@@ -84,25 +82,16 @@ class Gaps:
                 own=own[usable],
                 guess=constants[0] + fill @ ~used[group],
             )
-            if share[pattern] > COMMON:
-                real = ~imputed[usable]
-                known = replace(rows[usable][real], z=rows.z[:, usable][:, real] * np.c_[used])
-                roots[pattern] = _root(known, own[usable][real], log_odds[real], link)
         scale, tilt = np.split(weights[2:], 2)
         tilt = tilt / member.sum(axis=1, keepdims=True)
-        return cls(1 << group, fill, weights[0], weights[1], scale[group], tilt[group], roots)
-
-    def error_design(self, z: Floats, log_odds: Floats, link: Link) -> Floats:
-        """The ways in which a pattern's ``log_odds`` can be off: in level, in bend and in slope."""
-        return np.hstack([link.design(log_odds), _mean_z(z, self.bits).T])
+        return cls(1 << group, fill, weights[0], weights[1], scale[group], tilt[group])
 
     def to_dict(self) -> dict[str, Any]:
-        arrays = {name: array.tolist() for name, array in vars(self).items() if name != "roots"}
-        return arrays | {"roots": {str(key): root.tolist() for key, root in self.roots.items()}}
+        return {name: array.tolist() for name, array in vars(self).items()}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any], size: int) -> Self:
-        n_patterns, width = 2 ** min(size, N_GROUPS), BREAKS.size + min(size, N_GROUPS)
+        n_patterns = 2 ** min(size, N_GROUPS)
         bits = stored_array(stored["bits"], size)
         if not ((bits > 0) & (bits < n_patterns)).all():
             raise ValueError("a classifier is in no group")
@@ -112,7 +101,6 @@ class Gaps:
             stored_array(stored["baseline"], n_patterns),
             stored_array(stored["bend"], n_patterns),
             *(stored_array(stored[name], size, n_patterns) for name in ("scale", "tilt")),
-            {int(key): stored_array(root, width, width) for key, root in stored["roots"].items()},
         )
 
 
@@ -132,8 +120,8 @@ def _refit(
     *,
     own: Bools,
     guess: float,
-) -> tuple[Floats, Floats]:
-    """One pattern's baseline, bend, scales and tilts, and the log-odds that they give the rows.
+) -> Floats:
+    """One pattern's baseline, bend, scales and tilts, which stay at the full model's without data.
 
     The pattern's ``own`` subjects get an offset, since a gap can be telling: someone chose not to
     show that subject to the crowd.
@@ -146,21 +134,4 @@ def _refit(
     change = regress(design, rows.evidence, rows.weight, np.diag(sd**-2.0), offset=total + bend)
     scale, tilt = change[3:].reshape(2, n_used)
     baseline = guess + change[0] + change[1]
-    weights = np.concatenate([[baseline, 1 + change[2]], 1 + scale, tilt])
-    return weights, total + bend + design @ change
-
-
-def _root(rows: Labelled, own: Bools, log_odds: Floats, link: Link) -> Floats:
-    """By Laplace's approximation. Other patterns' rows may be offset from this one's ``own``."""
-    design = np.column_stack([link.design(log_odds), rows.z.T, ~own])
-    sd = np.repeat([1, SLOPE_SD, OWN_SD], [BREAKS.size, len(rows.z), 1])
-    precision = np.diag(sd**-2.0)
-    precision[: BREAKS.size, : BREAKS.size] = PRECISION
-    precision[0, 0] = BASELINE_SD**-2
-    problem = design, rows.evidence, rows.weight, precision
-    return square_root(covariance_of(*problem, np.zeros(sd.size), offset=log_odds)[:-1, :-1])
-
-
-def _mean_z(z: Floats, bits: Ints) -> Floats:
-    """Of each group, with 0 for a gap."""
-    return np.stack([np.nan_to_num(z[bits == bit]).mean(axis=0) for bit in np.unique(bits)])
+    return np.concatenate([[baseline, 1 + change[2]], 1 + scale, tilt])

@@ -19,9 +19,15 @@ class Labelled:
     weight: Floats
     against: Floats
     """The evidence that a truth of 0 carries: minus infinity, unless a lens could go unfound."""
+    observed: Bools
+    """False where the truth is imputed by a model that knows more. It adds no certainty."""
+
+    @classmethod
+    def of(cls, z: Floats, truth: Floats, weight: Floats, *, observed: bool = True) -> Self:
+        return cls(z, truth, weight, np.full(truth.size, -np.inf), np.full(truth.size, observed))
 
     def __getitem__(self, rows: Bools | Ints) -> Self:
-        return type(self)(self.z[:, rows], self.truth[rows], self.weight[rows], self.against[rows])
+        return type(self)(*(getattr(self, each.name)[..., rows] for each in fields(self)))
 
     def __add__(self, other: Self) -> Self:
         pairs = ((getattr(self, each.name), getattr(other, each.name)) for each in fields(self))

@@ -23,8 +23,8 @@ LEVELLING, SLOPE_SD, MEMORY = 0.03, 0.25, 6.0
 """The prior: h's slope falls by 0.03 per unit of A, give or take 0.25, and is correlated over 6
 units. Tuned on scripts/benchmarks/truthful, where half or twice the first does nearly as well."""
 MIN_SLOPE = -0.8  # so that L always rises with A
-PRECISION = np.diag(np.full(BREAKS.size, INTERCEPT_SD**-2))
-PRECISION[1:, 1:] = np.linalg.inv(SLOPE_SD**2 * np.exp(-np.abs(MIDDLES - np.c_[MIDDLES]) / MEMORY))
+_PRECISION = np.diag(np.full(BREAKS.size, INTERCEPT_SD**-2))
+_PRECISION[1:, 1:] = np.linalg.inv(SLOPE_SD**2 * np.exp(-np.abs(MIDDLES - np.c_[MIDDLES]) / MEMORY))
 _LOWEST = np.append(-np.inf, np.full(MIDDLES.size, MIN_SLOPE))
 
 
@@ -39,10 +39,20 @@ class Link:
         """The bend of the log-odds ``additive`` that fits ``rows``, and its covariance."""
         middle = np.quantile(additive, 0.4, weights=rows.weight * rows.truth, method="inverted_cdf")
         link = cls(float(middle), np.append(0, -LEVELLING * MIDDLES))
-        problem = link.design(additive), rows.evidence, rows.weight, PRECISION
+        design, evidence = link.design(additive), rows.evidence
         bounds = np.stack([_LOWEST, np.full(BREAKS.size, np.inf)])
-        fitted = regress(*problem, offset=additive, mean=link.coefficients, bounds=bounds)
-        return cls(link.middle, fitted), covariance_of(*problem, fitted, offset=additive)
+        fitted = regress(
+            design,
+            evidence,
+            rows.weight,
+            _PRECISION,
+            offset=additive,
+            mean=link.coefficients,
+            bounds=bounds,
+        )
+        weight = rows.weight * rows.observed
+        covariance = covariance_of(design, evidence, weight, _PRECISION, fitted, offset=additive)
+        return cls(link.middle, fitted), covariance
 
     def __call__(self, additive: Floats) -> Floats:
         """``h(A)``."""

@@ -79,9 +79,9 @@ def covariance_of(
 
 
 def square_root(covariance: Floats) -> Floats:
-    """``R`` with ``R R' = covariance``."""
+    """The symmetric ``R`` with ``R R' = covariance``."""
     variances, axes = np.linalg.eigh(covariance)
-    return np.asarray(axes * np.sqrt(variances.clip(0)), np.float64)
+    return np.asarray(axes * np.sqrt(variances.clip(0)) @ axes.T, np.float64)
 
 
 def _curvature(

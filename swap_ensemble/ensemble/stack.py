@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import Any, Self
+from itertools import compress
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from swap_ensemble.arrays import Floats
+from swap_ensemble.arrays import Bools, Floats
 from swap_ensemble.ensemble.additive import Additive, spline_design
 from swap_ensemble.ensemble.gaps import Gaps, pattern_of
 from swap_ensemble.ensemble.link import BREAKS, STRAIGHT, Link
@@ -28,6 +29,7 @@ class Stack:
     gaps: Gaps
     root: Floats
     """``R``, where ``R R'`` is the covariance of the additive model and the link together."""
+    fallback: "Fallback | None" = None
 
     @cached_property
     def curves(self) -> list[Lookup]:
@@ -37,7 +39,16 @@ class Stack:
 
     def shifted(self, shift: float) -> Self:
         """With ``shift`` added to all log-odds."""
-        return replace(self, gaps=replace(self.gaps, baseline=self.gaps.baseline + shift))
+        gaps, fallback = replace(self.gaps, baseline=self.gaps.baseline + shift), self.fallback
+        fallback = fallback and fallback._replace(stack=fallback.stack.shifted(shift))
+        return replace(self, gaps=gaps, fallback=fallback)
+
+    def less_sure(self, error: float) -> Self:
+        """With an independent ``error`` added to the intercept's."""
+        root, fallback = np.pad(self.root, [(0, 0), (0, 1)]), self.fallback
+        root[0, -1] = error
+        fallback = fallback and fallback._replace(stack=fallback.stack.less_sure(error))
+        return replace(self, root=root, fallback=fallback)
 
     @property
     def n_columns(self) -> int:
@@ -45,6 +56,18 @@ class Stack:
 
     def terms(self, scores: Sequence[Floats]) -> list[Floats]:
         """The baseline, then each classifier's contribution. They sum to the log-odds."""
+        if not self.fallback:
+            return self._terms(scores)
+        terms = [np.zeros(scores[0].size) for _ in range(1 + len(scores))]
+        inner = self.fallback.stack.terms(list(compress(scores, self.fallback.used)))
+        for place, term in zip(np.flatnonzero([True, *self.fallback.used]), inner, strict=True):
+            terms[place] = term
+        seen = np.flatnonzero(~self.fallback.covers(scores))
+        for term, own in zip(terms, self._terms([column[seen] for column in scores]), strict=True):
+            term[seen] = own
+        return terms
+
+    def _terms(self, scores: Sequence[Floats]) -> list[Floats]:
         gaps, intercept = self.gaps, self.additive.constants[0]
         terms = [curve(column) for curve, column in zip(self.curves, scores, strict=True)]
         seen = [~np.isnan(column) for column in scores]
@@ -69,13 +92,10 @@ class Stack:
 
     def deviations(self, scores: Sequence[Floats], n_draws: int, seed: int) -> Floats:
         """Shape (n_draws, n_subjects): how far equally good models' log-odds lie from ours."""
-        half = np.random.default_rng(seed).normal(size=(self._n_axes, -(-n_draws // 2)))
+        width = max(self.root.shape[1], self.fallback.stack.root.shape[1] if self.fallback else 0)
+        half = np.random.default_rng(seed).normal(size=(width, -(-n_draws // 2)))
         normal = np.hstack([half, -half])[:, :n_draws]
         return np.concatenate([part @ normal for part in self._axes(scores)]).T
-
-    @property
-    def _n_axes(self) -> int:
-        return self.root.shape[1] + max(map(len, self.gaps.roots.values()), default=0)
 
     def _axes(self, scores: Sequence[Floats]) -> Iterator[Floats]:
         """For a part of the rows at a time, what one error along each axis adds to the log-odds."""
@@ -83,15 +103,16 @@ class Stack:
             part = [column[start : start + PART] for column in scores]
             z = np.stack([rank(column) for rank, column in zip(self.ranks, part, strict=True)])
             splines = spline_design(z, self.additive.breaks)
-            design = np.hstack([splines, self.link.design(splines @ self.additive.coefficients)])
-            axes = np.zeros((z.shape[1], self._n_axes))
-            axes[:, : self.root.shape[1]] = design @ self.root
-            if self.gaps.roots:
-                patterns = pattern_of(list(~np.isnan(z)), self.gaps.bits)
-                design = self.gaps.error_design(z, reduce(np.add, self.terms(part)), self.link)
-                for pattern, root in self.gaps.roots.items():
-                    own = patterns == pattern
-                    axes[own] = np.pad(design[own] @ root, [(0, 0), (self.root.shape[1], 0)])
+            axes = (
+                np.hstack([splines, self.link.design(splines @ self.additive.coefficients)])
+                @ self.root
+            )
+            if self.fallback:
+                (inner,) = self.fallback.stack._axes(list(compress(part, self.fallback.used)))
+                # The two learn from the same grades, so they share their last axes, the link's.
+                width = max(axes.shape[1], inner.shape[1])
+                inner, axes = (np.pad(x, [(0, 0), (width - x.shape[1], 0)]) for x in (inner, axes))
+                axes = np.where(np.c_[self.fallback.covers(part)], inner, axes)
             yield axes
 
     def to_dict(self) -> dict[str, Any]:
@@ -102,6 +123,8 @@ class Stack:
             "link": self.link.to_dict(),
             "gaps": self.gaps.to_dict(),
             "root": self.root.tolist(),
+            "fallback": self.fallback
+            and [self.fallback.used.tolist(), self.fallback.stack.to_dict()],
         }
 
     @classmethod
@@ -119,7 +142,30 @@ class Stack:
             Link.from_dict(stored["link"]),
             Gaps.from_dict(stored["gaps"], len(ranks)),
             stored_array(stored["root"], size + BREAKS.size, np.shape(stored["root"])[-1]),
+            None
+            if stored["fallback"] is None
+            else Fallback.from_list(stored["fallback"], len(ranks)),
         )
+
+
+class Fallback(NamedTuple):
+    """A model of the networks alone, for the many subjects that no crowd saw.
+
+    Beside a crowd, the networks' curves say only what they add to it, and among its subjects.
+    """
+
+    used: Bools
+    stack: Stack
+
+    def covers(self, scores: Sequence[Floats]) -> Bools:
+        return reduce(np.logical_and, map(np.isnan, compress(scores, ~self.used)))
+
+    @classmethod
+    def from_list(cls, stored: list[Any], size: int) -> Self:
+        used, stack = stored_array(stored[0], size) > 0, Stack.from_dict(stored[1])
+        if not size > used.sum() == stack.n_columns:
+            raise ValueError("the fallback has other classifiers")
+        return cls(used, stack)
 
 
 def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
@@ -127,7 +173,8 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     size = len(stored["coefficients"])
     root = square_root(stored_array(stored["covariance"], size, size))
     return stored | {
+        "fallback": None,
         "link": STRAIGHT.to_dict(),
-        "gaps": stored["gaps"] | {"bend": np.zeros(len(stored["gaps"]["baseline"])), "roots": {}},
+        "gaps": stored["gaps"] | {"bend": np.zeros(len(stored["gaps"]["baseline"]))},
         "root": np.pad(root, [(0, BREAKS.size), (0, 0)]),
     }

@@ -48,8 +48,3 @@ def _matching_cut(crowd: Floats, prob: Floats, weight: Floats) -> float:
     best_first = np.argsort(-crowd)[: np.count_nonzero(~np.isnan(crowd))]
     last = np.searchsorted(np.cumsum(weight[best_first]), np.nansum(prob * weight) - 0.5)
     return float(crowd[best_first[last]])
-
-
-def ground_truth(scores, experts, config, weight=None):  # type: ignore[no-untyped-def]
-    """Going: ``Ensemble.fit`` now does this itself."""
-    return scores, experts

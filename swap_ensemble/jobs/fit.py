@@ -13,7 +13,7 @@ from swap_ensemble.ensemble import Ensemble, forward_selection
 from swap_ensemble.ensemble.counts import Count
 from swap_ensemble.ensemble.design import ambiguous
 from swap_ensemble.errors import InputError
-from swap_ensemble.ids import ids_like
+from swap_ensemble.ids import by_object, id_kind, ids_like
 from swap_ensemble.inputs.models import write_model
 from swap_ensemble.inputs.truth import read_truth
 
@@ -150,26 +150,23 @@ def _refuse_candidates_alone(labels: pd.DataFrame, config: Config) -> None:
         raise ambiguous("the truth lists only candidates, with no grade X or D")
 
 
-def _ids_of(listed: pd.DataFrame) -> list[pd.DataFrame]:
-    """The truth by each id that it has. Several subjects of one object take its highest truth."""
-    if "object_id" not in listed:
-        return [listed]
-    objects = listed.dropna(subset="object_id").sort_values("truth", ascending=False, kind="stable")
-    objects = objects.drop_duplicates("object_id")
-    return [listed, objects.set_axis(pd.Index(objects["object_id"].to_numpy()))]
-
-
 def _by_catalogue_id(listed: pd.DataFrame, read: Scores, path: object) -> tuple[pd.DataFrame, bool]:
-    """The listed subjects that have scores, and whether their ids had to be translated."""
-    index = read.table.index
-    routes = [(table, index, index) for table in _ids_of(listed)]
-    routes += [(listed, pd.Index(c["subject_id"]), c.index) for c in read.crowd_subjects.values()]
-    found = [known.get_indexer(ids_like(table.index, known)) for table, known, _ in routes]
-    best = int(np.argmax([(position >= 0).sum() for position in found]))
-    (table, _, ids), matched = routes[best], found[best] >= 0
-    if not matched.any():
+    """The listed subjects that have scores, and whether their ids had to be translated.
+
+    Several subjects of one object take its highest truth.
+    """
+    index, example = read.table.index, str(listed.index[0])[:40]
+    links = [pd.Series(c.index, c["subject_id"].to_numpy()) for c in read.crowd_subjects.values()]
+    translated = False
+    for objects in [listed["object_id"]] if "object_id" in listed else links:
+        if (id_kind(index, objects), id_kind(listed.index, objects)) == ("object_id", "subject_id"):
+            listed = by_object(listed.sort_values("truth", ascending=False, kind="stable"), objects)
+            listed, translated = listed[~listed.index.duplicated()], True
+            break
+    rows = index.get_indexer(ids_like(listed.index, index))
+    if (rows < 0).all():
         raise InputError(
-            f"No row of {path} (ids such as {str(listed.index[0])[:40]}) matched the scores "
+            f"No row of {path} (ids such as {example}) matched the scores "
             f"(such as {str(index[0])[:40]}). Name the columns to join on with --id."
         )
-    return table[matched].set_axis(ids[found[best][matched]]), best > 0
+    return listed[rows >= 0].set_axis(index[rows[rows >= 0]]), translated

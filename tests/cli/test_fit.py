@@ -88,6 +88,12 @@ def test_the_model_file_says_how_many_lenses_to_expect(fit, options):
     assert f"({low:.0f} to {high:.0f})" in said
 
 
+def test_a_truth_by_uploaded_subject_is_matched_through_its_object_ids(fit):
+    uploads = GRADES.rename_axis("object_id").reset_index().rename_axis("subject_id")
+    uploads.to_csv("grades.csv")
+    assert f"6,000 matched, {(WORTH >= 2).sum()} lenses" in fit().stdout
+
+
 def test_graded_rows_without_an_id_are_counted_and_left_out(fit):
     Path("grades.csv").write_text(GRADES.to_csv() + ",A\n,C\n")
     assert "2 graded rows that have no id" in fit().stdout

@@ -99,7 +99,8 @@ def test_a_random_sample_is_taken_as_typical(sky):
 def test_subjects_that_the_crowd_never_saw_are_counted_by_the_networks(sky):
     scores = sky.scores.assign(crowd=pd.Series(sky.evidence()).where(sky.scores["a"] > 2))
     model, unseen = fitted(sky, pilot(sky).notna(), scores), scores["crowd"].isna()
-    assert 1 / 2 < model.predict(scores)[unseen].sum() / sky.truth[unseen].sum() < 2
+    alone = fitted(sky, pilot(sky).notna()).predict(sky.scores)
+    assert model.predict(scores)[unseen].sum() == pytest.approx(alone[unseen].sum(), rel=0.2)
     assert holds(model, sky)
 
 

@@ -28,6 +28,8 @@ def pilot_grades(case: Case) -> pd.DataFrame:
 def claims(options: Any) -> Iterator[Claim]:
     for case in chain(options.skies(), options.searches()):
         yield from _walk_through(case)
+    for case in options.skies():
+        yield from _other_truths(case)
 
 
 def _walk_through(case: Case) -> Iterator[Claim]:
@@ -51,6 +53,38 @@ def _walk_through(case: Case) -> Iterator[Claim]:
     grades = pd.concat([grades, _graded(case, listed)])
     for route, scores in {"two rounds": fused, "two rounds, no crowd": case.scores}.items():
         yield _claim(route, "fit: survey", case, case.truth, _total(scores, grades))
+
+
+def _other_truths(case: Case) -> Iterator[Claim]:
+    """Truth tables as people have them. A refusal leaves a claim empty."""
+    rng, is_lens = np.random.default_rng(case.seed), case.truth == 1
+    place = case.scores.rank(ascending=False).min(axis=1)
+    tops = place <= 3500 / case.scores.shape[1]
+    shown = place.rank() <= len(place) / 10
+    picked = shown & (case.crowd >= case.crowd[shown].nlargest(3000).iloc[-1])
+    chance = pd.Series(np.where(is_lens, 0.5, 2000 / len(place)), place.index)
+    known = rng.random(len(place)) < chance
+    truths = {
+        "networks' tops": (case.scores, tops, {}),
+        "tops, crowd's cut": (case.scores.assign(crowd=case.crowd[shown]), tops | picked, {}),
+        "the same, no crowd": (case.scores, tops | picked, {}),
+        "crowd's cut, no crowd": (case.scores, picked, {}),
+        "known + random": (case.scores, known, {}),
+        "the same, base rate": (case.scores, known, {"base_rate": is_lens.mean()}),
+        "the same, inclusion": (case.scores, known, {}),
+    }
+    for route, (scores, graded, settings) in truths.items():
+        grades = case.truth[graded].to_frame("truth")
+        if route.endswith("inclusion"):
+            grades["inclusion_prob"] = chance
+        try:
+            model = _fit(scores, grades, **settings)
+        except InputError:
+            yield _claim(route, "fit: survey", case, case.truth, None)
+            continue
+        yield _claim(route, "fit: survey", case, case.truth, model.expected_lenses_)
+        top = _ranked(model, scores).nlargest(NEXT_LIST, "log_odds")
+        yield _counted(route, "top 300", case, model, top)
 
 
 def _next_list(
