@@ -7,9 +7,10 @@ that caused it to its effect on the platform.
 
 import argparse
 import random
+import resource
+import shutil
 import time
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -70,7 +71,7 @@ class Watch:
         self._retired, self._passed = retired, passed
 
     def delays(self, state, cast_at, until):
-        """By action. One that never took effect is infinite."""
+        """By action: from the decision, and from its vote. Infinite if it never took effect."""
         with Store(state) as store:
             made = store.rows(
                 "SELECT subject_id, action, classification_id, decided_at FROM decisions "
@@ -82,7 +83,8 @@ class Watch:
             done = min(
                 (t for t in self.effects.get((subject, action), []) if t > decided), default=np.inf
             )
-            delays.setdefault(action, []).append(done - (cast_at[cause - 1] if cause else decided))
+            voted = cast_at[cause - 1] if cause else decided
+            delays.setdefault(action, []).append((done - decided, done - voted))
         return delays
 
 
@@ -115,6 +117,8 @@ def run(site, folder, options):
             caesar.deliver()
             watch.look()
             time.sleep(TICK)
+    cpu = resource.getrusage(resource.RUSAGE_CHILDREN)
+    print(f"The service used {cpu.ru_utime + cpu.ru_stime:.0f} CPU seconds")
     with Store(state) as store:
         pooled = store.value("SELECT sum(pooled) FROM subjects")
     print(f"{len(cast_at):,} votes, {len(site.calls):,} requests, {pooled:,} of the pool listed")
@@ -124,12 +128,12 @@ def run(site, folder, options):
     print(f"Unretired subjects in the queue set: least {min(shown)}, median {np.median(shown):.0f}")
     delays = watch.delays(state, cast_at, end)
     for action, each in {**delays, "all": np.concatenate([*delays.values()])}.items():
-        median, p99 = np.percentile(each, [50, 99], method="higher")
-        prompt = np.mean(np.array(each) <= LIMIT)
-        print(
-            f"{action:>9}: {len(each):,} decisions, {prompt:.1%} within {LIMIT} s; "
-            f"median {median:.1f} s, 99th percentile {p99:.1f} s"
-        )
+        for since, seconds in zip(("decision", "vote"), np.transpose(each), strict=True):
+            median, p99 = np.percentile(seconds, [50, 99], method="higher")
+            print(
+                f"{len(each):>6,} {action:<8} from the {since:<8}: {np.mean(seconds <= LIMIT):6.1%} "
+                f"within {LIMIT} s; median {median:.1f} s, 99th percentile {p99:.1f} s"
+            )
 
 
 if __name__ == "__main__":
@@ -145,6 +149,7 @@ if __name__ == "__main__":
     parser.add_argument("--polling-only", action="store_true", help="without Caesar's webhook")
     parser.add_argument("--seed", type=int, default=1000)
     options = parser.parse_args()
-    options.dir.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=options.dir) as name, StandIn(ids.Project()) as standin:
-        run(standin, Path(name), options)
+    shutil.rmtree(folder := options.dir / "steering", ignore_errors=True)
+    folder.mkdir(parents=True)
+    with StandIn(ids.Project()) as standin:
+        run(standin, folder, options)
