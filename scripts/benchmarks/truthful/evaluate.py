@@ -17,6 +17,7 @@ from counts import pilot_grades
 from worlds import Case
 
 from swap_ensemble import Ensemble
+from swap_ensemble.errors import InputError
 from swap_ensemble.evaluation import Evaluation, cut_for, evaluate
 from swap_ensemble.forecast import Pilot, Scenario, forecast, strategies
 from swap_ensemble.forecast.pilot import GOLD_OVERHEAD
@@ -132,7 +133,11 @@ def pairs(options) -> Iterator[tuple[Case, Case]]:
 def claims(options) -> Iterator[Claim]:
     for case, survey in pairs(options):
         for route, scores, truth in routes(case):
-            result = evaluate(scores, truth["truth"], inclusion=truth.get("inclusion_prob"))
+            try:
+                result = evaluate(scores, truth["truth"], inclusion=truth.get("inclusion_prob"))
+            except InputError:
+                yield Claim(f"{route}, evaluate", "refused", case.world, 1, 1)
+                continue
             if route != "whole truth":
                 yield from of_this_sky(f"{route}, evaluate", case, result)
             elif len(survey.truth) > 2 * len(case.truth):  # Else its own error would dominate.
