@@ -241,11 +241,13 @@ def act(live, step, draw):
     """One thing that can happen in a campaign. Subjects 501 to 540 show 30 objects."""
     names = [f"o{number}" for number in draw.choice(30, 12, replace=False)]
     if step == "votes":
+        sent = []
         for subject, user in zip(draw.integers(495, 541, 25), draw.integers(1, 9, 25), strict=True):
             gold = [SIM, DUD][subject % 2] if subject < 501 else None
             yes = draw.random() < (0.8 if gold == SIM or subject % 10 == 1 else 0.1)
             metadata = gold or shows(f"o{subject % 30}")
-            live.post(posted(next(live.numbers), int(subject), int(user), MARK * yes, metadata))
+            sent.append(posted(next(live.numbers), int(subject), int(user), MARK * yes, metadata))
+        live.post(*sent)
     elif step == "pool":
         live.pool({int(each): f"o{each % 30}" for each in draw.integers(501, 541, 12)})
     elif step == "withdraw":
@@ -269,8 +271,8 @@ def act(live, step, draw):
 STEPS = ["votes"] * 4 + ["pool", "withdraw", "priors", "scores", "grades", "budget", "ban", "undo"]
 
 
-@settings(max_examples=20)
-@given(st.lists(st.sampled_from(STEPS), min_size=5, max_size=12), st.integers(0, 99))
+@settings(max_examples=12)
+@given(st.lists(st.sampled_from(STEPS), min_size=8, max_size=14), st.integers(0, 99))
 def test_any_history_gives_the_same_state_live_restarted_and_scored(tmp_path_factory, steps, seed):
     draw = np.random.default_rng(seed)
     with Harness(tmp_path_factory.mktemp("state") / "campaign.db") as live:
