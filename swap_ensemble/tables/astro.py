@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from swap_ensemble.tables.binary import from_numpy, intact, require_astropy
+from swap_ensemble.tables.binary import from_numpy, intact
 from swap_ensemble.tables.reader import HeldFile, held
 
 _SIGNS = {
@@ -24,7 +24,6 @@ def astro_format(start: bytes) -> str | None:
 
 def open_astro(path: Path, kind: str) -> HeldFile:
     """The first table in the file, without its columns of arrays."""
-    require_astropy()
     from astropy.table import Table, represent_mixins_as_columns
 
     options = {"table_id": 0, "use_names_over_ids": True} if kind == "votable" else {}

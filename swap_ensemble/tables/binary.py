@@ -10,9 +10,11 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from swap_ensemble.errors import InputError, require_extra
+from swap_ensemble.errors import InputError
 from swap_ensemble.ids import is_id_name
 from swap_ensemble.tables.reader import TypedFile, named_and_masks
+
+warnings.filterwarnings("ignore", module="astropy")  # They are about units and header cards.
 
 
 @dataclass(frozen=True)
@@ -118,14 +120,8 @@ def intact(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is cut short or damaged ({problem}). Copy it again.") from None
 
 
-def require_astropy() -> None:
-    require_extra("fits", "astropy")
-    warnings.filterwarnings("ignore", module="astropy")  # They are about units and header cards.
-
-
 @contextmanager
 def _fits_table(path: Path) -> Iterator[Any]:
-    require_astropy()
     from astropy.io import fits
 
     with intact(path), fits.open(path, mode="denywrite") as file:

@@ -14,7 +14,6 @@ import pyarrow.csv
 from swap_ensemble.errors import InputError
 from swap_ensemble.output import output_file
 from swap_ensemble.tables import cells
-from swap_ensemble.tables.binary import require_astropy
 from swap_ensemble.tables.threads import ahead
 
 ENDINGS = {
@@ -106,7 +105,6 @@ def _write_parquet(schema: pa.Schema, tables: Iterable[pa.Table], path: Path) ->
 
 
 def _write_by_astropy(table: pa.Table, path: Path, kind: str) -> None:
-    require_astropy()
     from astropy.table import Table
 
     written = Table()
