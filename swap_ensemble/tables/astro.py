@@ -1,6 +1,7 @@
 """VOTable, ECSV, IPAC and the journals' machine-readable tables, which astropy reads whole."""
 
 import re
+import warnings
 from pathlib import Path
 
 import pyarrow as pa
@@ -27,7 +28,7 @@ def open_astro(path: Path, kind: str) -> HeldFile:
     from astropy.table import Table, represent_mixins_as_columns
 
     options = {"table_id": 0, "use_names_over_ids": True} if kind == "votable" else {}
-    with intact(path):
+    with intact(path), warnings.catch_warnings(action="ignore"):  # They are about units.
         table = Table.read(path, format=kind, **options)
         # Positions and times become plain columns, as astropy itself stores them.
         table = represent_mixins_as_columns(table)

@@ -14,8 +14,6 @@ from swap_ensemble.errors import InputError
 from swap_ensemble.ids import is_id_name
 from swap_ensemble.tables.reader import TypedFile, named_and_masks
 
-warnings.filterwarnings("ignore", module="astropy")  # They are about units and header cards.
-
 
 @dataclass(frozen=True)
 class ParquetFile(TypedFile):
@@ -124,6 +122,7 @@ def intact(path: Path) -> Iterator[None]:
 def _fits_table(path: Path) -> Iterator[Any]:
     from astropy.io import fits
 
+    warnings.filterwarnings("ignore", module="astropy")  # They are about units and header cards.
     with intact(path), fits.open(path, mode="denywrite") as file:
         tables = (hdu for hdu in file if isinstance(hdu, fits.BinTableHDU | fits.TableHDU))
         if (table := next(tables, None)) is None:
