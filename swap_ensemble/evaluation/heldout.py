@@ -82,7 +82,11 @@ def fit(known: Survey, columns: list[str], **settings: object) -> Ensemble:
     config = known.config.updated(ensemble={"ground_truth": "experts", **settings})
     labels = known.labels
     return Ensemble(config, columns).fit(
-        known.scores, labels["truth"], labels["weight"], inclusion=labels.get("inclusion")
+        known.scores,
+        labels["truth"],
+        labels["weight"],
+        inclusion=labels.get("inclusion"),
+        other_gaps=False,
     )
 
 

@@ -1,12 +1,13 @@
-"""What `evaluate` and `forecast` print, from a graded pilot, a two-stage search or a whole truth.
+"""What `evaluate` and `forecast` print, from each kind of truth that a search leaves.
 
 An evaluation of a partial truth is checked against its own sky. A forecast, and the bootstrap of
 a whole truth, are checked against other skies of that world, or the other half of a real search.
 The adaptive queue needs simulated volunteers, and is checked by ../forecast.py.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from operator import attrgetter, methodcaller
 
@@ -39,16 +40,23 @@ def claim(route: str, figure: str, case: Case, truth: float, row, name: str, lev
     return Claim(route, figure, case.world, truth, *ends, level)
 
 
+def fitted(scores: pd.DataFrame, truth: pd.DataFrame, columns: list[str]) -> Ensemble:
+    inclusion = truth.get("inclusion_prob")
+    return Ensemble().fit(scores[columns], truth["truth"], inclusion=inclusion, other_gaps=False)
+
+
 def routes(case: Case) -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame]]:
     """The scores and the truth that a user would have."""
     pilot = pilot_grades(case)
     yield "pilot", case.scores, pilot
-    networks = Ensemble().fit(case.scores, pilot["truth"]).decision_function(case.scores)
+    networks = fitted(case.scores, pilot, list(case.scores)).decision_function(case.scores)
     place = pd.Series(networks, case.scores.index).rank(ascending=False, pct=True)
     seen = (place < SEEN) | (np.random.default_rng(case.seed).random(place.size) < RANDOM)
     scores = case.scores.assign(crowd=case.crowd.where(seen))
     second = case.truth[scores["crowd"].drop(pilot.index).nlargest(len(pilot) // 2).index]
     yield "two stages", scores, pd.concat([pilot, second.to_frame("truth")])
+    merit = scores["crowd"].rank(pct=True) - 0.1 * place
+    yield "top only", scores, case.truth[merit.nlargest(seen.sum() // 10).index].to_frame("truth")
     yield "whole truth", scores, case.truth.to_frame("truth")
 
 
@@ -73,10 +81,10 @@ def of_each_network(route: str, case: Case, judge: Case, result: Evaluation) -> 
 
 
 def of_another_sky(
-    route: str, case: Case, survey: Case, scores: pd.DataFrame, result: Evaluation
+    route: str, case: Case, survey: Case, result: Evaluation, fit: Callable[[list[str]], Ensemble]
 ) -> Iterator[Claim]:
     """Search ``survey`` by each strategy, with models fitted on the pilot."""
-    truth, inspected = result.predictions["truth"], round(SEEN * len(survey.truth))
+    inspected = round(SEEN * len(survey.truth))
     scenario = Scenario(
         scale=len(survey.truth) / len(case.truth),
         votes=round(inspected * VOTES_EACH * GOLD_OVERHEAD),
@@ -87,12 +95,12 @@ def of_another_sky(
     yield claim(route, "lenses", case, survey.truth.sum(), outlook.facts, "n_lenses", 0.9)
 
     table = survey.scores.assign(crowd=survey.crowd, truth=survey.truth)
-    table["networks"] = Ensemble().fit(case.scores, truth).decision_function(survey.scores)
+    table["networks"] = fit(list(case.scores)).decision_function(survey.scores)
     best, top = result.facts["best_network"], table.nlargest(inspected, "networks")
     orders = {strategies.ONE_NETWORK: (table.nlargest(inspected, best), best)}
     orders[strategies.NETWORKS] = top, "networks"
-    if "crowd" in scores:
-        top = top.assign(full=Ensemble().fit(scores, truth).decision_function(top))
+    if result.facts["crowd"]:
+        top = top.assign(full=fit([*case.scores, "crowd"]).decision_function(top))
         orders |= {strategies.CROWD_CUT: (top, "crowd"), strategies.FULL: (top, "full")}
     delivered = {}
     for row in outlook.tables["stages"].to_dict("records"):
@@ -142,4 +150,7 @@ def claims(options) -> Iterator[Claim]:
                 yield from of_this_sky(f"{route}, evaluate", case, result)
             elif len(survey.truth) > 2 * len(case.truth):  # Else its own error would dominate.
                 yield from of_each_network(f"{route}, evaluate", case, survey, result)
-            yield from of_another_sky(f"{route}, forecast", case, survey, scores, result)
+            if route != "top only":  # The networks alone could not be fitted to it.
+                yield from of_another_sky(
+                    f"{route}, forecast", case, survey, result, partial(fitted, scores, truth)
+                )
