@@ -105,15 +105,15 @@ def _print_figures(result: "Evaluation") -> None:
             for row in result.tables["metrics"].to_dict("records")
         ],
     )
-    if facts["n_graded"] < facts["n_subjects"]:
+    main, partial = result.headline_figures, facts["n_graded"] < facts["n_subjects"]
+    if partial:
         typer.echo(
-            f"These are estimates for the whole survey of {facts['n_subjects']:,}, "
-            f"from the {facts['n_graded']:,} graded."
+            f"These are estimates for all {whole(main['n_subjects'])} subjects tested, "
+            f"from {facts['n_graded']:,} grades."
         )
     if result.settings.bootstraps:
-        main = result.headline_figures
         lenses = f"{whole(main['n_lenses_low'])} to {whole(main['n_lenses_high'])} lenses, and "
         typer.echo(
-            f"68% ranges: {lenses * (facts['n_graded'] < facts['n_subjects'])}the ensemble's "
-            f"P50 is {percent(main['p50_low'])} to {percent(main['p50_high'])}."
+            f"68% ranges: {lenses if partial else ''}the ensemble's P50 is "
+            f"{percent(main['p50_low'])} to {percent(main['p50_high'])}."
         )

@@ -141,7 +141,9 @@ class ImputedCensus:
         return Replicated(None, curves, self.banded) if 2 * len(curves) > len(tallies) else None
 
     def tally(self, group: Ints, size: int) -> Replicated[Tally]:
-        return Replicated(None, self._tallies(group.clip(0), size, 1.0 * (group >= 0)), self.banded)
+        return Replicated(
+            None, self._tallies(group.clip(0), size, np.where(group < 0, 0.0, 1)), self.banded
+        )
 
     def drawn_lenses(self, scale: float) -> pd.DataFrame:
         """``draw, subject_id, weight``: the lenses, known ones too, of each possible survey."""

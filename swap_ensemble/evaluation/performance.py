@@ -43,7 +43,9 @@ def metrics_table(
     """The summary figures of every ranking."""
     rows = []
     for name, (score, subset, curve) in ranked.items():
-        row: dict[str, Any] = name._asdict() | {"n_subjects": (test.weight * subset).sum()}
+        row: dict[str, Any] = name._asdict() | {
+            "n_subjects": np.multiply(test.weight, subset).sum()
+        }
         row |= curve.bands({"n_lenses": attrgetter("n_lenses"), **_figures(purities)})
         if not test.graded.all() and (graded := test.curve(score, subset)):
             for figure in ("n_lenses", "p50", "average_precision"):
