@@ -54,7 +54,7 @@ class Intake:
     def add(self, messages: Sequence[Message], route: str) -> None:
         if not messages:
             return
-        news = [each for each in messages if self._tells_of_subject(each)]
+        news, hashes = self._news(messages)
         with self._metrics.commit_seconds.time(), self._store.transaction():
             known = self._learn(
                 {each.classification.subject_id for each in news},
@@ -67,7 +67,7 @@ class Intake:
             verdicts = votes.append(self._store, entries, route=route, now=time.time())
         if len(self._recent) > RECENT_SUBJECTS:
             self._recent.clear()
-        self._recent.update((each.subject.id, _hash(each.subject)) for each in news if each.subject)
+        self._recent.update(hashes)
         reasons = Counter(verdict.reason for verdict in verdicts)
         n_votes = reasons.pop(None, 0)
         counts = n_votes, reasons.total(), len(messages) - len(verdicts)
@@ -98,11 +98,23 @@ class Intake:
             if self._judge.learn(workflow):
                 self._judge.amend("reason NOTNULL")
 
-    def _tells_of_subject(self, message: Message) -> bool:
-        """Whether its subject must be looked up. Most messages repeat what is already on disk."""
-        classification, subject = message
-        repeated = subject is not None and self._recent.get(subject.id) == _hash(subject)
-        return self._judge.is_ours(classification) and (self._config.golds.must_hit or not repeated)
+    def _news(self, messages: Sequence[Message]) -> tuple[list[Message], dict[int, int]]:
+        """The messages whose subjects must be looked up, and a hash of what each says of it.
+
+        Most repeat what is already on disk.
+        """
+        news, hashes, always = [], {}, self._config.golds.must_hit
+        for message in messages:
+            classification, subject = message
+            if not self._judge.is_ours(classification):
+                continue
+            if subject is not None:
+                said = hash((to_json(subject.metadata), subject.updated_at))
+                if self._recent.get(subject.id) == said and not always:
+                    continue
+                hashes[subject.id] = said
+            news.append(message)
+        return news, hashes
 
     def _learn(
         self, ids: set[int], descriptions: Iterable[Description], *, pooled: bool = False
@@ -140,7 +152,3 @@ class Intake:
         if problem not in self._reported and len(self._reported) < MOST_REPORTED:
             self._reported.add(problem)
             log.warning("%s", " ".join(problem.split()))
-
-
-def _hash(subject: Description) -> int:
-    return hash((to_json(subject.metadata), subject.updated_at, subject.image))

@@ -57,12 +57,14 @@ def append(
         extracts = {key for key, _, from_extract in known if from_extract}
         rows, verdicts, copies = [], [], []
         for classification, verdict in entries:
-            usable, is_extract = verdict.reason is None, _is_extract(classification, route)
-            if classification.id in extracts and (is_extract or counts[classification.id]):
+            key, usable = classification.id, verdict.reason is None
+            if key in extracts and (counts[key] or _is_extract(classification, route)):
                 copies.append((classification, verdict))
-            elif usable > counts.get(classification.id, -1) or classification.id in extracts:
-                counts[classification.id] = usable
-                (extracts.add if is_extract else extracts.discard)(classification.id)
+            elif usable > counts.get(key, -1) or key in extracts:
+                counts[key] = usable
+                extracts.discard(key)
+                if _is_extract(classification, route):
+                    extracts.add(key)
                 rows.append((*classification, *verdict, route, now))
                 verdicts.append(verdict)
         store.write(f"REPLACE INTO classifications VALUES (NULL{', ?' * 12})", rows)
