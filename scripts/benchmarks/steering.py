@@ -21,6 +21,7 @@ from swap_ensemble.rehearsal.standin.caesar import Caesar
 from swap_ensemble.rehearsal.standin.server import StandIn
 from swap_ensemble.rehearsal.survey import LISTED_SHARE, simulated_survey
 from swap_ensemble.rehearsal.volunteers import Volunteers
+from swap_ensemble.simulate.settings import SkySettings
 from swap_ensemble.tables import write_table
 
 TICK, LIMIT, TOKEN = 0.1, 10, "only-for-this-benchmark"
@@ -36,7 +37,8 @@ candidate_set = {ids.CANDIDATE_SET}
 
 def fill(project, folder, pool, seed):
     """Upload the best of a simulated sky in random order, and return how each subject looks."""
-    survey = simulated_survey(galaxies=int(pool / LISTED_SHARE), seed=seed)
+    galaxies, share = int(pool / LISTED_SHARE), SkySettings().lens_share
+    survey = simulated_survey(galaxies=galaxies, seed=seed, lens_share=share)
     write_table(survey.tests[["subject_id", "prob"]], folder / "priors.parquet")
     looks = {}
     for row in survey.tests.sample(frac=1, random_state=seed).itertuples():
@@ -130,8 +132,9 @@ def run(site, folder, options):
     for action, each in {**delays, "all": np.concatenate([*delays.values()])}.items():
         for since, seconds in zip(("decision", "vote"), np.transpose(each), strict=True):
             median, p99 = np.percentile(seconds, [50, 99], method="higher")
+            prompt = np.mean(seconds <= LIMIT)
             print(
-                f"{len(each):>6,} {action:<8} from the {since:<8}: {np.mean(seconds <= LIMIT):6.1%} "
+                f"{len(each):>6,} {action:<8} from the {since:<8}: {prompt:6.1%} "
                 f"within {LIMIT} s; median {median:.1f} s, 99th percentile {p99:.1f} s"
             )
 

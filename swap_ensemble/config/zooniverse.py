@@ -45,7 +45,7 @@ class ZooniverseConfig(Section):
     candidate_set: Id | None = None
     """The subject set of a refinement or expert workflow, to which candidates are added."""
     candidate_score: Probability = 0.95
-    """The score above which a subject with votes is a candidate."""
+    """The `lens_like` above which an ungraded subject with a yes vote goes to that set."""
     publish: list[str] = Field(default_factory=list)
     """Columns that `upload` makes public, such as "ra" or "feedback_*". Anyone can read them."""
     caesar_reducer: Annotated[str, Field(pattern=r"^[\w-]+$")] | None = None

@@ -6,7 +6,7 @@ from typing import Any
 from swap_ensemble.config import Config
 from swap_ensemble.inputs.key import UPLOAD_ID_FIELD
 from swap_ensemble.live.replay import Replay
-from swap_ensemble.live.review import fingerprint
+from swap_ensemble.live.review import fingerprint, for_experts
 from swap_ensemble.live.store import subjects
 from swap_ensemble.live.store.file import Store
 from swap_ensemble.rehearsal.lead import Lead
@@ -65,7 +65,7 @@ def _in_log(store: Store, replay: Replay, lead: Lead, cast: Sequence[Cast]) -> d
 def _on_platform(project: Project, replay: Replay, lead: Lead, config: Config) -> dict[str, int]:
     table, settings = replay.subjects(), config.zooniverse
     tests = table[table["gold"].isna() & (table["n_votes"] > 0)]
-    likely = (tests["n_yes"] > 0) & (tests["score"] > settings.candidate_score)
+    likely = {*for_experts(tests.set_index("subject_id"), config)}
     queue, retired = {*replay.queue().tolist()}, {*replay.retired().index}
     counted = project.counted()
     golds = {*lead.subjects.index[lead.subjects["gold"].notna()]}
@@ -74,9 +74,7 @@ def _on_platform(project: Project, replay: Replay, lead: Lead, config: Config) -
         "retirements unlike the replay's": len(project.retired.keys() ^ retired),
         "queued subjects unlike the replay's": len((counted - retired - lead.gilded) ^ queue),
         "retired subjects not in the public count": len(retired & {*tests["subject_id"]} - counted),
-        "candidates not passed on": len(
-            {*tests["subject_id"][likely]} - project.sets[CANDIDATE_SET]
-        ),
+        "candidates not passed on": len(likely - project.sets[CANDIDATE_SET]),
         "workflow open without work, or closed with it": project.workflow["active"] != bool(queue),
         "golds not in the training set": len(golds ^ project.sets[settings.training_sets[0]]),
         "subjects uploaded twice": len(project.subjects) - len(lead.subjects),

@@ -13,6 +13,7 @@ from swap_ensemble.simulate.sky import Sky, simulate_sky
 from swap_ensemble.tables import write_table
 
 LENS_SHARE = 0.005
+"""Far above a real survey's, so that a small rehearsal has candidates."""
 LISTED_SHARE = 0.1
 N_GOLDS = 100
 LENSES_WITHOUT_PRIOR = 0.02
@@ -40,9 +41,9 @@ class Survey:
         return path
 
 
-def simulated_survey(*, galaxies: int, seed: int) -> Survey:
+def simulated_survey(*, galaxies: int, seed: int, lens_share: float = LENS_SHARE) -> Survey:
     """The networks' best tenth of a sky. Their priors come from another sky."""
-    earlier, sky = (_sky(galaxies, 2 * seed + each) for each in (0, 1))
+    earlier, sky = (_sky(galaxies, 2 * seed + each, lens_share) for each in (0, 1))
     prob = Ensemble().fit(earlier.scores, earlier.truth).predict(sky.scores)
     priors = pd.Series(np.asarray(prob), sky.scores.index)
     best = priors.nlargest(int(LISTED_SHARE * len(priors))).index
@@ -75,8 +76,8 @@ def own_survey(listed: pd.DataFrame, scores: pd.DataFrame | None, *, seed: int) 
     return Survey(tests, own if len(own) else golds, scores)
 
 
-def _sky(galaxies: int, seed: int) -> Sky:
-    settings = SkySettings(galaxies=max(galaxies, 4000), lens_share=LENS_SHARE, golds=N_GOLDS)
+def _sky(galaxies: int, seed: int, lens_share: float = LENS_SHARE) -> Sky:
+    settings = SkySettings(galaxies=max(galaxies, 4000), lens_share=lens_share, golds=N_GOLDS)
     return simulate_sky(settings, seed=seed)
 
 
