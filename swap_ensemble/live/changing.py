@@ -25,6 +25,7 @@ class Standing(NamedTuple):
     candidates: pd.Series
     """Why each is retired, or NA."""
     retired: pd.Series
+    n_queued: int
     n_waiting: int
     n_unmatched: int
     """Tables of lists or golds that name no known subject."""
@@ -53,7 +54,8 @@ class Effect(NamedTuple):
         lines = [
             f"Subjects: {len(retiring):,} retire and {len(returning):,} come back.",
             f"Candidates: {len(before.candidates):,} before, {len(after.candidates):,} after.",
-            f"Objects without a vote: {before.n_waiting:,} before, {after.n_waiting:,} after.",
+            f"Queue: {before.n_queued:,} before, {after.n_queued:,} after.",
+            f"Listed and without a vote: {before.n_waiting:,} before, {after.n_waiting:,} after.",
         ]
         if len(lost := self.lost):
             such = ", ".join(map(str, lost[:NAMED]))
@@ -73,6 +75,7 @@ def standing(store: Store, proposed: Sequence[Change] = ()) -> Standing:
     return Standing(
         table[likely].sort_values("log_odds", ascending=False)["retired_as"],
         replay.retired(),
+        len(replay.campaign.queue()),
         replay.campaign.summary()["subjects_waiting"],
         len(replay.register.unmatched()),
     )

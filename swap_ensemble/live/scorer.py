@@ -1,5 +1,6 @@
 """The campaign in memory, following the log, and the decisions that it stores."""
 
+import logging
 import threading
 import time
 from collections.abc import Collection, Sequence
@@ -15,6 +16,9 @@ from swap_ensemble.live.store.decisions import Decision
 from swap_ensemble.live.store.file import Store
 
 OVERTURNED = "overturned"
+NO_RULING = Ruling(*np.zeros((len(Ruling._fields), 0), np.int64))
+
+log = logging.getLogger(__name__)
 
 
 class Scorer:
@@ -28,6 +32,7 @@ class Scorer:
         self._store, self._reader = store, reader
         self.lock = threading.RLock()
         self._replay: Replay | None = None
+        self._last_change: int | None = None
         self.position = 0
         """The place in the log up to which every decision is stored."""
 
@@ -48,6 +53,9 @@ class Scorer:
                 replay = Replay(self._reader)
                 self._reconcile(replay)
                 pa.default_memory_pool().release_unused()
+            if self._last_change not in (None, replay.last_change):
+                log.info("Took in the changes up to number %d", replay.last_change)
+            self._last_change = replay.last_change
             self._replay, self.position = replay, replay.position
             return replay
 
@@ -88,9 +96,6 @@ class Scorer:
         returns = [Decision(key, "unretire", OVERTURNED, None) for key in unfounded]
         changed = _listed([Ruling(*(column[due] for column in made))])
         decisions.record(self._store, changed + returns, now=time.time())
-
-
-NO_RULING = Ruling(*np.zeros((len(Ruling._fields), 0), np.int64))
 
 
 def _listed(rulings: Sequence[Ruling]) -> list[Decision]:
