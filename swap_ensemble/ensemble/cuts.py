@@ -1,4 +1,4 @@
-"""Find, from the scores alone, the cuts by which subjects were chosen for grading.
+"""The share that was graded among subjects that score alike, against which tips show.
 
 This is a classification tree on histograms. Unlike scikit-learn's, it takes every row of a survey
 in a fraction of a second, less than that library takes to import.
@@ -14,13 +14,13 @@ MIN_GAIN, MIN_SHARE = 16.0, 0.005
 """A cut must gain this many nats, which chance does not, and this share of the whole entropy."""
 
 
-def chance_of_grading(z: Floats, graded: Bools, weight: Floats) -> Floats:
+def chance_of_grading(z: Floats, merit: Floats, graded: Bools, weight: Floats) -> Floats:
     """For each subject, the share graded among those on its side of every cut.
 
-    Cuts are on one classifier's ``z``, a gap being lowest, or on the sum of them all.
+    Cuts are on one classifier's ``z``, a gap being lowest, on their sum, or on ``merit``.
     """
     total = np.nansum(z, axis=0)
-    features = [*z, total / (total.std() or 1)]
+    features = [*z, *((each - each.mean()) / (each.std() or 1) for each in (total, merit))]
     bins = np.stack([_bins(feature) for feature in features]) + np.int16(N_BINS) * graded
 
     def histogram(rows: Ints) -> Floats:

@@ -17,6 +17,9 @@ from swap_ensemble.errors import InputError
 
 ALL_GRADED = 0.9  # of the subjects that score alike
 SUSPECT = 4.0  # A grade's chance of being made is this many times the share graded among its like.
+PLATEAU = 0.6  # of the highest share graded; a cut on the scores leaves a share above this
+RAGGED, MOSTLY = 0.3, 0.7  # of the graded, off the plateau; a slanting cut leaves up to 0.3 there
+UNLIKED = 0.005  # of the graded, in the half that no classifier likes; a pilot has 0.02 there
 COVERED = 0.5  # of the subjects, that the inverses of a whole design's chances add up to at least
 MAX_LEAP = 20.0  # lenses for each one found; a pilot of Q1 gives 6, and tips 50 or more
 MIN_LENSES = 10  # to count from
@@ -51,23 +54,35 @@ class _Grading:
         self.everyone = Labelled.of(z, np.nan_to_num(sample.truth), sample.weight)
         self.graded, self.lenses = sample.graded, sample.weight * self.everyone.truth
         self.stated = np.full(z.shape[1], np.nan) if sample.inclusion is None else sample.inclusion
-        covered = np.nansum((sample.weight / self.stated)[self.graded]) / sample.weight.sum()
-        self.recorded = bool(covered > COVERED)
-        share = chance_of_grading(z, self.graded, sample.weight)
+        self.recorded = _is_recorded(sample)
+        self._line = fit_line(self.everyone)
+        merit = linear_log_odds(z, self._line)
+        share = chance_of_grading(z, merit, self.graded, sample.weight)
         self.suspect = self.graded & _suspects(share, self.stated, self.graded, self.recorded)
         self.scattered = self.graded & (share < ALL_GRADED)
-        self._line = fit_line(self.everyone)
-        self._place = _places(linear_log_odds(z, self._line), sample.weight * (share < ALL_GRADED))
+        self._place = _places(merit, sample.weight * (share < ALL_GRADED))
+        liked = _places(np.nan_to_num(z, nan=-np.inf).max(axis=0), sample.weight)[self.graded]
+        self._no_lot = not self.recorded and bool((liked > 0.5).mean() < UNLIKED)
 
     def has_tips(self) -> bool:
-        return tips.are_richer(self.everyone[self.graded], self.suspect[self.graded], self._line)
+        suspect = self.suspect[self.graded]
+        if self._no_lot and suspect.mean() > RAGGED:
+            return True
+        return tips.are_richer(self.everyone[self.graded], suspect, self._line)
+
+    @property
+    def trusted(self) -> Bools | None:
+        """Beside tips, the graded that a cut or a lot chose, if they are enough to count from."""
+        rows = self.graded & ~self.suspect
+        mostly_tips = self._no_lot and self.suspect[self.graded].mean() > MOSTLY
+        return None if mostly_tips or self.lenses[rows].sum() < MIN_LENSES else rows
 
     def has_known_lenses(self) -> bool:
         rows = self.scattered & ~(self.recorded & np.isnan(self.stated))
         return tips.are_lenses_beside_random(self._place[rows], self.everyone.truth[rows])
 
     def are_candidates(self, count: Callable[[Bools], Count]) -> bool:
-        """Whether, with no design on record, the grades lean on the scores yet imply a vast count."""
+        """Whether grades of no recorded design lean on the scores, yet imply a vast count."""
         found = self._place[self.suspect & (self.lenses > 0)]
         if self.recorded or not found.size:
             return False
@@ -109,8 +124,8 @@ def design_of(
         too_many = count(graded).low > 2 * plain.total.best
         return grading.tipped(grading.scattered, plain.total) if too_many else plain
     if grading.has_tips():
-        if lenses[~suspect].sum() >= MIN_LENSES:
-            return grading.tipped(suspect, _at_least(count(graded & ~suspect), lenses.sum()))
+        if (trusted := grading.trusted) is not None:
+            return grading.tipped(suspect, _at_least(count(trusted), lenses.sum()))
         cause = "most of them were chosen by something other than these scores"
         return grading.tipped(suspect, grading.by_inclusion(cause))
     if grading.are_candidates(count):
@@ -118,19 +133,25 @@ def design_of(
     return plain
 
 
-def chosen_by(z: Floats, sample: Sample, count: Callable[[Bools], Count]) -> Bools | None:
-    """The graded that these classifiers alone, or a lot, could have chosen. None if too few."""
+def chosen_by(z: Floats, sample: Sample) -> Bools | None:
+    """The graded that these classifiers alone chose, by a design on record. None if too few."""
+    if not _is_recorded(sample):
+        return None
     grading = _Grading(z, sample)
-    if not grading.has_tips():
-        return None if grading.are_candidates(count) else grading.graded
-    rows = grading.graded & ~grading.suspect
-    return rows if grading.lenses[rows].sum() >= MIN_LENSES else None
+    return grading.trusted if grading.has_tips() else sample.graded
+
+
+def _is_recorded(sample: Sample) -> bool:
+    """Whether the grades that have a stated chance stand for the whole survey."""
+    if sample.inclusion is None:
+        return False
+    return bool(np.nansum(sample.weight / sample.inclusion) > COVERED * sample.weight.sum())
 
 
 def _suspects(share: Floats, stated: Floats, graded: Bools, recorded: bool) -> Bools:
     """Whose grade could be a tip, given the ``share`` graded among subjects that score alike."""
     if not recorded:
-        return share.max() > SUSPECT * share
+        return share < PLATEAU * share.max()
     if np.isnan(stated[graded]).any():  # The others are a sample of the whole survey.
         return np.isnan(stated)
     return (stated > SUSPECT * share) | ((stated == 1) & (share < ALL_GRADED))

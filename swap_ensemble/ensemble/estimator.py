@@ -219,16 +219,15 @@ class Ensemble:
 
 
 def _known_ranges(model: Method, settings: EnsembleConfig) -> Floats:
-    """What a model's own tables tell of its scores. Equation 1's may span only the graded."""
+    """What a model's own tables tell of its scores.
+
+    A campaign's ranker, or Equation 1 on a few grades, may have met only the top of a survey.
+    """
+    tables = model.curves if isinstance(model, Product) else model.ranks
+    whole = isinstance(model, Stack) or settings.unlisted == "non-lens"
     ranges = np.zeros((model.n_columns, 2))
-    for j, table in enumerate(model.curves if isinstance(model, Product) else model.ranks):
-        low, high = range_of(table.knots)
-        if (
-            not isinstance(model, Product)
-            or settings.unlisted == "non-lens"
-            or 0 <= low < high <= 1
-        ):
-            ranges[j] = low, high
+    for j, table in enumerate(tables):
+        ranges[j] = range_of(table.knots, whole=whole)
     return ranges
 
 

@@ -69,10 +69,9 @@ def _fit(sample: Sample, z: Floats, ranks: list[Lookup], design: Design, other_g
     stack = fitted(design.rows, ranks, survey[~covered], unknown[~covered], None)
     prob = expit(reduce(np.add, stack.terms(list(sample.scores[:, ~covered]))))
     rows, alone = design.rows, list(compress(ranks, used))
-    count_alone = partial(_count, replace(sample, scores=sample.scores[used]), z[used], alone)
-    if unknown.any() and (chosen := chosen_by(z[used], sample, count_alone)) is not None:
+    if unknown.any() and (chosen := chosen_by(z[used], sample)) is not None:
         rows = Labelled.of(z, sample.truth, sample.weight)[chosen]
-    elif unknown.any():  # Votes chose the graded, so those that they passed over must count too.
+    elif unknown.any():  # Votes may have chosen the graded, so the rest of the voted count too.
         rows += replace(survey[~covered], truth=prob)[unknown[~covered]]
     rest = survey[covered]
     inner = fitted(

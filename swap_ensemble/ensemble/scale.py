@@ -19,10 +19,11 @@ probabilities, and otherwise beyond the fitted range by half of its width."""
 ENOUGH = 30  # scores, to tell that all of them lying between 0 and 1 is no accident
 
 
-def range_of(scores: Floats) -> tuple[float, float]:
-    """The lowest and highest of the finite scores."""
+def range_of(scores: Floats, *, whole: bool = True) -> tuple[float, float]:
+    """The lowest and highest finite score. Only a ``whole`` survey's scores show the floor."""
     finite = scores[np.abs(scores) < LARGEST]
-    return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
+    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
+    return (low if whole or low == high or _unit(low, high) else -LARGEST), high
 
 
 def tally(columns: Sequence[Floats], ranges: Floats) -> Floats:
@@ -52,9 +53,10 @@ def require_same_scale(counts: Floats, ranges: Floats, names: Sequence[str]) -> 
             now = "these all lie between 0 and 1"
         else:
             continue
+        start = "scores up" if low == -LARGEST else f"{low:.3g}"
         raise InputError(
             f"The scores of {name} are on another scale than the model's. It was fitted on "
-            f"{low:.3g} to {high:.3g}, and {now}. Convert them back (from percent, say, or "
+            f"{start} to {high:.3g}, and {now}. Convert them back (from percent, say, or "
             "logits), leave missing scores empty, or run `ensemble fit` on this scale."
         )
 

@@ -14,7 +14,7 @@ from swap_ensemble.ensemble.labelled import Labelled
 from swap_ensemble.ensemble.logistic import covariance_of, regress
 
 SIGMAS = 4.0  # derived: chance passes this once in 30,000 fits
-MIN_STEP = 1.0  # in log-odds; tuned: errors of form reach half of this, and tips 2 or more
+MIN_STEP, STEP_SIGMAS = 0.6, 3.0  # in log-odds; tuned low, as a false alarm only widens a count
 STEP_SD, CURVE_SD = 3.0, 0.3
 
 
@@ -30,7 +30,7 @@ def are_richer(rows: Labelled, suspect: Bools, line: Floats) -> bool:
     prior = np.diag(np.append(precision, [CURVE_SD**-2, STEP_SD**-2]))
     fitted = regress(design, rows.evidence, rows.weight, prior)
     variance = covariance_of(design, rows.evidence, rows.weight, prior, fitted)[-1, -1]
-    return bool(fitted[-1] > max(MIN_STEP, SIGMAS * np.sqrt(variance)))
+    return bool(fitted[-1] > max(MIN_STEP, STEP_SIGMAS * np.sqrt(variance)))
 
 
 def lean_on_scores(place: Floats, lenses: Floats) -> bool:

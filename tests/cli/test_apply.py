@@ -116,10 +116,11 @@ def test_a_column_of_numbers_in_one_file_and_text_in_another_is_carried_as_text(
     assert set(apply("stack.json tiles --keep field")["field"]) == {"7", "south"}
 
 
-def test_a_campaigns_ranker_runs_on_scores_and_a_table_of_features(apply, table):
+def test_the_ranker_of_a_shortlist_runs_on_the_survey_and_a_table_of_features(apply, table):
     subjects = table.set_index("subject_id")
     scores, features = subjects[["a", "b"]], subjects[["RA"]].set_axis(["f0"], axis=1)
-    ranker = Campaign(Config(), scores=scores[:500], features=features[:500]).ranker()
+    top = scores.nlargest(100, "a")
+    ranker = Campaign(Config(), scores=top, features=features.loc[top.index]).ranker()
     write_model(ranker, "ranker.json")
     features.to_parquet("features.parquet")
 
@@ -127,6 +128,8 @@ def test_a_campaigns_ranker_runs_on_scores_and_a_table_of_features(apply, table)
 
     expected = ranker.decision_function(scores.join(features))
     np.testing.assert_allclose(ranked["log_odds"][subjects.index], expected, rtol=1e-9)
+    (1 / (1 + np.exp(-scores))).to_csv("probs.csv")
+    assert "another scale" in apply("ranker.json probs.csv features.parquet", code=2).stderr
 
 
 def test_a_refused_run_leaves_the_folder_as_it_was(apply, table, monkeypatch):

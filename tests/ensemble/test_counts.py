@@ -98,7 +98,7 @@ def test_a_random_sample_is_taken_as_typical(sky):
 
 def test_subjects_that_the_crowd_never_saw_are_counted_by_the_networks(sky):
     scores = sky.scores.assign(crowd=pd.Series(sky.evidence()).where(sky.scores["a"] > 2))
-    model, unseen = fitted(sky, pilot(sky).notna(), scores), scores["crowd"].isna()
+    model, unseen = fitted(sky, pilot(sky).notna(), scores, pilot(sky)), scores["crowd"].isna()
     alone = fitted(sky, pilot(sky).notna()).predict(sky.scores)
     assert model.predict(scores)[unseen].sum() == pytest.approx(alone[unseen].sum(), rel=0.2)
     assert holds(model, sky)
@@ -107,8 +107,8 @@ def test_subjects_that_the_crowd_never_saw_are_counted_by_the_networks(sky):
 def test_the_cuts_are_found_and_chance_makes_none():
     z = np.random.default_rng(0).normal(size=(3, 20_000))
     chosen, weight = (z[0] > 2) | (z[2] > 1.5), np.ones(20_000)
-    assert np.abs(chance_of_grading(z, chosen, weight) - chosen).mean() < 1e-3
-    assert_allclose(chance_of_grading(z, np.arange(20_000) % 4 == 0, weight), 0.25)
+    assert np.abs(chance_of_grading(z, z[1], chosen, weight) - chosen).mean() < 1e-3
+    assert_allclose(chance_of_grading(z, z[1], np.arange(20_000) % 4 == 0, weight), 0.25)
 
 
 @pytest.mark.parametrize("after_a_pilot", [False, True])
@@ -142,6 +142,14 @@ def test_candidates_that_a_crowd_picked_from_everywhere_are_refused(world):
     looks_like_one = (sky.truth == 1) | lottery(sky, 0.1 * expit(1.5 * sky.scores["a"] - 5))
     with pytest.raises(InputError, match="Cannot count the lenses"):
         fitted(sky, looks_like_one & (np.arange(100_000) % 2 == 0))
+
+
+def test_a_crowds_cut_is_refused_without_the_crowd_but_the_top_of_a_ranking_is_not(sky):
+    crowd = pd.Series(sky.evidence()).where(sky.scores["a"] > 1.3)
+    with pytest.raises(InputError, match="something other than these scores"):
+        fitted(sky, crowd > -2)
+    assert holds(fitted(sky, crowd > -2, sky.scores.assign(crowd=crowd)), sky)
+    assert holds(fitted(sky, sky.scores.eval("2 * a + b").rank(ascending=False) <= 800), sky)
 
 
 def test_a_stated_base_rate_sets_the_sum_and_spares_the_graded_top(sky):
