@@ -239,7 +239,8 @@ def test_rows_of_a_stored_table_come_back_exactly(live, monkeypatch):
 
 def act(live, step, draw):
     """One thing that can happen in a campaign. Subjects 501 to 540 show 30 objects."""
-    names = [f"o{number}" for number in draw.choice(30, 12, replace=False)]
+    chosen = draw.choice(30, 12, replace=False)
+    names = 499 + chosen if draw.random() < 0.3 else [f"o{number}" for number in chosen]
     if step == "votes":
         sent = []
         for subject, user in zip(draw.integers(495, 541, 25), draw.integers(1, 9, 25), strict=True):
@@ -255,11 +256,13 @@ def act(live, step, draw):
         live.step("review", "review")
     else:
         numbers = pd.DataFrame(draw.random((12, 2)), names, ["x", "y"])
+        golds = pd.DataFrame({"gold": [0, 1], "hard": False}, names[:2])
         earlier = [each.id for each in changes.read(live.store) if each.source == "command"]
         made = {
             "priors": changes.listing(Knowledge(numbers["x"] / 2)),
             "scores": changes.listing(Knowledge(scores=numbers, features=numbers)),
             "grades": changes.listing(Knowledge(grades=(numbers["x"] > 0.7).astype(int))),
+            "golds": changes.additions(Knowledge(), golds)[0],
             "budget": changes.budgeting(int(draw.integers(0, 4)) * 100),
             "ban": changes.banning("ban", [str(draw.integers(1, 9))]),
             "undo": Change("undo", "", int(draw.choice(earlier or [0]))),
@@ -268,7 +271,17 @@ def act(live, step, draw):
     live.service.score()
 
 
-STEPS = ["votes"] * 4 + ["pool", "withdraw", "priors", "scores", "grades", "budget", "ban", "undo"]
+STEPS = ["votes"] * 5 + [
+    "pool",
+    "withdraw",
+    "priors",
+    "scores",
+    "grades",
+    "golds",
+    "budget",
+    "ban",
+    "undo",
+]
 
 
 @settings(max_examples=12)
