@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from swap_ensemble.campaign.inputs import Listing
 from swap_ensemble.errors import InputError
 from swap_ensemble.live.replay import Replay
 from swap_ensemble.live.store import changes
@@ -90,7 +91,7 @@ def standing_now(store: Store) -> Standing | None:
 
 
 def preview(store: Store, proposed: Sequence[Change]) -> Effect:
-    require_same_features(store, proposed)
+    require_usable(store, proposed)
     before, after = standing_now(store), standing(store, proposed)
     return Effect(before or after, after)
 
@@ -112,8 +113,10 @@ def require_consent(effect: Effect, *, confirm: bool) -> None:
         )
 
 
-def require_same_features(store: Store, proposed: Sequence[Change]) -> None:
-    """The clash would otherwise come to light only when the new list's subjects are uploaded."""
+def require_usable(store: Store, proposed: Sequence[Change]) -> None:
+    """Check whole lists now, since the campaign sees a row only when its subject is uploaded."""
+    for change in proposed:
+        Listing.checked(**{name: change.tables.get(name) for name in changes.FRAMES})
     lists = changes.in_force([*changes.read(store), *changes.placed(store, proposed)])
     tables = (each.tables["features"] for each in lists if "features" in each.tables)
     columns = [set(read_table(store, table, np.arange(0)).columns.map(str)) for table in tables]

@@ -25,7 +25,8 @@ class ListedTable:
         self.change, self.name = change, name
         self._store, self._table = store, change.tables[name]
         ids = read_ids(store, self._table)
-        self._could_be_subjects = bool((ids_like(ids, INTEGERS).fillna(0) > 0).all())
+        self.presumed_by_object = not (ids_like(ids, INTEGERS).fillna(0) > 0).all()
+        """How to read it until it names a known subject."""
         listed = codes(ids)
         self._order = np.argsort(listed, kind="stable")
         self._sorted = listed[self._order]
@@ -38,7 +39,7 @@ class ListedTable:
 
     @property
     def by_object(self) -> bool:
-        return self._kind == "object_id" if self._kind else not self._could_be_subjects
+        return self._kind == "object_id" if self._kind else self.presumed_by_object
 
     def learn(self, subject_ids: Ints, object_codes: Ints) -> None:
         for matched, named in zip(self._matched, (subject_ids | SIGN, object_codes), strict=True):

@@ -44,7 +44,7 @@ def open_campaign(
         new = _unlike_last_time(store, [*_settings(store, config), *_flags(setup)])
         del setup  # Its tables are read back from the store, and may be too large to hold twice.
         had_votes = count_votes(store)
-        changing.require_same_features(store, new)
+        changing.require_usable(store, new)
         new = changes.with_tables_saved(store, new)
         standing = changing.standing_now(store) if new and had_votes else None
         new = changes.record(store, new)

@@ -116,7 +116,9 @@ def _read(
     else:
         standing = changes.in_force(changes.read(store))
         tables = [each["golds"] for each in _by_subject(store, standing, "golds", objects)]
-        listed = pd.concat(tables).groupby(level=0).last() if tables else None
+        listed = (
+            pd.concat(tables).rename_axis("subject_id").groupby(level=0).last() if tables else None
+        )
     sources.append(_metadata(store))
     known = describe_subjects(sources, config.golds, ledger, golds=listed, hard_sims=hard_sims)
     return Reading(_as_exported(votes), known, ledger, {"workflow": config.votes.workflow}), objects

@@ -99,6 +99,9 @@ class Register:
         named[objects.notna()] = codes(objects.dropna())
         for table in (*self._lists, *self._gold_tables):
             table.learn(ids, named)
+        if any(table.is_matched and table.by_object for table in self._lists):
+            for table in self._lists:
+                table.presumed_by_object = True
         return ids, named
 
     def _golds_among(self, roles: pa.Table, ids: Ints, named: Ints) -> pd.DataFrame:

@@ -70,7 +70,7 @@ class Replay:
             budget=changes.budget(first),
         )
         del given
-        self.rulings = [] if grades is None else [self._ruled(self.campaign.add_grades(grades))]
+        self.rulings = [*map(self._ruled, self._grade(grades))]
         self.rulings += self._play(votes, acting[len(first) :])
 
     @property
@@ -138,7 +138,15 @@ class Replay:
         given = merged(self.register.offers([change]))
         grades = given.pop("grades", None)
         made = [self.campaign.add_subjects(**given)] if given else []
-        return made if grades is None else [*made, self.campaign.add_grades(grades)]
+        return made + self._grade(grades)
+
+    def _grade(self, grades: pd.Series | None) -> list[dict[str, Any]]:
+        """The campaign refuses grades of none but strangers, which must not stop a replay."""
+        if grades is None:
+            return []
+        known = self.campaign.subjects()["subject_id"]
+        strangers = len(known) and not known.isin(grades.index).any()
+        return [] if strangers else [self.campaign.add_grades(grades)]
 
     def _observe(self, votes: pa.Table) -> Ruling:
         ids, subject_ids, yes = (votes[name].to_numpy() for name in ("id", "subject_id", "vote"))

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from swap_ensemble.campaign import Campaign
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.knowledge import Knowledge
+from swap_ensemble.live.changing import make_changes
 from swap_ensemble.live.recorded import read_lived
 from swap_ensemble.live.replay import Replay
 from swap_ensemble.live.store import changes, parts
@@ -196,11 +197,13 @@ def test_a_larger_budget_fills_a_spent_queue_without_a_replay(live, run, replays
 
 
 @pytest.mark.parametrize("name", [501, "a"])
-def test_added_golds_teach_from_the_first_vote(live, run, table, name):
+def test_added_golds_teach_from_the_first_vote(live, cli, run, table, tmp_path, name):
     live.start(PLAIN).vote(501, 1, yes=True, metadata=shows("a"))
     live.vote(502, 1, yes=True)
     run("add", "--golds", table("golds.csv", f"subject_id,gold {name},1"))
     assert live.subjects().loc[502, "evidence"] == pytest.approx(math.log((2 / 3) / (1 / 2)))
+    cli("score", live.path, "--out", tmp_path / "scores")
+    assert pd.read_csv(tmp_path / "scores/subjects.csv", index_col=0).loc[501, "gold"] == 1
 
 
 def test_scores_features_and_grades_reach_the_campaign_at_their_place(live, run, table):
@@ -225,6 +228,13 @@ def test_scores_features_and_grades_reach_the_campaign_at_their_place(live, run,
     assert {503, 505} <= live.retired()
     other = table("z.csv", f"object_id,z {rows}")
     assert "columns ['y', 'z']" in run("add", "--features", other, code=2).stderr
+
+
+def test_a_bad_row_is_refused_before_its_subject_is_uploaded(live):
+    live.start().pool({501: "a"})
+    features = pd.DataFrame({"x": [1.0, np.inf]}, ["a", "b"])
+    with pytest.raises(InputError, match="of subject b is infinite"):
+        make_changes(live.store, [changes.listing(Knowledge(features=features))])
 
 
 def test_rows_of_a_stored_table_come_back_exactly(live, monkeypatch):

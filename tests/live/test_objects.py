@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from swap_ensemble.ids import MOST_SUBJECTS_PER_OBJECT
+from swap_ensemble.inputs.knowledge import Knowledge
 from swap_ensemble.live.diagnosis import problems
 from tests.live.helpers import OWN_PRIORS, PLAIN, SIM, shows
 
@@ -46,6 +47,14 @@ def test_first_votes_find_their_priors_without_replaying_the_log(live, replays, 
     assert live.retired() == set(range(501, 521))
     assert live.subjects().loc[510, "prior"] == pytest.approx(0.1)
     assert len(replays) == (1 if sign < 0 else 2)  # The first match tells what positive ids are.
+
+
+def test_grades_are_read_as_the_list_is_before_any_graded_subject_is_seen(live):
+    listed = Knowledge(pd.Series(0.1, [1, 2, 3]), grades=pd.Series({3: "X"}))
+    live.start(knowledge=listed).vote(501, 1, metadata=shows(1))
+    assert live.service.scorer.refresh().campaign.summary()["subjects_graded"] == 1
+    live.vote(503, 1, metadata=shows(3))
+    assert 503 in live.retired()
 
 
 def test_an_object_id_that_equals_another_subjects_id_is_not_taken_for_it(live):
