@@ -48,7 +48,7 @@ def simulated_survey(*, galaxies: int, seed: int, lens_share: float = LENS_SHARE
     priors = pd.Series(np.asarray(prob), sky.scores.index)
     best = priors.nlargest(int(LISTED_SHARE * len(priors))).index
     ids = sky.galaxies["object_id"][best].rename("subject_id")
-    hidden = {"truth": sky.truth[best], "appearance": sky.appearance[best]}
+    hidden = {"truth": sky.truth[best] == 1, "appearance": sky.appearance[best]}
     tests = pd.DataFrame({"subject_id": ids, "prob": priors[best], **hidden})
     return Survey(tests, _golds(sky), sky.scores.loc[best].set_axis(pd.Index(ids)))
 
