@@ -148,7 +148,7 @@ def test_a_crowds_cut_is_refused_without_the_crowd_but_the_top_of_a_ranking_is_n
     crowd = pd.Series(sky.evidence()).where(sky.scores["a"] > 1.3)
     with pytest.raises(InputError, match="something other than these scores"):
         fitted(sky, crowd > -2)
-    assert holds(fitted(sky, crowd > -2, sky.scores.assign(crowd=crowd)), sky)
+    assert holds(fitted(sky, crowd > -2, sky.scores.assign(crowd=crowd)), sky, 5)
     assert holds(fitted(sky, sky.scores.eval("2 * a + b").rank(ascending=False) <= 800), sky)
 
 
