@@ -16,6 +16,7 @@ from swap_ensemble.ensemble.lookup import stored_array
 LEVEL = 0.9
 N_DRAWS = 400  # derived: the ends of a 90% interval are then good to 1 point
 LOWEST_BAND, BAND_WIDTH, N_BANDS = -14.0, 2.0, 9  # in log-odds; the outer two are open
+_MIDDLES = LOWEST_BAND + BAND_WIDTH * (np.arange(N_BANDS) + 0.5)
 
 
 class Count(NamedTuple):
@@ -56,6 +57,9 @@ def count(bands: Floats, errors: "CountErrors | None", found: float = 0) -> Coun
 class CountErrors:
     factors: Floats
     """Shape (N_DRAWS, N_BANDS): the true count over the model's."""
+    medians: Floats
+    """What the factors were divided by. Every error in the slopes adds lenses to a sum, so draws
+    around a fit count more than it does, just as it counts more than the truth."""
     passed_over: float
     """The evidence against an ungraded subject, where the graded were picked by tips."""
 
@@ -65,15 +69,24 @@ class CountErrors:
         member = weight[:, np.newaxis] * (_band(log_odds)[:, np.newaxis] == np.arange(N_BANDS))
         tiny = 1e-12  # An empty band gets a factor of 1.
         factors = (expit(draws) @ member + tiny) / (expit(log_odds) @ member + tiny)
-        return cls(factors.round(3), passed_over)
+        medians = np.median(factors, axis=0)
+        return cls((factors / medians).round(3), medians, passed_over)
+
+    def centring(self, log_odds: Floats) -> Floats:
+        """What to add to draws of ``log_odds``, so that their counts scatter about the model's."""
+        return -np.interp(log_odds, _MIDDLES, np.log(self.medians))
 
     def to_dict(self) -> dict[str, Any]:
-        return {"factors": self.factors.tolist(), "passed_over": self.passed_over}
+        return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         factors = stored_array(stored["factors"], len(stored["factors"]), N_BANDS)
-        return cls(factors.clip(0), float(stored_array(stored["passed_over"])))
+        return cls(
+            factors.clip(0),
+            stored_array(stored["medians"], N_BANDS).clip(1e-9),
+            float(stored_array(stored["passed_over"])),
+        )
 
 
 def _band(log_odds: Floats) -> Ints:

@@ -115,7 +115,9 @@ class Ensemble:
         columns = self._columns(scores)
         if not isinstance(self.model_, Stack):
             raise InputError("Only the default method has draws. Fit with that for them.")
-        return _log_odds(self.model_, columns) + self.model_.deviations(columns, n_draws, seed)
+        log_odds = _log_odds(self.model_, columns)
+        centring = self.count_errors_.centring(log_odds) if self.count_errors_ else 0
+        return log_odds + centring + self.model_.deviations(columns, n_draws, seed)
 
     def interval(self, scores: Any, level: float = 0.9) -> pd.DataFrame:
         """``prob_low`` and ``prob_high``: how well the grades pin down each probability."""

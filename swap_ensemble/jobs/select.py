@@ -20,6 +20,7 @@ from swap_ensemble.catalogue import (
     open_catalogue,
     read_scores,
     stem_of,
+    subjects_file,
 )
 from swap_ensemble.ensemble.columns import is_measurement_name
 from swap_ensemble.ensemble.counts import Count, banded, count
@@ -32,7 +33,7 @@ from swap_ensemble.strategy import lists, selection
 from swap_ensemble.strategy.consensus import Consensus, networks_among
 from swap_ensemble.strategy.lists import Recipe
 from swap_ensemble.strategy.shortlist import Shortlist, Sieve
-from swap_ensemble.tables import cells, output_format, write_table
+from swap_ensemble.tables import cells, column_names, output_format, write_table
 
 
 @dataclass(frozen=True)
@@ -175,9 +176,10 @@ def _select(
     output_format(out)
     errors = read_model(request.model).count_errors_ if request.model else None
     shift = errors.passed_over if errors and exclude else 0.0
+    id_column = request.id_column or _object_id_of(paths)
     with open_catalogue(
         paths,
-        request.id_column,
+        id_column,
         near=out.parent,
         scheduler=request.scheduler,
         progress=request.progress,
@@ -207,6 +209,12 @@ def _select(
     )
 
 
+def _object_id_of(paths: Sequence[Path | str]) -> str | None:
+    """A lone ``score`` folder goes by its objects, as every other list does."""
+    file = subjects_file(Path(paths[0])) if len(paths) == 1 else None
+    return "object_id" if file and "object_id" in column_names(file) else None
+
+
 def _ranked(source: Source) -> Feed:
     """The probabilities of a ranking or a ``score`` folder, with other columns carried along."""
     prob = "score" if source.is_crowd else "prob"
@@ -217,8 +225,11 @@ def _ranked(source: Source) -> Feed:
         )
     scores = {"prob": prob} | ({"log_odds": "log_odds"} if "log_odds" in source.headers else {})
     spare = {source.id, *scores.values(), *lists.FIRST_COLUMNS}
-    carried = {"object_id", "n_votes"} if source.is_crowd else set(source.headers)
-    kept = {header: name for name, header in source.headers.items() if name in carried - spare}
+    kept = {header: name for name, header in source.headers.items() if name not in spare}
+    if source.is_crowd:
+        kept = {"n_votes": "n_votes"} | (
+            {"zooniverse_id": "subject_id"} if source.id == "object_id" else {}
+        )
     return Feed(source, scores, kept)
 
 

@@ -150,9 +150,12 @@ def test_volunteers_take_raw_scores_under_their_own_names(select, ranked):
 def test_experts_take_a_score_folder(select, ranked, tmp_path):
     write_crowd(tmp_path / "scores", [70, 80, 90], [0.2, 0.9, 0.5])
 
-    listed = select("experts scores --count 2")
+    (tmp_path / "grades.csv").write_text("subject_id,grade\n90,A\n")
 
-    assert listed[["object_id", "prob"]].values.tolist() == [[80, 0.9], [90, 0.5]]
+    listed = select("experts scores --count 2 --exclude grades.csv")
+
+    assert listed[["subject_id", "zooniverse_id"]].values.tolist() == [[80, 1], [70, 0]]
+    assert listed["prob"].tolist() == [0.9, 0.2]
 
 
 @pytest.mark.parametrize(

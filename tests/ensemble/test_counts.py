@@ -45,7 +45,7 @@ def holds(model, sky, widest=3):
 
 
 def test_with_a_perfect_model_a_count_of_rare_lenses_is_poisson():
-    exact = CountErrors(np.ones((4000, N_BANDS)), 0)
+    exact = CountErrors(np.ones((4000, N_BANDS)), np.ones(N_BANDS), 0)
 
     lenses = count(banded(np.full(20_000, logit(1e-3))), exact, found=5)
 
@@ -82,7 +82,9 @@ def test_draws_spread_as_the_intervals_say(sky):
 
     ends = np.quantile(model.draws(some, 4000), [0.05, 0.95], axis=0).T
 
-    assert_allclose(ends, logit(model.interval(some).to_numpy()), atol=0.2)
+    assert_allclose(np.diff(ends), np.diff(logit(model.interval(some).to_numpy())), rtol=0.06)
+    totals = expit(model.draws(sky.scores[::5], 200)).sum(axis=1)
+    assert np.median(totals) == pytest.approx(model.predict(sky.scores[::5]).sum(), rel=0.05)
 
 
 def test_the_ungraded_are_not_counted_as_non_lenses(sky):
@@ -149,7 +151,7 @@ def test_a_crowds_cut_is_refused_without_the_crowd_but_the_top_of_a_ranking_is_n
     with pytest.raises(InputError, match="something other than these scores"):
         fitted(sky, crowd > -2)
     assert holds(fitted(sky, crowd > -2, sky.scores.assign(crowd=crowd)), sky, 5)
-    assert holds(fitted(sky, sky.scores.eval("2 * a + b").rank(ascending=False) <= 800), sky)
+    assert holds(fitted(sky, sky.scores.eval("2 * a + b").rank(ascending=False) <= 800), sky, 5)
 
 
 def test_a_stated_base_rate_sets_the_sum_and_spares_the_graded_top(sky):

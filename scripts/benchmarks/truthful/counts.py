@@ -106,7 +106,9 @@ def _graded(case: Case, listed: pd.DataFrame) -> pd.DataFrame:
 
 def _fit(scores: pd.DataFrame, grades: pd.DataFrame, **settings: float) -> Ensemble:
     config = Config().updated(ensemble=settings)
-    return Ensemble(config).fit(scores, grades["truth"], inclusion=grades.get("inclusion_prob"))
+    return Ensemble(config).fit(
+        scores, grades["truth"], inclusion=grades.get("inclusion_prob"), other_gaps=False
+    )
 
 
 def _total(scores: pd.DataFrame, grades: pd.DataFrame) -> Count | None:
