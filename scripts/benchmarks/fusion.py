@@ -7,45 +7,26 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from measure import SWAP_ENSEMBLE, measure
-from realism import PRIMARY, Q1, search
+from realism import Q1
 
 from swap_ensemble import Config, Ensemble
 from swap_ensemble.arrays import expit, logit
 from swap_ensemble.ensemble.product import calibrate
 from swap_ensemble.metrics import Curve, log_loss
-from swap_ensemble.simulate.judge import cross_fit, crowd_evidence
+from swap_ensemble.simulate.judge import cross_fit
 from swap_ensemble.simulate.settings import SkySettings
 from swap_ensemble.simulate.sky import simulate_sky
-
-
-def summed(scores: pd.DataFrame, truth: pd.Series, graded: pd.Index) -> float:
-    """Held-out probabilities over the true count, where each half learns from its graded only."""
-    first = np.arange(len(scores)) % 2 == 0
-    total = sum(
-        Ensemble().fit(scores[half], truth[graded]).predict(scores[~half]).sum()
-        for half in (first, ~first)
-    )
-    return total / truth.sum()
 
 
 def simulated(seed: int) -> dict[str, float]:
     sky = simulate_sky(seed=seed)
     stack, product = (cross_fit(sky.scores, sky.truth, config) for config in (Config(), Q1))
     ours, theirs = (Curve.of(sky.truth, each).false_positives_at(0.5) for each in (stack, product))
-    campaign, _ = search(sky, pd.Series(expit(product), product.index), seed)
-    subjects = campaign.subjects().query("gold.isna()")
-    tops = pd.Index(np.unique([sky.scores[name].nlargest(1000).index for name in PRIMARY]))
-    graded = tops.union(subjects.query("n_votes > 0 and score > 1e-5")["subject_id"])
-    with_crowd = sky.scores.assign(crowd=crowd_evidence(subjects))
     return {
         "False positives at 50% completeness, Equation 1's best subset": theirs,
         "The same, stack": ours,
         "Their ratio": theirs / ours,
         "Probabilities over lenses, all graded": expit(stack).sum() / sky.truth.sum(),
-        "Subjects graded as in Q1": len(graded),
-        "Probabilities over lenses, graded as in Q1": summed(sky.scores, sky.truth, graded),
-        "The same, with the crowd's column": summed(with_crowd, sky.truth, graded),
-        "The same, only five networks' top 1,000 graded": summed(sky.scores, sky.truth, tops),
     }
 
 

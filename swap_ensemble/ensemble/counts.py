@@ -49,8 +49,7 @@ def count(bands: Floats, errors: "CountErrors | None", found: float = 0) -> Coun
     # A gamma law with that mean and scatter is skewed as a small count is.
     drawn = np.random.default_rng(0).gamma(mean**2 / scatter, scatter / (mean + 1e-300))
     low, high = np.quantile(drawn.clip(0, subjects.sum()), [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
-    low, high = min(np.round(low), best), max(np.round(high), best)
-    return Count(found + float(low), found + best, found + float(high))
+    return Count(found + min(round(low), best), found + best, found + max(round(high), best))
 
 
 @dataclass(frozen=True)

@@ -94,7 +94,8 @@ class _Grading:
         weight, chance = self.lenses[self.lenses > 0], self.stated[self.lenses > 0]
         if not self.recorded or np.isnan(chance).any():
             raise ambiguous(cause)
-        return _around(weight @ (1 / chance), weight**2 @ ((1 - chance) / chance**2), weight.sum())
+        variance = np.sum(weight**2 * (1 - chance) / chance**2)
+        return _around(np.sum(weight / chance), variance, weight.sum())
 
     def tipped(self, tipped: Bools, total: Count) -> Design:
         """Where tips were at work, a subject is either a found lens or has been passed over."""

@@ -112,7 +112,10 @@ def per_subject(values: Any, scores: Any, what: str) -> Floats:
         if not _shares_rows(values, scores):
             values = _by_id(values, pd.Index(scores.get("subject_id", scores.index)), what)
         return _numbers(values, f"The {what}")
-    values, size = values if isinstance(values, pd.Series) else np.asarray(values), len(scores)
+    values, size = (
+        values if isinstance(values, pd.Series) else np.asarray(values),
+        len(as_table(scores)),
+    )
     if values.shape != (size,):
         raise InputError(
             f"The {what} must have shape ({size},), not {values.shape}. Give NaN where it is "
@@ -145,6 +148,8 @@ def _by_id(values: pd.Series, ids: pd.Index, what: str) -> pd.Series:
 
 
 def _numbers(column: pd.Series, what: str) -> Floats:
+    if column.dtype.kind == "c":
+        raise InputError(f"{what} must be real numbers. Complex data not supported.")
     try:
         return column.to_numpy(dtype=np.float64, na_value=np.nan)
     except (TypeError, ValueError) as error:

@@ -14,6 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
 
 from swap_ensemble import Config, Ensemble
 from swap_ensemble.errors import InputError
@@ -33,6 +34,27 @@ def test_it_clones_and_cross_validates_in_a_pipeline(known, config):
     areas = cross_val_score(pipeline, known.scores, known.truth, cv=2, scoring="roc_auc")
     assert areas.min() > 0.95
     assert cross_val_score(model, known.scores, known.truth, cv=2).min() > 0.7
+
+
+DIFFERENCES = {
+    "the truth is 0, 1 or a probability, and so is a prediction": """estimators_dtypes
+        sample_weights_pandas_series sample_weights_not_an_array sample_weights_shape
+        sample_weights_not_overwritten classifier_data_not_an_array classifiers_classes
+        classifiers_train classifiers_regression_target fit2d_1feature supervised_y_2d""",
+    "the arguments are called scores and truth": """fit_score_takes_y
+        sample_weight_equivalence_on_dense_data""",
+    "it is refused in our own words": """n_features_in_after_fitting all_zero_sample_weights_error
+        dtype_object estimators_empty_data_messages estimator_sparse_tag estimator_sparse_array
+        estimator_sparse_matrix classifiers_one_label classifiers_one_label_sample_weights
+        classifier_not_supporting_multiclass fit2d_1sample fit2d_predict1d requires_y_none""",
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_it_passes_scikit_learns_checks_but_for_its_stated_differences():
+    excused = {f"check_{name}": why for why, names in DIFFERENCES.items() for name in names.split()}
+    results = check_estimator(Ensemble(), expected_failed_checks=excused)
+    assert sum(result["status"] == "passed" for result in results) >= 30
 
 
 def test_an_unfitted_ensemble_says_so(known):

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -104,6 +106,15 @@ def test_many_classifiers_with_random_gaps_stay_calibrated():
     assert prob.sum() == pytest.approx(truth[1::2].sum(), rel=0.15)
     ours, best = (Curve.of(truth[1::2], each).average_precision for each in (prob, mean))
     assert ours > 0.9 * best
+
+
+def test_a_models_size_grows_in_proportion_to_its_classifiers():
+    rng = np.random.default_rng(0)
+    truth = rng.random(300) < 0.3
+    tables = (truth[:, np.newaxis] + 3 * rng.normal(size=(300, width)) for width in (60, 240))
+    models = (Ensemble().fit(table, truth, other_gaps=False) for table in tables)
+    narrow, wide = (len(json.dumps(model.to_dict())) for model in models)
+    assert wide < 4 * narrow
 
 
 def test_two_dozen_lenses_are_enough(world, new):
