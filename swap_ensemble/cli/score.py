@@ -37,6 +37,10 @@ def score(
     budget: reading.BudgetOption = None,
     ban: reading.BanOption = None,
     report: Annotated[bool, typer.Option("--report", help="Also write report.html.")] = False,
+    image: Annotated[
+        str | None,
+        typer.Option(metavar="PATTERN", help="The report's pictures: 'cutouts/{subject_id}.png'."),
+    ] = None,
     names: Annotated[
         bool, typer.Option("--names", help="Show login names in the table and the report.")
     ] = False,
@@ -74,6 +78,7 @@ def score(
             banned=ban or (),
             report=report,
             names=names,
+            image=image,
             progress=step,
         )
     _print(summary)

@@ -98,6 +98,7 @@ def score(
     *,
     report: bool = False,
     names: bool = False,
+    image: str | None = None,
     progress: Callable[[str], None] = lambda step: None,
     **sources: Any,
 ) -> dict[str, Any]:
@@ -118,16 +119,33 @@ def score(
         write_table(_best_first(results.volunteers, "contribution"), folder / "volunteers.csv")
         write_table(skipped, folder / "skipped.csv")
         if report:
-            from swap_ensemble.report.crowd import write_crowd_report
-
             progress("Drawing the report")
-            write_crowd_report(campaign, results, folder / "report.html", show_names=names)
+            _write_report(campaign, results, folder, names, image, _paths(files))
         given = [each for name, each in sources.items() if name not in ("budget", "banned")]
         inputs = [path for each in (files, *given) for path in _paths(each)]
         if sources.get("scores") or sources.get("features") or _is_state(_paths(files)):
             summary["model"] = _write_ranker(campaign, folder / "model.json", inputs)
         write_summary(folder, config=campaign.config, inputs=inputs, **summary)
     return summary
+
+
+def _write_report(
+    campaign: Campaign,
+    results: Results,
+    folder: Path,
+    names: bool,
+    pattern: str | None,
+    files: list[Path],
+) -> None:
+    from swap_ensemble.report.crowd import write_crowd_report
+    from swap_ensemble.report.thumbnails import ID_FIELD, thumbnail
+
+    def image_of(name: object, location: object) -> str | None:
+        location = pattern.replace(ID_FIELD, str(name)) if pattern else location
+        return thumbnail(location, [*(file.parent for file in files), Path()])
+
+    path = folder / "report.html"
+    write_crowd_report(campaign, results, path, show_names=names, image_of=image_of)
 
 
 def _write_ranker(campaign: Campaign, path: Path, inputs: list[Path]) -> bool:

@@ -1,6 +1,8 @@
 """The page of ``score --report``."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,13 +16,22 @@ from swap_ensemble.report.page import render_page
 from swap_ensemble.report.style import styled, svg
 
 SHOWN = 10
+CANDIDATES = 12
 TRAJECTORIES = 60
 
 
 def write_crowd_report(
-    campaign: Campaign, results: Results, path: Path, *, show_names: bool = False
+    campaign: Campaign,
+    results: Results,
+    path: Path,
+    *,
+    show_names: bool = False,
+    image_of: Callable[[Any, Any], str | None] = lambda name, location: None,
 ) -> None:
-    """Write one self-contained page. Volunteers are only numbered, unless ``show_names``."""
+    """Write one self-contained page. Volunteers are only numbered, unless ``show_names``.
+
+    ``image_of`` gives a candidate's picture, from its id and the location in the exports.
+    """
     kinds = _by_kind(results.subjects)
     bar = campaign.config.retirement.detect_above
     tests = kinds.get(TESTS, results.subjects[:0])
@@ -46,7 +57,7 @@ def write_crowd_report(
             if kind != TESTS
         },
         sides=sides,
-        candidates=tests.nlargest(SHOWN, "log_odds").to_dict("records"),
+        candidates=_candidates(tests, image_of),
         leaders=volunteers.head(SHOWN).fillna({"flag": ""}).to_dict("records"),
         total_contribution=share.max(),
         core=int(np.searchsorted(share, 0.9 * share.max())) + 1,
@@ -67,6 +78,17 @@ def answer_shares(votes: pd.DataFrame, subjects: pd.DataFrame) -> pd.DataFrame:
     sides = np.asarray(look_up(side.set_axis(subjects["subject_id"]), votes["subject_id"]))
     yes = [votes[sides == each].groupby("volunteer_id")["vote"].mean() for each in (0, 1)]
     return pd.DataFrame({"yes_to_lenses": yes[1], "no_to_others": 1 - yes[0]})
+
+
+def _candidates(
+    tests: pd.DataFrame, image_of: Callable[[Any, Any], str | None]
+) -> list[dict[Any, Any]]:
+    """The best test subjects under the catalogue's ids, by which ``evaluate`` lists them too."""
+    best = tests.nlargest(CANDIDATES, "log_odds").to_dict("records")
+    for each in best:
+        each["id"] = each["subject_id"] if pd.isna(each.get("object_id")) else each["object_id"]
+        each["image"] = image_of(each["id"], each.get("image"))
+    return best
 
 
 def _has_both_golds(subjects: pd.DataFrame) -> bool:

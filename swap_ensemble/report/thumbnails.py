@@ -12,6 +12,8 @@ from swap_ensemble.report.page import data_uri
 
 SIZE = (280, 280)
 FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "TIFF")
+ID_FIELD = "{subject_id}"
+"""Where a pattern of locations takes the id."""
 
 
 def thumbnail(location: object, folders: Sequence[Path]) -> str | None:
