@@ -21,6 +21,7 @@ from swap_ensemble.cli.init import init
 from swap_ensemble.cli.inspect import inspect
 from swap_ensemble.cli.launch import launch
 from swap_ensemble.cli.memory import within_memory_limit
+from swap_ensemble.cli.publish import publish
 from swap_ensemble.cli.rehearse import rehearse
 from swap_ensemble.cli.score import score
 from swap_ensemble.cli.select import select
@@ -34,7 +35,7 @@ app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions
 ensemble = typer.Typer(no_args_is_help=True, help="Calibrate classifiers and fuse them.")
 
 command: Callable[..., None]
-for command in (demo, inspect, init, score, explain, grade, forecast, simulate):
+for command in (demo, inspect, init, score, explain, grade, publish, forecast, simulate):
     app.command()(command)
 for command in (serve, status, backup, launch, upload, rehearse):
     app.command()(command)

@@ -7,6 +7,7 @@ import typer
 
 from swap_ensemble.cli.apply import IdOption, KeepOption, OutOption, SchedulerOption, Tables, names
 from swap_ensemble.cli.common import SeedOption, print_table, progress
+from swap_ensemble.cli.publish import RadiusOption
 from swap_ensemble.cli.reading import KeyOption
 
 if TYPE_CHECKING:
@@ -65,6 +66,7 @@ def volunteers(
     images: Images = None,
     seed: SeedOption = 0,
     id_column: IdOption = None,
+    radius: RadiusOption = 0.5,
     scheduler: SchedulerOption = None,
 ) -> None:
     """The top of a ranking or of the networks' raw scores, and a random share."""
@@ -72,7 +74,7 @@ def volunteers(
 
     with progress() as step:
         request = job.Request(
-            count, out, exclude, images, seed, id_column, scheduler, step, key, model
+            count, out, exclude, images, seed, id_column, scheduler, step, key, model, radius=radius
         )
         selected = job.volunteers(
             tables,
@@ -114,6 +116,7 @@ def experts(
     images: Images = None,
     seed: SeedOption = 0,
     id_column: IdOption = None,
+    radius: RadiusOption = 0.5,
     scheduler: SchedulerOption = None,
 ) -> None:
     """The top of the full ensemble, or of each network and the crowd."""
@@ -122,7 +125,19 @@ def experts(
     with progress() as step:
         selected = job.experts(
             ranked,
-            job.Request(count, out, exclude, images, seed, id_column, scheduler, step, key, model),
+            job.Request(
+                count,
+                out,
+                exclude,
+                images,
+                seed,
+                id_column,
+                scheduler,
+                step,
+                key,
+                model,
+                radius=radius,
+            ),
             random_share=random_share,
             scores=scores or (),
             columns=names(columns),
@@ -146,6 +161,7 @@ def refinement(
     key: KeyOption = None,
     images: Images = None,
     id_column: IdOption = None,
+    radius: RadiusOption = 0.5,
     scheduler: SchedulerOption = None,
 ) -> None:
     """The best candidates, for a second and closer look by volunteers."""
@@ -153,7 +169,7 @@ def refinement(
 
     with progress() as step:
         request = job.Request(
-            count, out, exclude, images, 0, id_column, scheduler, step, key, model
+            count, out, exclude, images, 0, id_column, scheduler, step, key, model, radius=radius
         )
         selected = job.refinement(ranked, request, crowd=crowd, crowd_cut=crowd_cut)
     _print(selected, count, out)
@@ -172,13 +188,16 @@ def training(
     key: KeyOption = None,
     seed: SeedOption = 0,
     id_column: IdOption = None,
+    radius: RadiusOption = 0.5,
     scheduler: SchedulerOption = None,
 ) -> None:
     """Soft labels to retrain the networks on: likely lenses, informative and typical subjects."""
     from swap_ensemble.jobs import select as job
 
     with progress() as step:
-        request = job.Request(count, out, exclude, None, seed, id_column, scheduler, step, key)
+        request = job.Request(
+            count, out, exclude, None, seed, id_column, scheduler, step, key, radius=radius
+        )
         selected = job.training(ranked, request, networks=networks)
     _print(selected, count, out)
 
@@ -195,13 +214,16 @@ def pilot(
     images: Images = None,
     seed: SeedOption = 0,
     id_column: IdOption = None,
+    radius: RadiusOption = 0.5,
     scheduler: SchedulerOption = None,
 ) -> None:
     """A first list for experts, from raw network scores, when there are no grades yet."""
     from swap_ensemble.jobs import select as job
 
     with progress() as step:
-        request = job.Request(count, out, exclude, images, seed, id_column, scheduler, step, key)
+        request = job.Request(
+            count, out, exclude, images, seed, id_column, scheduler, step, key, radius=radius
+        )
         selected = job.pilot(tables, request, columns=names(columns), keep=names(keep) or ())
     _print(selected, count, out)
 

@@ -1,6 +1,6 @@
 """Choose who inspects what next, from a catalogue of any size."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from swap_ensemble.arrays import Floats
 from swap_ensemble.catalogue import (
@@ -25,6 +26,7 @@ from swap_ensemble.catalogue import (
 from swap_ensemble.ensemble.columns import is_measurement_name
 from swap_ensemble.ensemble.counts import Count, banded, count
 from swap_ensemble.errors import InputError
+from swap_ensemble.inputs.finished import read_rows
 from swap_ensemble.inputs.manifest import write_manifest
 from swap_ensemble.inputs.models import read_model
 from swap_ensemble.inputs.subjects import keys_beside
@@ -32,8 +34,12 @@ from swap_ensemble.output import output_file
 from swap_ensemble.strategy import lists, selection
 from swap_ensemble.strategy.consensus import Consensus, networks_among
 from swap_ensemble.strategy.lists import Recipe
-from swap_ensemble.strategy.shortlist import Shortlist, Sieve
+from swap_ensemble.strategy.shortlist import Shortlist, Sieve, Sky
 from swap_ensemble.tables import cells, column_names, output_format, write_table
+from swap_ensemble.twins import RADIUS, position_columns
+
+_POSITIONS = ["#ra", "#dec"]
+"""Where the join carries the positions, apart from any columns that the list keeps."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,8 @@ class Request:
     """Of earlier uploads, by which a subject export in ``exclude`` is read."""
     model: Path | str | None = None
     """The one that made the ranking, whose errors put an interval on each yield."""
+    radius: float = RADIUS
+    """Rows within this many arcsec show one object."""
 
 
 @dataclass(frozen=True)
@@ -185,17 +193,21 @@ def _select(
         progress=request.progress,
     ) as catalogue:
         feeds, recipe, unused = reading(catalogue.sources)
+        feeds, placed = _with_positions(feeds) if request.radius else (feeds, None)
         join = catalogue.join(
             feeds, exclude, [*map(Path, request.keys or ()), *keys_beside(exclude)]
         )
-        shortlist, bands = Shortlist(recipe.strata, request.seed), banded(np.empty(0))
+        sky = _sky(placed, join.left_out.values(), request.radius) if placed else None
+        shortlist, bands = Shortlist(recipe.strata, request.seed, sky), banded(np.empty(0))
         for sifted, n_rows, part in join.map(
             "Selecting", lambda: partial(_sift, shortlist.sieve, shift)
         ):
             shortlist.add(sifted, n_rows)
             bands += part
         left_out = catalogue.report(join).left_out
-        listed = recipe.finish(shortlist.draw())
+        listed = recipe.finish(shortlist.draw().drop(columns=_POSITIONS, errors="ignore"))
+        if shortlist.n_twins:
+            left_out["twins, at the position of a listed or excluded subject"] = shortlist.n_twins
         manifest = _write(listed, out, request, recipe, [*catalogue.files, *exclude])
     selected = Selected(listed, manifest, shortlist.n_subjects, left_out, unused)
     if "prob" not in listed:
@@ -213,6 +225,21 @@ def _object_id_of(paths: Sequence[Path | str]) -> str | None:
     """A lone ``score`` folder goes by its objects, as every other list does."""
     file = subjects_file(Path(paths[0])) if len(paths) == 1 else None
     return "object_id" if file and "object_id" in column_names(file) else None
+
+
+def _with_positions(feeds: list[Feed]) -> tuple[list[Feed], Feed | None]:
+    """The feeds, with the first that has positions now carrying them, and that feed."""
+    for n, feed in enumerate(feeds):
+        if feed.scores and (names := position_columns(feed.source.headers)):
+            placed = replace(feed, kept=feed.kept | dict(zip(_POSITIONS, names, strict=True)))
+            return [*feeds[:n], placed, *feeds[n + 1 :]], placed
+    return feeds, None
+
+
+def _sky(placed: Feed, left_out: Iterable[pa.Array], radius: float) -> Sky:
+    names = [placed.kept[name] for name in _POSITIONS]
+    taken = [read_rows(placed.source, pd.Index(ids.to_pandas()), names) for ids in left_out if ids]
+    return Sky(_POSITIONS, radius, pd.concat(taken).set_axis(_POSITIONS, axis=1) if taken else None)
 
 
 def _ranked(source: Source) -> Feed:

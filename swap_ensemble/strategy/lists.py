@@ -1,6 +1,7 @@
 """The lists of a two-stage search, from DataFrames that have a ``subject_id`` column or index.
 
 ``select`` draws the same lists from files of any size. To leave subjects out, drop their rows.
+If a table has positions, rows within 0.5 arcsec of each other are listed once.
 
 >>> ranked = pd.DataFrame({"subject_id": [7, 8, 9], "prob": [0.1, 0.9, 0.5]})
 >>> volunteers(ranked, 2)[["subject_id", "reason"]].values.tolist()
@@ -20,7 +21,8 @@ from swap_ensemble.ensemble.counts import Count, CountErrors, banded, count
 from swap_ensemble.errors import InputError
 from swap_ensemble.strategy import selection
 from swap_ensemble.strategy.consensus import Consensus, networks_among
-from swap_ensemble.strategy.shortlist import Shortlist, Stratum
+from swap_ensemble.strategy.shortlist import Shortlist, Sky, Stratum
+from swap_ensemble.twins import position_columns
 
 FIRST_COLUMNS = ("subject_id", "prob", "reason", "inclusion_prob")
 
@@ -51,7 +53,8 @@ class Recipe:
         rows = candidates(table.reset_index(drop=True))
         if rows["subject_id"].duplicated().any():
             raise InputError("A subject is in the table twice. Keep one row for each.")
-        shortlist = Shortlist(self.strata, seed)
+        positions = position_columns(rows)
+        shortlist = Shortlist(self.strata, seed, Sky(positions) if positions else None)
         shortlist.add(shortlist.sieve(rows), len(rows))
         return self.finish(shortlist.draw())
 

@@ -14,8 +14,21 @@ import pyarrow as pa
 
 from swap_ensemble.arrays import Floats, Ints
 from swap_ensemble.strategy.ranking import best_first, lottery, nth_best
+from swap_ensemble.twins import RADIUS, first_twins
 
 Merit = Callable[[pd.DataFrame], Floats]
+ROWS_PER_OBJECT = 4  # derived: where four tiles meet
+
+
+@dataclass(frozen=True)
+class Sky:
+    """Where the rows are, so that an object with several of them is listed once."""
+
+    columns: Sequence[str]
+    """Those of right ascension and declination."""
+    radius: float = RADIUS
+    taken: pd.DataFrame | None = None
+    """These columns for the rows that were left out, whose twins are left out too."""
 
 
 @dataclass(frozen=True)
@@ -56,14 +69,17 @@ class Sieve:
 class Shortlist:
     """Pass each part through ``sieve``, anywhere, and ``add`` what is left. Then ``draw``."""
 
-    def __init__(self, strata: Sequence[Stratum], seed: int) -> None:
-        self._strata = strata
+    def __init__(self, strata: Sequence[Stratum], seed: int, sky: Sky | None = None) -> None:
+        self._strata, self._sky = strata, sky
         self._ticket = partial(_ticket, seed)
         merits = [merit for stratum in strata for merit in self._merits(stratum).values()]
         # One row beyond the list sets the chances of a draw by lot.
-        self.sieve = Sieve(merits, [-np.inf] * len(merits), strata[-1].until + 1)
+        depth = strata[-1].until + 1
+        if sky:
+            depth = ROWS_PER_OBJECT * (depth + (0 if sky.taken is None else len(sky.taken)))
+        self.sieve = Sieve(merits, [-np.inf] * len(merits), depth)
         self._held: list[pd.DataFrame] = []
-        self.n_subjects = 0
+        self.n_subjects = self.n_twins = 0
 
     def add(self, sifted: pd.DataFrame, n_subjects: int) -> None:
         """Take what the sieve left of a part of ``n_subjects`` rows."""
@@ -76,19 +92,40 @@ class Shortlist:
     def draw(self) -> pd.DataFrame:
         """The list, with each row's ``reason`` and the chance ``inclusion_prob`` that it had."""
         rows = pd.concat(self._held, ignore_index=True)
-        n_left, n_listed, lists = self.n_subjects, 0, []
+        n_left, n_listed, self.n_twins = self.n_subjects, 0, 0
+        lists: list[pd.DataFrame] = []
         for stratum in self._strata:
             room = stratum.until - n_listed
-            among, reasons = _in_turn(rows, self._merits(stratum), room + stratum.by_lot)
+            among, reasons, twins = self._next(rows, stratum, room + stratum.by_lot, lists)
             chosen = rows.iloc[among].assign(reason=reasons, inclusion_prob=1.0)
             if not stratum.merits:
-                chosen["inclusion_prob"] = among.size / max(n_left, 1)
+                chosen["inclusion_prob"] = (among.size + twins.size) / max(n_left, 1)
             elif among.size > room:
                 chosen = self._without_runner_up(stratum, chosen)
             lists.append(chosen)
-            rows = rows.drop(chosen.index)
-            n_left, n_listed = n_left - len(chosen), n_listed + len(chosen)
+            rows = rows.drop(chosen.index.append(rows.index[twins]))
+            n_left, n_listed = n_left - len(chosen) - twins.size, n_listed + len(chosen)
+            self.n_twins += twins.size
         return pd.concat(lists, ignore_index=True)
+
+    def _next(
+        self, rows: pd.DataFrame, stratum: Stratum, count: int, lists: Sequence[pd.DataFrame]
+    ) -> tuple[Ints, pd.Categorical, Ints]:
+        """The next ``count`` rows that show new objects, their reasons, and the twins passed."""
+        merits, sky = self._merits(stratum), self._sky
+        if not sky or not count:
+            return *_in_turn(rows, merits, count), np.empty(0, np.int64)
+        reach = count + count // 4 + 16
+        while True:
+            among, reasons = _in_turn(rows, merits, reach)
+            tables = (sky.taken, *lists, rows.iloc[among])
+            places = pd.concat(each[list(sky.columns)] for each in tables if each is not None)
+            first = first_twins(places.iloc[:, 0], places.iloc[:, 1], sky.radius)
+            is_new = (first == np.arange(first.size))[first.size - among.size :]
+            if is_new.sum() >= count or among.size < reach:
+                needed = is_new.cumsum() - is_new < count
+                return among[needed & is_new], reasons[needed & is_new], among[needed & ~is_new]
+            reach *= 2
 
     def _merits(self, stratum: Stratum) -> Mapping[str, Merit]:
         if stratum.by_lot:
