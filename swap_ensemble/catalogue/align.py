@@ -33,14 +33,14 @@ class Conflict(Exception):
 class Tally:
     n_subjects: int
     rows: Ints
-    """For each table: its rows, its distinct subjects, and those that another table has too."""
+    """For each table: its rows, its subjects, those with two scores, and those in another table."""
     shared: Ints
     """The number of subjects that each pair of tables has in common."""
     left_out: Counter[str]
 
     @classmethod
     def empty(cls, n_tables: int, reasons: Iterable[str]) -> Self:
-        rows, shared = np.zeros((n_tables, 3), np.int64), np.zeros((n_tables,) * 2, np.int64)
+        rows, shared = np.zeros((n_tables, 4), np.int64), np.zeros((n_tables,) * 2, np.int64)
         return cls(0, rows, shared, Counter(dict.fromkeys(reasons, 0)))
 
     def __add__(self, other: Self) -> "Tally":
@@ -60,9 +60,10 @@ def align(
     is_unique: bool,
 ) -> tuple[Joined, Tally]:
     """The outer join of tables whose first column is the id, without the ids in ``left_out``."""
-    n_rows = [len(table) for table in tables]
+    n_rows, n_differing = [len(table) for table in tables], [0] * len(tables)
     if not is_unique:
-        tables = [_distinct(table, shapes[n], n) for n, table in enumerate(tables)]
+        pairs = [_distinct(table, shapes[n], n) for n, table in enumerate(tables)]
+        tables, n_differing = [table for table, _ in pairs], [count for _, count in pairs]
     ids = tables[0][0]
     if not all(ids.equals(table[0]) for table in tables):
         ids = pa.chunked_array(
@@ -76,7 +77,7 @@ def align(
 
     present = np.array([table[0].is_valid().to_numpy() for table in tables])
     in_several = present.sum(axis=0, dtype=np.int16) > 1
-    counts = np.column_stack([n_rows, n_distinct, _count(present & in_several)])
+    counts = np.column_stack([n_rows, n_distinct, n_differing, _count(present & in_several)])
     shared = np.array([_count(present & own) for own in present])
     dropped = Counter({reason: int(found.sum()) for reason, found in unwanted.items()})
     return _rows(ids, tables, shapes), Tally(len(ids), counts, shared, dropped)
@@ -108,18 +109,24 @@ def _filled(first: pa.ChunkedArray, second: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.coalesce(first.cast(kind), second.cast(kind))
 
 
-def _distinct(table: pa.Table, shape: Wanted, position: int) -> pa.Table:
-    """One row per id, in order of id. Repeated rows may not disagree on a score."""
+def _distinct(table: pa.Table, shape: Wanted, position: int) -> tuple[pa.Table, int]:
+    """One row per id, in order of id, and the number of ids whose rows disagree on a score.
+
+    Overlapping tiles score an object twice, and the higher score counts, since the other cutout
+    is often cut by its tile's edge. If most ids disagree, the rows are several classifiers'.
+    """
     table = table.take(id_order(table[0]))
     is_new = np.asarray(pc.not_equal(table[0][1:], table[0][:-1])) if len(table) else np.ones(0)
     if is_new.all():
-        return table
+        return table, 0
     starts = np.flatnonzero(np.append(True, is_new))
-    firsts = table.take(starts)
+    firsts, differing = table.take(starts), np.zeros(starts.size, bool)
     for name, column in shape.scores.items():
         values = table[column].to_numpy()
         low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
-        for row in np.flatnonzero(low < high)[:1]:
+        differing |= low < high
+        if 2 * differing.sum() > differing.size:
+            row = np.argmax(low < high)
             raise Conflict(position, firsts[0][row].as_py(), name, low[row], high[row])
-        firsts = firsts.set_column(table.column_names.index(column), column, pa.array(low))
-    return firsts
+        firsts = firsts.set_column(table.column_names.index(column), column, pa.array(high))
+    return firsts, int(differing.sum())

@@ -78,8 +78,8 @@ class Join:
             places = "; ".join(islice(self.feeds[n].source.places(subject), 3))
             raise InputError(
                 f"Subject {subject} has two scores for {name}, {low:.10g} and {high:.10g} "
-                f"({places}). Remove the wrong row, or give each classifier a column or a table "
-                "of its own."
+                f"({places}), as most subjects there do. Remove the wrong rows, or give each "
+                "classifier a column or a table of its own."
             ) from None
 
     def _alone(self, groups: Sequence[list[TableFile]]) -> tuple[list[Loader], bool]:

@@ -19,11 +19,15 @@ class TableReport:
     classifiers: list[str]
     rows: int
     repeated: int
+    differing: int
+    """Subjects whose repeated rows disagree, and which took the higher score."""
     matched: int | None
     """Subjects that another table has too; None where there is no other."""
 
     def line(self) -> str:
         repeated = f", {self.repeated:,} repeated" if self.repeated else ""
+        if self.differing:
+            repeated += f" ({self.differing:,} with two scores, of which the higher counts)"
         matched = "" if self.matched is None else f", {self.matched:,} matched"
         return f"{self.path}: {self.rows:,} rows by {self.id_column}{repeated}{matched}"
 
@@ -64,17 +68,11 @@ def report_join(
     if not tally.n_subjects:
         raise InputError(f"No subject is left after leaving out {' and '.join(tally.left_out)}.")
     _require_connected(feeds, tally)
-    tables = [
-        TableReport(
-            str(feed.source.path),
-            feed.source.headers[feed.source.id],
-            list(feed.scores),
-            rows,
-            repeated=rows - distinct,
-            matched=matched if len(feeds) > 1 else None,
-        )
-        for feed, (rows, distinct, matched) in zip(feeds, tally.rows.tolist(), strict=True)
-    ]
+    tables = []
+    for feed, (rows, distinct, differing, matched) in zip(feeds, tally.rows.tolist(), strict=True):
+        names = str(feed.source.path), feed.source.headers[feed.source.id], list(feed.scores)
+        matched = matched if len(feeds) > 1 else None
+        tables.append(TableReport(*names, rows, rows - distinct, differing, matched))
     left_out = {reason: n for reason, n in {**tally.left_out, **unplaced}.items() if n}
     return JoinReport(tables, [str(f.source.path) for f in unused], tally.n_subjects, left_out)
 

@@ -77,10 +77,17 @@ def test_a_repeated_row_counts_once(files):
     assert read.report.tables[0].repeated == 1
 
 
+def test_an_object_on_two_tiles_takes_each_classifiers_higher_score(files):
+    read = read_scores(files({"n.csv": "id,a,b\n1,.5,3\n2,.1,1\n1,.6,2\n3,0,0\n3,0,0\n"}))
+
+    assert as_dict(read) == {"a": {1: 0.6, 2: 0.1, 3: 0}, "b": {1: 3, 2: 1, 3: 0}}
+    assert "2 repeated (1 with two scores, of which the higher" in read.report.lines()[0]
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ("1,.5\n2,.1\n\n1,.6\n", r"Subject 1 has two scores for a, 0.5 and 0.6 .*line 2.*line 5"),
+        ("1,.5\n2,.1\n\n1,.6\n2,0\n", r"1 has two scores for a, 0.5 and 0.6 .*line 2.*line 5"),
         ("1,.5\n2,.1\n3,high\n", r"n.csv, line 4: a is 'high', which is not a score"),
         ("1,.5\n,.1\n", "n.csv, line 3: subject_id is empty"),
         ("1,.5\n1.23E+17,.1\n", "n.csv, line 3: the id 1.23E.17 was rounded"),

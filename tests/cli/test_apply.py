@@ -135,12 +135,12 @@ def test_the_ranker_of_a_shortlist_runs_on_the_survey_and_a_table_of_features(ap
 def test_a_refused_run_leaves_the_folder_as_it_was(apply, table, monkeypatch):
     monkeypatch.setattr(writing, "MAX_ASTROPY_ROWS", 10)
     table.assign(rank=1).to_csv("ranks.csv")
-    pd.concat([table, table[:1].assign(a=9)]).to_parquet("twice.parquet")
+    pd.concat([table, table.assign(a=9)]).to_parquet("twice.parquet")
     before = {path: path.read_bytes() for path in Path().iterdir()}
 
     assert "also an input" in apply("stack.json wide.csv", "wide.csv", code=2).stderr
     assert "two columns rank" in apply("stack.json ranks.csv --keep rank", code=2).stderr
-    assert "row 2001" in apply("stack.json twice.parquet", "wide.csv", code=2).stderr
+    assert "two scores" in apply("stack.json twice.parquet", "wide.csv", code=2).stderr
     assert "End it in .parquet" in apply("stack.json wide.csv", "out.fits", code=2).stderr
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
