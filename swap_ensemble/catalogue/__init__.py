@@ -9,7 +9,7 @@ from swap_ensemble.catalogue.catalogue import Catalogue, open_catalogue
 from swap_ensemble.catalogue.crowd import subjects_file
 from swap_ensemble.catalogue.feeds import Feed, chosen_feeds, keeping, model_feeds
 from swap_ensemble.catalogue.report import JoinReport
-from swap_ensemble.catalogue.scores import Scores, read_scores
+from swap_ensemble.catalogue.scores import Scores, read_features, read_scores
 from swap_ensemble.catalogue.sources import Source, stem_of
 from swap_ensemble.catalogue.workers import Progress
 
@@ -25,6 +25,7 @@ __all__ = [
     "keeping",
     "model_feeds",
     "open_catalogue",
+    "read_features",
     "read_scores",
     "stem_of",
     "subjects_file",

@@ -12,7 +12,9 @@ import pyarrow as pa
 from swap_ensemble.catalogue.align import Joined, is_among
 from swap_ensemble.catalogue.catalogue import open_catalogue
 from swap_ensemble.catalogue.feeds import chosen_feeds, keeping
+from swap_ensemble.catalogue.pieces import Wanted, part_rows
 from swap_ensemble.catalogue.report import JoinReport
+from swap_ensemble.catalogue.sources import open_sources
 from swap_ensemble.catalogue.workers import Progress
 from swap_ensemble.ids import ids_like
 from swap_ensemble.strategy.ranking import id_order
@@ -78,6 +80,24 @@ def read_scores(
     carried = {name: to_series(kept[name]).set_axis(index) for name in keep}
     weight = pd.Series(subjects["weight"].to_numpy(), index)
     return Scores(table, pd.DataFrame(carried, index), weight, crowds, report)
+
+
+def read_features(path: Path) -> pd.DataFrame:
+    """The default columns of one table, by id. It may be wide, so it is held once, as float32."""
+    source, *others = open_sources([path], [])
+    if others or not source.classifiers:  # A folder to join, or a table to refuse.
+        return read_scores([path]).table.astype(np.float32)
+    wanted = Wanted(source.id, {source.headers[name]: name for name in source.classifiers})
+    ids, parts = [], []
+    for rows in source.read(wanted, part_rows(len(wanted.scores)) // 4 + 1):
+        ids.append(pa.table({"subject_id": rows[0]}))
+        parts.append(np.stack([c.to_numpy() for c in rows.columns[1:]], axis=1, dtype=np.float32))
+    index = pd.Index(stacked(ids).to_pandas()["subject_id"])
+    values, stop = np.empty((len(index), len(wanted.scores)), np.float32), len(index)
+    while parts:
+        values[stop - len(parts[-1]) : stop] = parts[-1]
+        stop -= len(parts.pop())
+    return pd.DataFrame(values, index, [*wanted.scores], copy=False)
 
 
 def _sample(share: float, graded: pa.Array | None, rows: Joined) -> list[pa.Table]:

@@ -4,15 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 
+from swap_ensemble.catalogue import read_features, read_scores
 from swap_ensemble.config import Config
 from swap_ensemble.inputs.priors import read_priors_and_sample
-from swap_ensemble.tables.cells import stacked
-
-_CELLS_AT_A_TIME = 2**21
+from swap_ensemble.inputs.truth import read_truth
 
 
 class Knowledge(NamedTuple):
@@ -40,38 +37,10 @@ def read_knowledge(
     return Knowledge(
         chances,
         sample,
-        _scores(scores) if scores else None,
-        _features(features) if features else None,
+        read_scores(scores).table if scores else None,
+        read_features(features) if features else None,
         _grades(grades, config or Config()) if grades else None,
     )
-
-
-def _scores(paths: Sequence[Path]) -> pd.DataFrame:
-    """The tables joined by id, with the columns that ``ensemble fit`` takes for classifiers."""
-    from swap_ensemble.catalogue import read_scores
-
-    return read_scores(paths).table
-
-
-def _features(path: Path) -> pd.DataFrame:
-    """The same columns of one table. It may be wide, so it is held once, in single precision."""
-    from swap_ensemble.catalogue.pieces import Wanted
-    from swap_ensemble.catalogue.sources import open_sources
-
-    source, *others = open_sources([path], [])
-    if others or not source.classifiers:  # A folder to join, or a table to refuse.
-        return _scores([path]).astype(np.float32)
-    wanted = Wanted(source.id, {source.headers[name]: name for name in source.classifiers})
-    ids, parts = [], []
-    for rows in source.read(wanted, _CELLS_AT_A_TIME // len(wanted.scores) + 1):
-        ids.append(pa.table({"subject_id": rows[0]}))
-        parts.append(np.stack([c.to_numpy() for c in rows.columns[1:]], axis=1, dtype=np.float32))
-    index = pd.Index(stacked(ids).to_pandas()["subject_id"])
-    values, stop = np.empty((len(index), len(wanted.scores)), np.float32), len(index)
-    while parts:
-        values[stop - len(parts[-1]) : stop] = parts[-1]
-        stop -= len(parts.pop())
-    return pd.DataFrame(values, index, [*wanted.scores], copy=False)
 
 
 def _grades(path: Path, config: Config) -> pd.Series:
@@ -79,8 +48,6 @@ def _grades(path: Path, config: Config) -> pd.Series:
 
     An object that was graded as several subjects takes its best grade.
     """
-    from swap_ensemble.inputs.truth import read_truth
-
     table = read_truth(path, config.ensemble).dropna(subset="truth")
     lettered = "grade" in table and table["grade"].notna().all()
     grades = table["grade"] if lettered else table["truth"].astype(int)

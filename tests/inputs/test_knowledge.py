@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
+from swap_ensemble.catalogue import pieces
 from swap_ensemble.errors import InputError
-from swap_ensemble.inputs import knowledge
 from swap_ensemble.inputs.knowledge import Knowledge, read_knowledge
 from tests.inputs.export_rows import save
 
@@ -38,7 +38,7 @@ def test_scores_are_joined_by_id_without_coordinates_or_truth(tmp_path):
 
 
 def test_features_keep_their_rows_however_many_are_read_at_a_time(tmp_path, monkeypatch):
-    monkeypatch.setattr(knowledge, "_CELLS_AT_A_TIME", 4)
+    monkeypatch.setattr(pieces, "PART_ROWS", 2)
     table = pd.DataFrame({"id": [9, 8, 7, 6, 5], "PC1": [0.5, 1, None, 3, 4], "PC2": range(5)})
     table.assign(ra=50.0).to_parquet(tmp_path / "f.parquet")
     expected = table.set_index("id").rename_axis("subject_id").astype("float32")
