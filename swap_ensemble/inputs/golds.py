@@ -18,6 +18,8 @@ from swap_ensemble.tables import locate, read_table
 
 BINARY_WORDS = {"1": 1, "true": 1, "yes": 1, "0": 0, "false": 0, "no": 0}
 _NOT_GOLD = -1  # As kSWAP writes a test subject.
+_OURS = (UPLOAD_ID_FIELD, "#inclusion_prob", "#reason")
+"""The keys that our own manifests have written, in the order of ``SubjectFacts``."""
 
 
 class SubjectFacts(NamedTuple):
@@ -40,18 +42,16 @@ class SubjectFacts(NamedTuple):
 
 def subject_facts(metadata: Mapping[str, Any], settings: GoldsConfig) -> SubjectFacts:
     """Read one subject's metadata."""
-    value = _text(metadata.get(settings.key))
+    value = _text(metadata, [settings.key])
     gold = 1 if value in settings.lens else 0 if value in settings.dud else None
     return SubjectFacts(
         gold,
-        gold == 1 and _text(metadata.get(settings.hard_key)) in settings.hard,
-        _first(metadata, settings.object_id_keys),
-        _first(metadata, settings.image_keys),
+        gold == 1 and _text(metadata, [settings.hard_key]) in settings.hard,
+        _text(metadata, settings.object_id_keys),
+        _text(metadata, settings.image_keys),
         _targets(metadata) if gold == 1 and settings.must_hit else (),
         value if gold is None and value not in settings.test else None,
-        _text(metadata.get(UPLOAD_ID_FIELD)),
-        _text(metadata.get("#inclusion_prob")),
-        _text(metadata.get("#reason")),
+        *(() if metadata.keys().isdisjoint(_OURS) else [_text(metadata, [key]) for key in _OURS]),
     )
 
 
@@ -103,16 +103,13 @@ def _decoded(table: pd.DataFrame, column: str, words: Mapping[str, int], path: P
     return meanings
 
 
-def _text(value: Any) -> str | None:
-    if value is None:
-        return None
-    return (str(value).lower() if isinstance(value, bool) else str(value).strip()) or None
-
-
-def _first(metadata: Mapping[str, Any], keys: list[str]) -> str | None:
+def _text(metadata: Mapping[str, Any], keys: list[str]) -> str | None:
+    """The first of these keys' values that is not blank."""
     for key in keys:
-        if key in metadata and (text := _text(metadata[key])):
-            return text
+        if key in metadata and (value := metadata[key]) is not None:
+            text = str(value).lower() if isinstance(value, bool) else str(value).strip()
+            if text:
+                return text
     return None
 
 

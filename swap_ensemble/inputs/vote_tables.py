@@ -16,9 +16,8 @@ from swap_ensemble.errors import InputError
 from swap_ensemble.ids import SUBJECT_IDS, VOLUNTEER_COLUMNS
 from swap_ensemble.inputs.answers import NoVote, VoteRule, label_key
 from swap_ensemble.inputs.golds import BINARY_WORDS
-from swap_ensemble.inputs.kept_rows import KeptRows, list_broken
 from swap_ensemble.tables import TableFile, cells, open_table, tidy_name
-from swap_ensemble.tables.ledger import Ledger
+from swap_ensemble.tables.ledger import KeptRows, Ledger
 
 USUAL_COLUMNS = {
     "subject": (*SUBJECT_IDS, "subject", "object_id"),
@@ -83,7 +82,7 @@ def _read(file: TableFile, number: int, settings: VotesConfig, ledger: Ledger) -
     subject, volunteer, vote = (_column(role, file, settings) for role in USUAL_COLUMNS)
     batch = file.read({subject, volunteer, vote, "user_name", "workflow_id", "task"})
     ledger.n_rows += len(batch.lines)
-    list_broken(batch.broken, file.path, ledger)
+    ledger.skip_broken(file.path, batch.broken)
     texts = batch.text(vote).dictionary_encode()
     listed = set(map(label_key, [*settings.yes, *settings.no]))
     spellings = [_spelling(text.strip(), listed) for text in texts.dictionary.to_pylist()]

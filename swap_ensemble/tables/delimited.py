@@ -18,12 +18,20 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from swap_ensemble.tables.cells import MISSING
-from swap_ensemble.tables.header import BOM, WHITESPACE, Header, find_header, split_line, tidy_name
+from swap_ensemble.tables.header import (
+    BOM,
+    FENCE,
+    WHITESPACE,
+    Header,
+    find_header,
+    split_line,
+    tidy_name,
+)
 from swap_ensemble.tables.lines import CUT_MARK, Block, read_blocks
 from swap_ensemble.tables.reader import Batch, Broken, TableFile, named
 from swap_ensemble.tables.threads import ahead
 
-BLOCK_ROWS, LEAST_BLOCK_BYTES = 8_000, 2**20
+BLOCK_ROWS, LEAST_BLOCK_BYTES = 24_000, 2**20
 """A block must repay the calls made on it, and is parsed fastest if it fits the cache."""
 _TOTALS = ("total", "total:", "totals", "grand total")
 
@@ -82,7 +90,8 @@ class DelimitedFile(TableFile):
         if low < "-0" or high >= ":":  # Not all of them start as numbers do.
             odd = [*MISSING, *_TOTALS, *self.headers, *self.headers.values()]
             starts = pc.ascii_lower(pc.utf8_trim(table[first], f'{BOM}#! \t"'))
-            if pc.any(pc.is_in(starts, pa.array([text.lower().strip() for text in odd]))).as_py():
+            is_odd = pc.is_in(starts, pa.array([text.lower().strip() for text in odd]))
+            if pc.any(pc.or_(is_odd, pc.starts_with(starts, FENCE))).as_py():
                 return None
         return table.select(names)
 
@@ -93,6 +102,7 @@ class DelimitedFile(TableFile):
             (block.lines[at], fields, text)
             for at, fields, text in _records(texts, self.header.separator, len(order))
             if fields is None or any(field.strip() not in MISSING for field in fields)
+            if not (fields and len(fields) == 1 and fields[0].startswith(FENCE))
         ]
         if is_last and records and _is_total(records[-1][1] or [""], order):
             records.pop()

@@ -14,10 +14,12 @@ MAX_COLUMNS = 5_000
 MAX_TITLE_LINES = 100
 WHITESPACE = " "
 BOM = "\ufeff"
+FENCE = "```"
+"""Opens and closes a table that was copied from Markdown."""
 
 _SEPARATORS = (",", ";", "\t", "|", WHITESPACE)
 _ROW_INDEX = re.compile(r"(unnamed:_\d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__)?")
-_NOT_A_NAME = re.compile(r"\s*[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?\s*|.*:")
+_NOT_A_NAME = re.compile(r"\s*[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?\s*|.*:|```.*")
 _BRACKETS, _DELIMITED = re.compile(r"\([^()]*\)"), re.compile("[,;|]")
 _WORD = re.compile(r'(?:"[^"]*"|\([^()]*\)|\S)+')
 _RULE = re.compile(r"(?=.*---)[-\s,;|]*")
@@ -81,7 +83,7 @@ def find_header(path: Path) -> Header:
 
 
 def _is_data(line: str) -> bool:
-    return line.lstrip()[:1] not in ("", "#")
+    return line.lstrip()[:1] not in ("", "#") and not line.startswith(FENCE)
 
 
 def _guesses(lines: list[str], separator: str) -> Iterator[tuple[tuple[int, ...], Header]]:

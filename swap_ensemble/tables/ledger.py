@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from swap_ensemble.errors import InputError
+from swap_ensemble.tables.reader import Broken
 
 
 @dataclass
@@ -29,6 +30,11 @@ class Ledger:
             self._skipped.append(
                 pd.DataFrame({"file": str(path), "line": lines, "reason": reasons})
             )
+
+    def skip_broken(self, path: Path, broken: Sequence[Broken]) -> None:
+        """Enter the lines that are no whole row."""
+        self.n_rows += len(broken)
+        self.skip(path, [row.line for row in broken], [row.fault for row in broken])
 
     def skipped(self) -> pd.DataFrame:
         """``file``, ``line`` and ``reason`` of each unusable row."""
@@ -54,3 +60,29 @@ class Ledger:
             "\n  ".join([f"None of the {self.n_rows:,} rows is usable:", *causes])
             + "\n`swap-ensemble inspect FILE` shows what an export holds."
         )
+
+
+@dataclass
+class KeptRows:
+    """A table from which rows are dropped, so that each is listed under its first fault only."""
+
+    rows: pd.DataFrame
+    """With ``line``, and ``file``, which is a position in ``paths``."""
+    paths: Sequence[Path]
+    ledger: Ledger
+
+    def skip(self, faulty: ArrayLike, reasons: Sequence[str] | str) -> None:
+        """Drop unusable rows, and list them. ``reasons`` is one for all, or one for each."""
+        if np.any(faulty):
+            for file, rows in self.rows[faulty].assign(reason=reasons).groupby("file"):
+                self.ledger.skip(self.paths[file], rows["line"].astype(int), rows["reason"])
+            self._drop(faulty)
+
+    def leave_out(self, unwanted: ArrayLike, reason: str) -> None:
+        """Drop rows by design, and count them."""
+        self.ledger.left_out[reason] += int(np.sum(unwanted))
+        if np.any(unwanted):
+            self._drop(unwanted)
+
+    def _drop(self, gone: ArrayLike) -> None:
+        self.rows = self.rows[~np.asarray(gone)]

@@ -96,9 +96,10 @@ def _csv(rows: pa.Table, separator: str, quoting: str) -> pa.Buffer:
 def _write_parquet(schema: pa.Schema, tables: Iterable[pa.Table], path: Path) -> None:
     from pyarrow import parquet
 
-    # Ids and probabilities neither repeat nor compress, and trying takes longer than the ranking.
+    # Few numbers repeat, and probabilities do not compress: trying would double the time.
     texts = [field.name for field in schema if pa.types.is_string(field.type)]
-    options = {"use_dictionary": texts, "compression": None, "write_statistics": ["rank"]}
+    codecs = {name: "none" if name in ("prob", "log_odds") else "snappy" for name in schema.names}
+    options = {"use_dictionary": texts, "compression": codecs, "write_statistics": ["rank"]}
     with parquet.ParquetWriter(path, schema, **options) as file:
         for table in tables:
             file.write_table(table)

@@ -48,6 +48,7 @@ AS_PEOPLE_SAVE_IT = {
     "pasted": HEADER + FIRST + "\ufeff" + HEADER + "".join(REST),
     "pasted in another order": HEADER + FIRST + "grade,score,subject_id\nB,1.25,2\nC,,3\n",
     "aligned": "subject_id  score grade\r\n-512345678901234567 0.5 A\r\n  2 1.25 B \r\n3 -- C\r\n",
+    "markdown": f"```csv\n{CLEAN}```\n",
     "totals": CLEAN + "Total,1.75,\n",
     "whitespace": "# a note\n # subject_id  score grade\n-512345678901234567  0.5 A\n"
     "2 1.25\tB\n# more\n3 nan C\n",
@@ -162,6 +163,12 @@ def test_only_a_last_row_is_a_total(save, last):
     assert (batch.text("x").to_pylist(), batch.broken) == (["1", "2"], [])
 
 
+@pytest.mark.parametrize("header", ["subject_id", "name"])
+def test_a_markdown_fence_round_a_list_is_no_id(save, header):
+    table = read_table(save(f"```text\n{header}\n5\n7\n```\n"))
+    assert table.to_dict("list") == {header: [5, 7]}
+
+
 def test_a_no_break_space_makes_no_second_person(save):
     table = read_table(save("volunteer_id\nAnn Lee\nAnn\N{NO-BREAK SPACE}Lee\N{NO-BREAK SPACE}\n"))
     assert table["volunteer_id"].tolist() == ["Ann Lee"] * 2
@@ -218,6 +225,11 @@ def test_euclid_ids_and_floats_survive_every_format(tmp_path, ending):
     )
     write_table(frame, tmp_path / f"t{ending}")
     assert_frame_equal(read_table(tmp_path / f"t{ending}"), frame, check_exact=True)
+
+
+def test_parquet_is_compressed(tmp_path):
+    write_table(pd.DataFrame({"n_votes": np.full(100_000, 7)}), tmp_path / "t.parquet")
+    assert (tmp_path / "t.parquet").stat().st_size < 100_000
 
 
 def test_a_folder_of_mixed_formats_is_one_table(tmp_path, save):

@@ -10,10 +10,10 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from swap_ensemble.inputs.answers import Answers, NoVote
-from swap_ensemble.inputs.kept_rows import KeptRows
 from swap_ensemble.inputs.subjects import Metadata
 from swap_ensemble.inputs.volunteers import link_sessions, volunteer_key
 from swap_ensemble.tables import cells
+from swap_ensemble.tables.ledger import KeptRows
 
 NO_ID = -1
 

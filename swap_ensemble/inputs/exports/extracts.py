@@ -17,7 +17,6 @@ import pyarrow as pa
 from swap_ensemble.config.reading import VotesConfig
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.answers import NOTHING_HERE
-from swap_ensemble.inputs.kept_rows import list_broken
 from swap_ensemble.tables import Batch, TableFile, cells
 from swap_ensemble.tables.ledger import Ledger
 
@@ -53,7 +52,7 @@ def _tasks(file: TableFile, labels: Mapping[str, str], ledger: Ledger) -> pd.Dat
     if missing := {"classification_id", "subject_id"} - file.headers.keys():
         raise InputError(f"{file.path} has no column {min(missing)}. Give the extract with it.")
     batch = file.read()
-    list_broken(batch.broken, file.path, ledger)
+    ledger.skip_broken(file.path, batch.broken)
 
     def text(name: str) -> pd.Series:
         return cells.tidy_text(batch.text(name)).fill_null("").to_pandas()

@@ -35,14 +35,14 @@ def json_object(text: str, name: str) -> dict[str, Any]:
     return value
 
 
-def sessions(metadata: pa.Array) -> pa.Array:
+def sessions(metadata: pa.Array) -> pa.DictionaryArray:
     """The browser session of each classification, or null."""
-    starts = pc.binary_slice(metadata.cast(pa.binary()), 0, _SESSION_WITHIN).dictionary_encode()
-    found = _session_in(starts.dictionary).cast(pa.string()).take(starts.indices)
-    if found.null_count:
-        elsewhere = _session_in(metadata.filter(found.is_null()))
-        found = pc.replace_with_mask(found, found.is_null(), elsewhere)
-    return pc.if_else(pc.equal(found, ""), None, found)
+    texts = metadata.cast(pa.binary())
+    starts = pc.binary_slice(texts, 0, _SESSION_WITHIN).dictionary_encode()
+    if (found := _session_in(starts.dictionary)).null_count:
+        starts = pc.if_else(found.is_null().take(starts.indices), texts, starts).dictionary_encode()
+        found = _session_in(starts.dictionary)
+    return pc.if_else(pc.equal(found, ""), None, found).dictionary_encode().take(starts.indices)
 
 
 def without_coordinates(annotations: pa.DictionaryArray) -> pa.DictionaryArray:
@@ -74,4 +74,4 @@ def once_each(read: Callable[[str], int]) -> Callable[[pa.Array], NDArray[np.int
 
 
 def _session_in(texts: pa.Array) -> pa.Array:
-    return pc.struct_field(pc.extract_regex(texts, _SESSION), 0)
+    return pc.struct_field(pc.extract_regex(texts, _SESSION), 0).cast(pa.string())

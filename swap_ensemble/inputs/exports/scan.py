@@ -18,7 +18,6 @@ from swap_ensemble.inputs.exports import fields
 from swap_ensemble.inputs.exports.classifications import NO_ID, Export, categories
 from swap_ensemble.inputs.exports.extracts import as_export
 from swap_ensemble.inputs.golds import subject_facts
-from swap_ensemble.inputs.kept_rows import list_broken
 from swap_ensemble.tables import Batch, cells, open_table
 from swap_ensemble.tables.ledger import Ledger
 
@@ -124,7 +123,7 @@ def _batches(
             extracts[number] = file
             continue
         for broken, batch in file.batches(needed, lambda batch: (batch.broken, reduce(batch))):
-            list_broken(broken, file.path, ledger)
+            ledger.skip_broken(file.path, broken)
             yield number, batch
     for number, batch in as_export(extracts, config.votes, ledger) if extracts else ():
         yield number, reduce(batch)
@@ -135,9 +134,9 @@ def _reduced(texts: Sequence[str], keep_marks: bool, batch: Batch) -> dict[str, 
     if "user_id" not in batch.file.headers:  # Before September 2015, the login is the account.
         names = columns["user_name"]
         columns["user_id"] = pc.if_else(pc.starts_with(names, "not-logged-in"), "", names)
-    columns["session"] = fields.sessions(batch.text("metadata"))
     annotations = batch.text("annotations").dictionary_encode()
     return {name: column.dictionary_encode() for name, column in columns.items()} | {
+        "session": fields.sessions(batch.text("metadata")),
         "line": batch.lines.astype(np.uint32),
         "classification_id": _classification_ids(batch.text("classification_id")),
         "annotations": annotations if keep_marks else fields.without_coordinates(annotations),
