@@ -35,18 +35,19 @@ def trial(folder: Path, seed: int) -> list[dict[str, object]]:
     graded = mean_grades(simulate_experts(galaxies["grade"], WORLD.experts, seed=seed))
     graded = read_table(grades).set_index("subject_id")["grade"].combine_first(graded)
     is_lens = graded.isin(["A", "B"])
-    seen = read_table(crowd / "subjects.csv")["object_id"].dropna().astype("int64")
     ranking = Sources([folder / "catalogue.csv"], grades=grades, model=folder / "model.json")
-    routes = {
-        "ranking": (ranking, is_lens),
-        "campaign": (Sources([crowd], grades=grades), is_lens[seen]),
-    }
+    routes = {"ranking": ranking, "campaign": Sources([crowd], grades=grades)}
     rows = []
-    for route, (sources, among) in routes.items():
+    for route, sources in routes.items():
         cut = publish(sources, folder / route, Choices(purity=PURITY, format="csv"))["cut"]
         table = read_table(folder / route / "catalogue.csv")
         sample = is_lens[table["object_id"][: cut["n_objects"]]]
-        for name, true in (("purity", sample.mean()), ("completeness", sample.sum() / among.sum())):
+        for name, true in (
+            ("purity", sample.mean()),
+            ("completeness", sample.sum() / is_lens.sum()),
+        ):
+            if not cut[name]:
+                continue
             best, low, high = cut[name].values()
             covered = float(low <= true <= high) if low is not None else None
             rows.append(

@@ -113,12 +113,11 @@ def _print(summary: dict[str, Any]) -> None:
     typer.echo(f"The cut prob >= {cut['threshold']} keeps {counted(cut['n_objects'], 'object')}.")
     if cut["purity"]:
         ranged = cut["purity"]["low"] is not None
-        typer.echo(
-            f"  Purity {_ranged(cut['purity'])} and completeness {_ranged(cut['completeness'])} "
-            f"among these {summary['objects']:,}, from {cut['basis']}."
-            + f" Ranges are {cut['level']:.0%} intervals."
-            * ranged
-        )
+        figures = f"Purity {_ranged(cut['purity'])}"
+        if cut["completeness"]:
+            figures += f" and completeness {_ranged(cut['completeness'])}"
+        ranges = f" Ranges are {cut['level']:.0%} intervals." * ranged
+        typer.echo(f"  {figures}, from {cut['basis']}.{ranges}")
     elif cut["n_objects"]:
         typer.echo(f"  Its purity and completeness are unknown: {cut['basis']}.")
     if below := summary["candidates"] - cut["n_objects"]:

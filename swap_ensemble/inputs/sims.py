@@ -10,7 +10,15 @@ from swap_ensemble.ensemble.columns import is_score_name
 from swap_ensemble.errors import InputError
 from swap_ensemble.ids import by_subject, find_id, ids_like
 from swap_ensemble.inputs.exports.fields import json_object
-from swap_ensemble.tables import cells, column_names, locate, read_table, table_files, tidy_name
+from swap_ensemble.tables import (
+    cells,
+    column_names,
+    locate,
+    numbers,
+    read_table,
+    table_files,
+    tidy_name,
+)
 
 MOST_PROPERTIES = 24
 
@@ -25,6 +33,11 @@ def read_sim_properties(path: Path, objects: pd.Series, names: Sequence[str] = (
     if "metadata" in table:
         table = table[table[key].isin(ids_like(objects.index, table[key]).dropna())]
         table = _from_metadata(table.drop_duplicates(key), path).assign(**{key: table[key]})
+    asked = [*dict.fromkeys(map(tidy_name, names))]
+    for name, values in table.drop(columns=key).items():
+        wanted = name in asked if asked else _is_property(name)
+        if wanted and 2 * pd.to_numeric(values, errors="coerce").count() > values.count():
+            numbers(table, name, path)  # Or one stray cell would make it a column of words.
     table = table.drop_duplicates()
     table = table.set_axis(pd.Index(table.pop(key).to_numpy()))
     if (twice := table.index[table.index.duplicated()]).size:
@@ -37,10 +50,10 @@ def read_sim_properties(path: Path, objects: pd.Series, names: Sequence[str] = (
             "table by their subject_id, or the subject export."
         )
     table = table.iloc[rows[rows >= 0]].set_axis(objects.index[rows >= 0])
-    chosen = [*dict.fromkeys(map(tidy_name, names))] or [
+    chosen = asked or [
         name
         for name, values in table.select_dtypes("number").items()
-        if is_score_name(name) and not name.startswith("feedback_") and values.nunique() > 1
+        if _is_property(name) and values.nunique() > 1
     ]
     if not 0 < len(chosen) <= MOST_PROPERTIES or not {*chosen} <= {*table}:
         raise InputError(
@@ -48,6 +61,11 @@ def read_sim_properties(path: Path, objects: pd.Series, names: Sequence[str] = (
             f"{path} has {', '.join(table)[:400] or 'none'}."
         )
     return table[chosen]
+
+
+def _is_property(name: str) -> bool:
+    """False for ids, coordinates and the platform's settings for feedback."""
+    return is_score_name(name) and not name.startswith("feedback_")
 
 
 def _from_metadata(export: pd.DataFrame, path: Path) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -23,7 +23,7 @@ from swap_ensemble.inputs.models import read_model
 from swap_ensemble.inputs.truth import read_truth
 from swap_ensemble.jobs.publish_crowd import write_credits, write_selection_function
 from swap_ensemble.jobs.publish_survey import Survey
-from swap_ensemble.output import PROGRAM, output_folder, write_summary
+from swap_ensemble.output import PROGRAM, output_folder, read_summary, write_summary
 from swap_ensemble.publishing.columns import COLUMNS
 from swap_ensemble.publishing.cut import NO_ROWS, Cut, Share, quotable
 from swap_ensemble.report.wording import counts_lenses
@@ -82,8 +82,7 @@ def publish(
     choices = choices or Choices()
     name = f"catalogue.{choices.format.lower()}"
     output_format(name)
-    if out.resolve() in {p.resolve() for p in (*sources.results, sources.evaluation) if p}:
-        raise InputError(f"{out} is also an input. Write to another folder.")
+    earlier = _earlier_files(out, sources)
     with output_folder(out) as folder:
         progress("Reading the results")
         ranking, scored = _results(sources)
@@ -133,7 +132,21 @@ def publish(
             "warnings": notes,
         }
         write_summary(folder, inputs=sources.files(), provenance=record, **summary)
+    for stale in earlier - {out / file for file in read_summary(out)["files"]}:
+        stale.unlink()
     return summary
+
+
+def _earlier_files(out: Path, sources: Sources) -> set[Path]:
+    """What ``publish`` last wrote in ``out``. None may stay: it has another cut, or names."""
+    summary = read_summary(out)
+    if summary and "catalogue" not in summary:
+        raise InputError(f"{out} holds the results of another command. Write to another folder.")
+    listed = {out / name for name in summary.get("files", ())}
+    earlier = {file for file in out.rglob("*") if file in listed} if listed else set()
+    if {file.resolve() for file in earlier} & {file.resolve() for file in sources.files()}:
+        raise InputError(f"An input is among the files in {out}. Write to another folder.")
+    return earlier
 
 
 def _results(sources: Sources) -> tuple[Source | None, Scored | None]:
@@ -244,8 +257,14 @@ def _cut(
             raise InputError("--evaluation gives the cut for --purity or --completeness. Add one.")
         return _measured(objects, sources.evaluation, wanted), "the evaluation's held-out curve"
     if counts == "a lens":
+        if not model and choices.completeness is not None:
+            raise InputError(
+                "A campaign's scores cannot count the lenses that its volunteers would all miss. "
+                "For --completeness, publish a ranking from `ensemble fit` and `apply`."
+            )
         errors = model.count_errors_ if model else None
         cut = publishing.choose_cut(objects, **asked, min_prob=min_prob, errors=errors, rest=rest)
+        cut = cut if model else replace(cut, completeness=None)
         return cut, "the grades and probabilities" if sources.grades else "the probabilities"
     if counts == "a lens or a look-alike":
         why = "these scores count look-alikes too. Run `score` with --grades"

@@ -149,3 +149,41 @@ def test_the_tail_of_a_long_ranking_is_counted_and_not_held(files, monkeypatch):
 def test_the_crowd_report_lists_candidates_by_the_catalogues_id_with_pictures(files):
     page = (files / "scores/report.html").read_text("utf-8")
     assert f'<img src="https://example.org/3.png" alt="Image of {BIG + 3}">' in page
+
+
+def test_a_graded_campaign_states_its_purity_and_no_completeness(publish, files, tmp_path):
+    score(files / "export.csv", files / "graded", grades=files / "grades.csv")
+    summary = json.loads((path := files / "graded/summary.json").read_text())
+    path.write_text(json.dumps(summary | {"score_counts": "lenses"}))
+
+    assert "cannot count" in publish("graded --completeness 0.5", code=2).stderr
+    assert "completeness" not in publish("graded --purity 0.6 --format csv").stdout
+    cut = json.loads((tmp_path / "summary.json").read_text())["cut"]
+    prob = pd.read_csv(tmp_path / "catalogue.csv")["prob"]
+    assert cut["purity"]["best"] == pytest.approx(prob.mean())
+    assert prob.mean() >= 0.6
+
+
+def test_the_cut_can_come_from_an_evaluation(publish, files):
+    (files / "evaluation").mkdir()
+    (files / "evaluation/curves.csv").write_text(
+        "inputs,method,completeness,purity,purity_low,purity_high,threshold\n"
+        "all,ensemble,0.4,0.9,0.8,0.95,0.31234\nall,ensemble,0.8,0.5,0.4,0.6,0.1\n"
+    )
+    printed = publish("ranked.csv --evaluation evaluation --purity 0.7").stdout
+    assert "prob >= 0.31 keeps 3 objects" in printed
+    assert "Purity 90% (80% to 95%) and completeness 40%" in printed
+
+
+def test_a_second_run_leaves_nothing_of_the_first_and_other_folders_are_safe(
+    cli, publish, tmp_path
+):
+    publish("scores --export export.csv --names")
+    publish("scores --format csv")
+    assert {f.name for f in tmp_path.iterdir()} == {"catalogue.csv", "columns.csv", "summary.json"}
+    assert "another command" in cli("publish", "ranked.csv", "--out", "scores", code=2).stderr
+
+
+def test_a_stray_word_among_a_property_of_the_sims_is_named(publish, files):
+    (files / "sims.csv").write_text("subject_id,radius,mag\n40,0.5,22\n41,about 1,23\n42,2,21\n")
+    assert "line 3: radius is 'about 1'" in publish("scores --sims sims.csv", code=2).stderr
