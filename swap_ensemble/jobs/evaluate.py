@@ -14,11 +14,10 @@ from swap_ensemble.inputs.random_subset import random_weights, read_random_subse
 from swap_ensemble.jobs.fit import Training, load_training
 from swap_ensemble.output import output_folder, write_summary
 from swap_ensemble.report.evaluation import write_evaluation_report
-from swap_ensemble.report.thumbnails import thumbnail
+from swap_ensemble.report.thumbnails import ID_FIELD, thumbnail
 from swap_ensemble.tables import column_names, table_files, tidy_name, write_table
 
 IMAGE_COLUMNS = ("image", "image_url", "locations")
-ID_FIELD = "{subject_id}"
 
 
 def evaluate_tables(

@@ -95,10 +95,10 @@ def _cuts(evaluation: Evaluation) -> dict[str, dict[Any, Any]]:
     purities = sorted({0.9, *evaluation.settings.purities}, reverse=True)
     aims = {f"{percent(each)} pure": {"purity": each} for each in purities}
     aims |= {f"{percent(each)} complete": {"completeness": each} for each in (0.5, 0.9)}
-    cuts = {}
+    cuts, (inputs, method) = {}, evaluation.headline
     for name, aim in aims.items():
         with suppress(InputError):
-            cut = cut_for(evaluation.tables["curves"], **aim, **evaluation.headline._asdict())
+            cut = cut_for(evaluation.tables["curves"], **aim, inputs=inputs, method=method)
             cuts[name] = cut.to_dict()
     return cuts
 
