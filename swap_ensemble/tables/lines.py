@@ -76,7 +76,7 @@ def first_bytes(path: Path) -> bytes:
 def _count(data: bytearray, sign: bytes) -> int:
     """``data.count`` at several times the speed, in slices that fit the processor's cache."""
     values = np.frombuffer(data if sign in data else b"", np.uint8)
-    slices = (values[start : start + 2**18] for start in range(0, values.size, 2**18))
+    slices = (values[start : start + 2**19] for start in range(0, values.size, 2**19))
     return sum(int(np.count_nonzero(part == ord(sign))) for part in slices)
 
 
