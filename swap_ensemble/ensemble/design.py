@@ -61,8 +61,7 @@ class _Grading:
         self.suspect = self.graded & _suspects(share, self.stated, self.graded, self.recorded)
         self.scattered = self.graded & (share < ALL_GRADED)
         self._place = _places(merit, sample.weight * (share < ALL_GRADED))
-        liked = _places(np.nan_to_num(z, nan=-np.inf).max(axis=0), sample.weight)[self.graded]
-        self._no_lot = not self.recorded and bool((liked > 0.5).mean() < UNLIKED)
+        self._no_lot = not self.recorded and not reach_the_bulk(z, self.graded, sample.weight)
 
     def has_tips(self) -> bool:
         suspect = self.suspect[self.graded]
@@ -140,6 +139,13 @@ def chosen_by(z: Floats, sample: Sample) -> Bools | None:
         return None
     grading = _Grading(z, sample)
     return grading.trusted if grading.has_tips() else sample.graded
+
+
+def reach_the_bulk(z: Floats, graded: Bools, weight: Floats) -> bool:
+    """Whether some of the graded are in the half of the subjects that no classifier likes."""
+    best = np.fmax.reduce(z, initial=-np.inf)
+    middle = np.quantile(best, 0.5, weights=weight, method="inverted_cdf")
+    return bool((best[graded] <= middle).mean() >= UNLIKED)
 
 
 def _is_recorded(sample: Sample) -> bool:

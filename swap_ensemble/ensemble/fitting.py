@@ -10,10 +10,10 @@ import numpy as np
 from swap_ensemble.arrays import Bools, Floats, expit, logit
 from swap_ensemble.ensemble.additive import Additive, fit_line, linear_log_odds, spline_design
 from swap_ensemble.ensemble.counts import LEVEL, N_DRAWS, Count, CountErrors, banded, count
-from swap_ensemble.ensemble.design import Design, chosen_by, design_of
+from swap_ensemble.ensemble.design import Design, chosen_by, design_of, reach_the_bulk
 from swap_ensemble.ensemble.gaps import OWN_SD, Gaps
 from swap_ensemble.ensemble.labelled import Labelled, systematic_sample
-from swap_ensemble.ensemble.link import Link
+from swap_ensemble.ensemble.link import LEAN, UNCHECKED, Link
 from swap_ensemble.ensemble.logistic import regress, shift_to_rate, square_root
 from swap_ensemble.ensemble.lookup import Lookup
 from swap_ensemble.ensemble.ranks import normal_scores
@@ -64,7 +64,7 @@ def _fit(sample: Sample, z: Floats, ranks: list[Lookup], design: Design, other_g
     covered = ~seen[~used].any(axis=0)
     share = np.average(covered, weights=sample.weight)
     if not used.any() or not MANY < share < 1:
-        return _counted(fitted(design.rows, ranks, survey, unknown, total), sample, design)
+        return _counted(fitted(design.rows, ranks, survey, unknown, total), sample, z, design)
 
     stack = fitted(design.rows, ranks, survey[~covered], unknown[~covered], None)
     prob = expit(reduce(np.add, stack.terms(list(sample.scores[:, ~covered]))))
@@ -83,7 +83,7 @@ def _fit(sample: Sample, z: Floats, ranks: list[Lookup], design: Design, other_g
     )
     if not total:
         inner = inner.shifted(_telling(inner, sample, used, covered & sample.graded))
-    return _counted(replace(stack, fallback=Fallback(used, inner)), sample, design)
+    return _counted(replace(stack, fallback=Fallback(used, inner)), sample, z, design)
 
 
 def _stack(
@@ -124,7 +124,9 @@ def _telling(inner: Stack, sample: Sample, used: Bools, rows: Bools) -> float:
     return float(regress(*problem, offset=np.tile(log_odds, 2))[0])
 
 
-def _counted(stack: Stack, sample: Sample, design: Design) -> Fit:
+def _counted(stack: Stack, sample: Sample, z: Floats, design: Design) -> Fit:
+    if not design.total and not reach_the_bulk(z, sample.graded, sample.weight):
+        stack = stack.less_sure(UNCHECKED, LEAN)
     log_odds, weight = reduce(np.add, stack.terms(list(sample.scores))), sample.weight
     if total := design.total:
         shift = shift_to_rate(log_odds, weight, min(total.best / weight.sum(), 1 - 1e-6))
@@ -133,7 +135,7 @@ def _counted(stack: Stack, sample: Sample, design: Design) -> Fit:
     kept, chance = systematic_sample(importance, np.argsort(log_odds), COUNTED_ROWS)
     if total and design.passed_over:
         spread = np.log(total.high / total.best) / NormalDist().inv_cdf((1 + LEVEL) / 2)
-        stack = stack.less_sure(float(spread))
+        stack = stack.less_sure(spread * np.eye(UNCHECKED.size)[0])
     draws = log_odds[kept] + stack.deviations(list(sample.scores[:, kept]), N_DRAWS, seed=0)
     errors = CountErrors.of(log_odds[kept], draws, weight[kept] / chance, design.passed_over)
     found, ungraded = float(np.nansum(weight * sample.truth)), ~sample.graded

@@ -43,12 +43,13 @@ class Stack:
         fallback = fallback and fallback._replace(stack=fallback.stack.shifted(shift))
         return replace(self, gaps=gaps, fallback=fallback)
 
-    def less_sure(self, error: float) -> Self:
-        """With an independent ``error`` added to the intercept's."""
+    def less_sure(self, errors: Floats, lean: float = 0) -> Self:
+        """With further ``errors`` in the link's coefficients, which move by ``lean`` of them."""
         root, fallback = np.pad(self.root, [(0, 0), (0, 1)]), self.fallback
-        root[0, -1] = error
-        fallback = fallback and fallback._replace(stack=fallback.stack.less_sure(error))
-        return replace(self, root=root, fallback=fallback)
+        root[-errors.size :, -1] = errors
+        fallback = fallback and fallback._replace(stack=fallback.stack.less_sure(errors, lean))
+        link = replace(self.link, coefficients=self.link.coefficients + lean * errors)
+        return replace(self, link=link, root=root, fallback=fallback)
 
     @property
     def n_columns(self) -> int:
