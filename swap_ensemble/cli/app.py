@@ -1,7 +1,5 @@
 """The ``swap-ensemble`` command: its subcommands, and how it fails."""
 
-import atexit
-import gc
 import signal
 import sys
 from collections.abc import Callable
@@ -69,9 +67,6 @@ def main() -> None:
     """Exit with 0 on success, 2 on unusable input or flags, and 1 on any other failure."""
     # A batch system's request to stop unwinds the job, which removes its partial files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    # Python would search the libraries' objects for garbage often, and again at exit.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     try:
         with within_memory_limit():
             app(prog_name="swap-ensemble")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from swap_ensemble.catalogue import read_features, read_scores
 from swap_ensemble.config import Config
-from swap_ensemble.inputs.priors import read_priors_and_sample
+from swap_ensemble.inputs.priors import read_priors
 from swap_ensemble.inputs.truth import read_truth
 
 
@@ -33,7 +33,7 @@ def read_knowledge(
     grades: Path | None = None,
 ) -> Knowledge:
     """Read the files of ``--priors``, ``--scores``, ``--features`` and ``--grades``."""
-    chances, sample = read_priors_and_sample(priors) if priors else (None, None)
+    chances, sample = read_priors(priors) if priors else (None, None)
     return Knowledge(
         chances,
         sample,

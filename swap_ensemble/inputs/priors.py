@@ -9,13 +9,8 @@ from swap_ensemble.inputs.answers import label_key
 from swap_ensemble.tables import locate, numbers, read_table
 
 
-def read_priors(path: Path) -> pd.Series:
-    """``prob`` by ``subject_id``, as `ensemble apply` and `select` write them."""
-    return read_priors_and_sample(path)[0]
-
-
-def read_priors_and_sample(path: Path) -> tuple[pd.Series, pd.Series | None]:
-    """The priors, and ``inclusion_prob`` of the rows whose ``reason`` is random, if any are."""
+def read_priors(path: Path) -> tuple[pd.Series, pd.Series | None]:
+    """``prob`` by ``subject_id``, and ``inclusion_prob`` of any rows whose ``reason`` is random."""
     table = read_table(path, require=("subject_id", "prob"))
     priors = _probabilities(table.dropna(subset="prob"), "prob", path)
     if priors.empty:

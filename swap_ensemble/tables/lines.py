@@ -1,4 +1,8 @@
-"""A text file, plain or packed, as blocks of whole lines."""
+"""A text file, plain or packed, as blocks of whole lines.
+
+Arrow's streaming reader cannot take this over. It counts rows and not lines, and it joins a row
+that is cut inside quotes to the next one without complaint, giving one's vote the other's subject.
+"""
 
 import gzip
 import io

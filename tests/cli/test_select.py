@@ -49,7 +49,7 @@ def test_the_volunteers_list_states_its_yield_and_serves_as_priors(cli, ranked, 
     assert listed["subject_id"][:95].tolist() == ranked["subject_id"][:95].tolist()
     assert listed["inclusion_prob"][95:].tolist() == [5 / 405] * 5
     assert f"{listed['prob'].sum():.1f} of the {ranked['prob'].sum():.1f} lenses" in result.stdout
-    assert read_priors(tmp_path / "list.csv").tolist() == listed["prob"].tolist()
+    assert read_priors(tmp_path / "list.csv")[0].tolist() == listed["prob"].tolist()
 
 
 def test_the_manifest_tells_nothing_and_its_key_keeps_the_design(select, ranked, tmp_path):

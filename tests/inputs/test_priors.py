@@ -6,7 +6,7 @@ from swap_ensemble.inputs.priors import read_priors
 
 def read(tmp_path, rows):
     (path := tmp_path / "ranked.csv").write_text(f"subject_id,prob\n{rows}")
-    return read_priors(path)
+    return read_priors(path)[0]
 
 
 def test_long_ids_stay_exact_and_repeats_and_gaps_are_dropped(tmp_path):

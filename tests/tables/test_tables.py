@@ -112,6 +112,12 @@ def test_a_gzip_file_cut_anywhere_is_never_read_as_whole(save):
             read_table(save(packed[:end]))
 
 
+def test_a_row_cut_inside_quotes_does_not_take_the_next_rows_subject(save):
+    batch = open_table(save('id,data,subject_id\n1,"{""x\n2,"{""x"":1}",8\n')).read()
+    assert batch.table.to_pydict() == {"id": ["2"], "data": ['{"x":1}'], "subject_id": ["8"]}
+    assert [row.line for row in batch.broken] == [2]
+
+
 def test_a_row_is_located_past_blank_lines_and_newlines_in_fields(save):
     path = save('title\nsubject_id,note\n1,"a\nb"\n\n2,c\n,\n3,d\n')
     assert [locate(path, row)[-6:] for row in range(3)] == ["line 3", "line 6", "line 8"]
