@@ -84,6 +84,11 @@ class Campaign:
     def config(self) -> Config:
         return self._inputs.config
 
+    @property
+    def learns(self) -> bool:
+        """Whether the priors follow the votes. Under the published methods they do not."""
+        return self._search.method.crowd.learns
+
     def observe(self, votes: pd.DataFrame) -> Columns:
         """Apply a table of ``subject_id, volunteer_id, vote`` in row order.
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from swap_ensemble.arrays import Bools
 from swap_ensemble.config import Config
@@ -144,17 +145,18 @@ def _numbers(table: pd.DataFrame | None, name: str, dtype: type) -> pd.DataFrame
             raise InputError(
                 f"{what} {labels[labels.duplicated()][0]} is twice in the {name}. Keep one."
             )
-    values = np.empty(table.shape, dtype)
     for column, cells in table.items():
         if not pd.api.types.is_numeric_dtype(cells):
             raise InputError(
                 f"Column {column!r} of the {name} holds {cells.dtype}, not numbers. Drop it."
             )
+    if (table.dtypes == dtype).all() and table.to_numpy().flags.c_contiguous:
+        return table.set_axis(ids).set_axis(columns, axis=1)
+    values: NDArray[Any] = np.empty(table.shape, dtype)
     with np.errstate(over="ignore"):
         for start in range(0, len(table), _BLOCK):
-            values[start : start + _BLOCK] = table.iloc[start : start + _BLOCK].to_numpy(
-                dtype, na_value=np.nan
-            )
+            block = table.iloc[start : start + _BLOCK]
+            values[start : start + _BLOCK] = block.to_numpy(dtype, na_value=np.nan)
     return pd.DataFrame(values, ids, columns, copy=False)
 
 

@@ -16,8 +16,8 @@ import numpy as np
 from swap_ensemble.arrays import Floats, expit
 from swap_ensemble.ensemble.logistic import regress
 
-USUAL = np.array([0.0, 0.15, 1.0])
-WIDTHS = np.array([2.0, 0.3, 1.0])
+USUAL = np.array([0.0, 0.5, 0.5])
+WIDTHS = np.array([2.0, 0.3, 0.7])
 MOST_PER_LENS = 3.5
 CONVINCING = 3.0
 

@@ -19,8 +19,6 @@ from swap_ensemble.swap.learning import LearningCrowd
 from swap_ensemble.swap.published import OfflineSwap, OnlineSwap
 from swap_ensemble.swap.state import TEST, Records
 
-FIRST_REFIT, REFIT_GROWTH = 50, 2  # votes; then each time they double
-
 
 class Method(ABC):
     """A model of the crowd and the subjects' priors. It writes both into the subjects' records."""
@@ -42,8 +40,11 @@ class Method(ABC):
         return forked
 
     @abstractmethod
-    def review(self, votes: Records, subjects: Records) -> Floats:
-        """Bring the priors up to date, and return what orders the waiting list."""
+    def review(self, votes: Records, subjects: Records, *, scheduled: bool) -> Floats:
+        """Bring the priors up to date, and return what orders the waiting list.
+
+        The crowd is refitted only at a ``scheduled`` review, so that a change takes effect quickly.
+        """
 
     @abstractmethod
     def finish(self, votes: Records, subjects: Records) -> None:
@@ -62,19 +63,17 @@ def method_of(config: CrowdConfig) -> Method:
 
 
 class Learning(Method):
-    """The priors follow the votes at every review, and the crowd is refitted as they grow."""
+    """The crowd and the priors are refitted to the votes at every review."""
 
     crowd: LearningCrowd
 
     def __init__(self, config: CrowdConfig) -> None:
         super().__init__(config)
         self.crowd = LearningCrowd(config)
-        self._next_refit = FIRST_REFIT
 
-    def review(self, votes: Records, subjects: Records) -> Floats:
+    def review(self, votes: Records, subjects: Records, *, scheduled: bool) -> Floats:
         shift = 0.0
-        if votes.size >= self._next_refit:
-            self._next_refit = REFIT_GROWTH * votes.size
+        if scheduled:
             shift = self.crowd.refit(votes, subjects, self.priors.free(subjects.size), final=False)
             self.need_of_golds = need_of_golds(self.crowd.quality())
         self._fit_priors(subjects, shift)
@@ -137,7 +136,7 @@ class Published(Method):
         super().__init__(config)
         self.crowd = (OfflineSwap if config.model == "offline" else OnlineSwap)(config)
 
-    def review(self, votes: Records, subjects: Records) -> Floats:
+    def review(self, votes: Records, subjects: Records, *, scheduled: bool) -> Floats:
         given = self.priors.given_log_odds(subjects.size)
         at_base = np.isnan(given) | (self.priors.stated_rate is not None)
         subjects["prior"] = np.where(at_base, self.base.log_odds, given)

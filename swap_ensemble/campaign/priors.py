@@ -20,18 +20,19 @@ from swap_ensemble.ensemble.ranker import (
     Posterior,
     Ranker,
     Scaling,
-    filled,
     leave_out,
+    score_columns,
 )
 from swap_ensemble.ensemble.ranks import normal_scores
+from swap_ensemble.ids import Keyed
 
 USUAL_PRIOR = 5e-4  # published: kSWAP's, for Euclid Q1
-USUAL_SLOPE = 1.5  # log-odds per unit of normal score: a network with an AUC of 0.86
+USUAL_SLOPE, SLOPE_SD, USUAL_BEND, BEND_SD = 1.0, 0.7, 0.5, 0.5
 LOWEST, HIGHEST = 1e-6, 0.999  # what priors of 0 and 1 stand for, so that votes can overrule them
 
 BASE, SCORED, GIVEN, STRETCH, N_FIXED = range(5)  # the design's first columns
 # Prior widths, in log-odds. A level may be anything; given priors are more often near the mark.
-LEVEL_SD, GIVEN_LEVEL_SD, STRETCH_SD, SLOPE_SD = 4.0, 2.0, 0.25, 0.6
+LEVEL_SD, GIVEN_LEVEL_SD, STRETCH_SD = 4.0, 2.0, 0.25
 BLOCK = 16_384  # rows predicted at a time, which keeps them in the processor's cache
 
 
@@ -52,8 +53,8 @@ class Priors:
     columns: NDArray[np.float32]
     """The design, but for the features. The last row serves every later subject."""
     ranks: list[Lookup]
-    slope: float
-    """With which each normal score starts."""
+    usual: Floats
+    """What the start adds to the base rate: a constant, and a coefficient for each score column."""
     feature_rows: Ints
     scaling: Scaling
     posterior: Posterior | None = None
@@ -64,15 +65,16 @@ class Priors:
         size = 2 + max(part.index.to_numpy().max(initial=-1) for part in listing)
         base = float(logit(stated_rate or USUAL_PRIOR))
         start, given = np.full(size, base), np.full(size, np.nan)
-        columns = np.zeros((size, N_FIXED + scores.shape[1]), np.float32)
+        columns = np.zeros((size, N_FIXED + 2 * scores.shape[1]), np.float32)
 
-        z, ranks = _normal_scores(scores)
-        scored = scores.index[scores.notna().any(axis=1)]
-        slope = USUAL_SLOPE / (float(z.sum(axis=1).std()) or 1.0) if len(scores) else 0.0
-        columns[scores.index, N_FIXED:] = z
-        start[scores.index] += slope * z.sum(axis=1)
-        start[scored] -= USUAL_SLOPE**2 / 2  # so that the odds average to the base rate's
-        columns[scored, SCORED] = 1
+        ranks, usual = [], np.zeros(1)
+        if len(scores):
+            columns[scores.index, N_FIXED:], ranks, usual = _scored(scores)
+            scored = scores.index[scores.notna().any(axis=1)]
+            start[scored] += (
+                usual[0] + (columns[:, N_FIXED:] @ usual[1:].astype(np.float32))[scored]
+            )
+            columns[scored, SCORED] = 1
 
         given[priors.index] = _finite_log_odds(priors.to_numpy())
         if (rows := np.flatnonzero(~np.isnan(given))).size:
@@ -85,15 +87,11 @@ class Priors:
         feature_rows = np.full(size, -1)
         feature_rows[features.index] = np.arange(len(features))
         scaling = Scaling.of(features.to_numpy())
-        return cls(listing, stated_rate, given, start, columns, ranks, slope, feature_rows, scaling)
+        return cls(listing, stated_rate, given, start, columns, ranks, usual, feature_rows, scaling)
 
     def extended(self, more: Listing) -> Self:
         """With ``more`` laid over what is known, and yet to be fitted."""
-        parts = (
-            old if not len(new) else new if not len(old) else new.combine_first(old)
-            for new, old in zip(more, self.listing, strict=True)
-        )
-        return self.of(Listing(*parts), self.stated_rate)
+        return self.of(Listing(*map(_laid_over, more, self.listing)), self.stated_rate)
 
     def fitted(self, rows: Ints, evidence: Floats, shift: float = 0.0) -> Self:
         """Refitted to the ``evidence`` on these subjects, whose level is about ``shift`` off."""
@@ -102,7 +100,8 @@ class Priors:
         if self.posterior:
             start, tau = self.posterior.coefficients.copy(), self.posterior.tau
         start[[BASE, SCORED, GIVEN]] += shift
-        widths = [LEVEL_SD, LEVEL_SD, GIVEN_LEVEL_SD, STRETCH_SD, *[SLOPE_SD] * len(self.ranks)]
+        per_score = np.repeat([SLOPE_SD, BEND_SD / (len(self.ranks) or 1)], len(self.ranks))
+        widths = [LEVEL_SD, LEVEL_SD, GIVEN_LEVEL_SD, STRETCH_SD, *per_score]
         posterior = Posterior.fit(design, self.start[known], evidence, np.array(widths), start, tau)
         return replace(self, posterior=posterior)
 
@@ -149,8 +148,8 @@ class Priors:
         level = SCORED if self.ranks else BASE
         kept = [level, *range(N_FIXED, self.posterior.coefficients.size)]
         coefficients = self.posterior.coefficients[kept]
-        coefficients[0] += self.start[-1] - bool(self.ranks) * USUAL_SLOPE**2 / 2
-        coefficients[1 : 1 + len(self.ranks)] += self.slope
+        coefficients[0] += self.start[-1]
+        coefficients[: self.usual.size] += self.usual
         covariance = self.posterior.covariance[np.ix_(kept, kept)]
         return Ranker(self.ranks, self.scaling, coefficients, covariance)
 
@@ -167,14 +166,30 @@ class Priors:
         return np.hstack([self.columns[rows], features], dtype=np.float32)
 
 
-def _normal_scores(scores: pd.DataFrame) -> tuple[Floats, list[Lookup]]:
-    z, ranks = np.empty(scores.shape), []
+def _scored(scores: pd.DataFrame) -> tuple[NDArray[np.float32], list[Lookup], Floats]:
+    """The scores' columns of the design, their ranks, and the usual coefficients."""
+    z, ranks = np.empty(scores.shape, np.float32), []
     for place, (_, column) in enumerate(scores.items()):
         z[:, place], rank = normal_scores(column.to_numpy(copy=True), np.ones(len(scores)))
         ranks.append(rank)
-    return filled(z), ranks
+    columns = score_columns(z)
+    # Networks that agree are together worth little more than one of them.
+    each = 1 / (float(columns[:, : len(ranks)].sum(axis=1).std()) or 1.0)
+    slopes = np.repeat([USUAL_SLOPE * each, USUAL_BEND * each / len(ranks)], len(ranks))
+    level = -np.log(np.exp(columns @ slopes.astype(np.float32), dtype=float).mean())
+    return columns, ranks, np.append(level, slopes)
 
 
 def _finite_log_odds(prob: Floats) -> Floats:
     between = prob[(prob > 0) & (prob < 1)]
     return logit(np.clip(prob, between.min(initial=LOWEST), between.max(initial=HIGHEST)))
+
+
+def _laid_over(new: Keyed, old: Keyed) -> Keyed:
+    """Both, and where they overlap the ``new`` values that are not NaN."""
+    if new.empty or old.empty:
+        return old if new.empty else new
+    overlaps = old.index.isin(new.index)
+    if not overlaps.any():
+        return pd.concat([old, new])
+    return pd.concat([old[~overlaps], new.combine_first(old[overlaps])])

@@ -22,7 +22,8 @@ class Roster:
         self._store = self.subjects = np.zeros(0, SUBJECT)
         self._banned_ids, self._banned = Labels(pd.unique(inputs.banned)), np.zeros(0, bool)
         self._forgive_hard_sims = inputs.config.crowd.forgive_hard_sims
-        self._hard_ids, self._gold_ids, self._is_sim = Labels(), Labels(), np.zeros(0, bool)
+        self._gold_ids = Labels(as_ids(inputs.golds.index, "subject id"))
+        self._hard_ids, self._is_sim = Labels(), np.zeros(0, bool)
         self.add_golds(inputs.golds, inputs.hard)
 
     def add_subjects(self, ids: Ids, base: Prior) -> Ints:

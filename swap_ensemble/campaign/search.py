@@ -25,8 +25,11 @@ from swap_ensemble.swap.state import VOTE
 POLICIES: dict[str, type[Policy]] = {"worth": WorthPolicy, "thresholds": ThresholdPolicy}
 CHUNK = 65_536  # votes handled at once, which keeps per-vote arrays in the processor's cache
 FIRST_REVIEW = 50  # votes
-REVIEW_GROWTH = 0.12
-SUBJECTS_PER_VOTE = 100
+# Reviews then come as the votes grow by a share, which rises until they double between reviews, and
+# by at least one vote for so many listed subjects. That keeps them to a few microseconds a vote.
+REVIEW_GROWTH, DOUBLING_FROM, SUBJECTS_PER_VOTE = 0.15, 500_000, 40
+LAST_REVIEW = 0.97  # of the budget, which repeat views may keep from ever being quite spent
+FEWEST_SAMPLED = 10  # subjects; a smaller random sample could tell nothing, and is not drawn
 MOST_FOR_SAMPLE = 0.1  # of the budget, past which a list's own sample gets fewer votes each
 NO_DECISIONS = Decisions(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.int8))
 
@@ -69,7 +72,7 @@ class Search:
             made.append(self._count(subject, volunteer, yes[rows]))
             if self.log.counted.size == self._next_review:
                 self._next_review += self._review_step()
-                made.append(self._review())
+                made.append(self._review(scheduled=True))
             start = rows.stop
         return Decisions(*map(np.concatenate, zip(*made, strict=True)))
 
@@ -119,9 +122,9 @@ class Search:
         made = self.policy.judge(subject[rows], after, first_position + np.arange(rows.size))
         return made._replace(vote=first_row + rows[made.vote])
 
-    def _review(self) -> Decisions:
+    def _review(self, *, scheduled: bool = False) -> Decisions:
         method, votes, subjects = self.method, self.log.counted, self.roster.subjects
-        merit = method.review(votes, subjects)
+        merit = method.review(votes, subjects, scheduled=scheduled)
         made = self.policy.review(
             Prospect(
                 subjects,
@@ -137,13 +140,14 @@ class Search:
         return made._replace(vote=np.full(made.vote.size, self.log.n_rows - 1))
 
     def _review_step(self) -> int:
-        """Votes until the next review. A review costs time in proportion to the subjects."""
-        n_votes, n_listed = self.log.counted.size, np.count_nonzero(self.roster.subjects["listed"])
+        """Votes until the next review, whose cost grows with the votes and with the subjects."""
+        n_votes, n_listed = self.log.counted.size, int(self.roster.subjects["listed"].sum())
         if not n_listed or not self.method.crowd.learns:
             return n_votes
-        return int(
-            min(max(REVIEW_GROWTH * n_votes, n_listed / SUBJECTS_PER_VOTE, FIRST_REVIEW), n_votes)
-        )
+        least = max(n_listed / SUBJECTS_PER_VOTE, FIRST_REVIEW)
+        step = min(max(n_votes * max(REVIEW_GROWTH, n_votes / DOUBLING_FROM), least), n_votes)
+        until_last = LAST_REVIEW * (self.budget or 0) - self.log.spent
+        return int(min(step, until_last) if until_last >= FIRST_REVIEW else step)
 
     def _draw_sample(self) -> None:
         """Promise votes to the list's random sample or, if it has none, to one drawn here."""
@@ -158,6 +162,7 @@ class Search:
             listed = np.flatnonzero(subjects["listed"])
             whole = self.budget / votes_each if self.budget else sizes.size
             size = sizes.random_share * min(whole, listed.size)
+            size *= size >= FEWEST_SAMPLED
             self.inclusion = np.zeros(subjects.size)
             chosen, self.inclusion[listed] = random_sample(
                 self.roster.subject_ids[listed], expit(priors.start[listed]), size, sizes.seed

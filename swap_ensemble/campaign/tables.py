@@ -11,7 +11,7 @@ from swap_ensemble.campaign.lookalikes import ALL_LENSES
 from swap_ensemble.campaign.methods import Method
 from swap_ensemble.campaign.roster import Roster
 from swap_ensemble.ids import Ids
-from swap_ensemble.strategy.policy import OPEN, REASONS, REJECTED, WAITING, Statuses
+from swap_ensemble.strategy.policy import GRADED, OPEN, REASONS, REJECTED, WAITING, Statuses
 from swap_ensemble.strategy.worth import CANDIDATE
 from swap_ensemble.swap.crowd import Crowd, margin
 from swap_ensemble.swap.flags import flags
@@ -121,7 +121,7 @@ class Standing:
         ) & (records["kind"] == TEST)
         states = {
             "found": found,
-            "lost": (status > OPEN) & ~found,
+            "lost": (status > OPEN) & ~found & (status != GRADED),
             "undecided": (status == OPEN) & ~found,
             "unseen": (status == WAITING) & records["listed"],
         }

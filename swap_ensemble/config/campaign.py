@@ -27,7 +27,7 @@ class CrowdConfig(Section):
     """Our model: test subjects teach too."""
     correlated_votes: bool = True
     """Our model: subjects differ in appeal, so that mimics fool many and real lenses are hard."""
-    lens_appeal: Annotated[float, Field(ge=0.3, le=1)] = 0.9
+    lens_appeal: Annotated[float, Field(ge=0.3, le=1)] = 0.8
     """Our model: how striking real lenses are, from 0 (a dud) to 1 (a typical sim). The votes may
     raise it, and where there are no sims lower it."""
     memory: PositiveInt = 400
@@ -73,7 +73,7 @@ class QueueConfig(Section):
     """Test subjects on the platform. The queue shrinks as a budget runs out."""
     min_size: PositiveInt | None = None
     """It shrinks no further. Keep it above the votes that arrive before a decision acts. Unset, it
-    is 600, or a fifteenth of the budget if that is less."""
+    is 7 times the square root of the budget."""
     random_share: Annotated[float, Field(ge=0, le=0.5)] = 0.02
     """The share of the budget (with none, of the queue) that goes to a random sample."""
     random_votes: PositiveInt = 6

@@ -1,6 +1,6 @@
 """The ranker that a campaign learns from its votes: logistic in normal scores and features::
 
-    L = a + sum_j b_j z_j + sum_k c_k x_k,    c_k ~ N(0, tau^2)
+    L = a + sum_j [b_j z_j + d_j max(z_j, 0)^2 / 2] + sum_k c_k x_k,    c_k ~ N(0, tau^2)
 
 ``tau`` is the most probable one, so features that tell nothing are switched off.
 """
@@ -19,7 +19,6 @@ from swap_ensemble.ensemble.lookup import Lookup, stored_array
 USUAL_TAU = 1.5  # log-odds; tuned on `cat`: 1 to 3 hardly matters
 TAU_GUESS = 0.5  # degrees of freedom that the guess is worth
 TAU_STEPS = 2  # for each refit; the next refit carries on from there
-EMPHASIS = 1.0
 WIDEST_RATIO = 4.0  # no feature's scatter counts for more, or less, than this times the median's
 SCALING_ROWS = 50_000  # enough to know a scatter to 0.3%
 FARTHEST = 10.0  # standard deviations at which an outlying feature is clipped
@@ -45,9 +44,7 @@ class Scaling(NamedTuple):
         varies = scatter > 1e-6 * np.abs(centre)
         if not varies.any():
             return cls(centre, np.zeros(centre.size), np.zeros(centre.size))
-        width = (scatter / np.median(scatter[varies])).clip(
-            1 / WIDEST_RATIO, WIDEST_RATIO
-        ) ** EMPHASIS * varies
+        width = (scatter / np.median(scatter[varies])).clip(1 / WIDEST_RATIO, WIDEST_RATIO) * varies
         width /= np.linalg.norm(width)
         return cls(centre, width / np.where(varies, scatter, 1), FARTHEST * width)
 
@@ -58,13 +55,15 @@ class Scaling(NamedTuple):
         return scaled.clip(-reach, reach, out=scaled)
 
 
-def filled(z: Floats) -> Floats:
-    """Normal scores by row, where a classifier's gap takes the mean of the others, or else 0."""
-    seen = ~np.isnan(z)
-    if seen.all():
-        return z
-    mean = np.nansum(z, axis=1, keepdims=True) / seen.sum(axis=1, keepdims=True).clip(1)
-    return np.where(seen, z, mean)
+def score_columns(z: NDArray[Any]) -> NDArray[Any]:
+    """Each normal score, then each one's bend. A gap takes the mean of the row's others, or 0.
+
+    Lenses' scores scatter more than the rest's, so the log-odds steepen towards the top.
+    """
+    if not (seen := ~np.isnan(z)).all():
+        mean = np.nansum(z, axis=1, keepdims=True) / seen.sum(axis=1, keepdims=True).clip(1)
+        z = np.where(seen, z, mean)
+    return np.hstack([z, np.maximum(z, 0) ** 2 / 2])
 
 
 class Posterior(NamedTuple):
@@ -121,16 +120,17 @@ class Ranker:
     ranks: list[Lookup]
     scaling: Scaling
     coefficients: Floats
-    """The intercept, then one for each column."""
+    """The intercept, the slopes, the bends, and one for each feature."""
     covariance: Floats
 
     @property
     def n_columns(self) -> int:
-        return self.coefficients.size - 1
+        return self.coefficients.size - 1 - len(self.ranks)
 
     def terms(self, columns: Sequence[Floats]) -> list[Floats]:
         """The baseline, then each column's contribution. They sum to the log-odds."""
-        return list((self._design(columns) * self.coefficients).T)
+        parts, n = (self._design(columns) * self.coefficients).T, len(self.ranks)
+        return [parts[0], *(parts[1 : 1 + n] + parts[1 + n : 1 + 2 * n]), *parts[1 + 2 * n :]]
 
     def error(self, columns: Sequence[Floats]) -> Floats:
         """The standard error of the log-odds."""
@@ -146,7 +146,11 @@ class Ranker:
             ],
             axis=1,
         )
-        parts = np.ones(len(table)), filled(table[:, :n_ranks]), self.scaling(table[:, n_ranks:])
+        parts = (
+            np.ones(len(table)),
+            score_columns(table[:, :n_ranks]),
+            self.scaling(table[:, n_ranks:]),
+        )
         return np.column_stack(parts)
 
     def to_dict(self) -> dict[str, Any]:
@@ -163,7 +167,7 @@ class Ranker:
         size = len(stored["coefficients"])
         return cls(
             ranks,
-            Scaling(*stored_array(stored["scaling"], 3, size - 1 - len(ranks))),
+            Scaling(*stored_array(stored["scaling"], 3, size - 1 - 2 * len(ranks))),
             stored_array(stored["coefficients"], size),
             stored_array(stored["covariance"], size, size),
         )

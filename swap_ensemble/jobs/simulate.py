@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from swap_ensemble.campaign import Campaign
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 from swap_ensemble.jobs.simulated_files import write_exports, write_grades, write_sky
@@ -46,11 +47,12 @@ def simulate(
         for name, config in strategies.items():
             progress(f"{name}: fusing the networks")
             priors = network_priors(trial.sky, config)
+            given = None if Campaign(config).learns else priors
             alone[name] = Curve.of(trial.sky.truth, priors).lenses_in_top(top)
             for budget in budgets:
                 progress(f"{name}: spending {budget:,} votes")
-                campaign, run = trial.play(config, priors, budget)
-                outcome = trial.judge(campaign, run, top=top)
+                campaign, run = trial.play(config, given, budget)
+                outcome = trial.judge(campaign, run, top=top, fuse=given is not None)
                 rows.append({"strategy": name, "budget": budget, **outcome._asdict()})
             if files and len(alone) == 1:
                 progress(f"{name}: writing its campaign's files")

@@ -27,7 +27,7 @@ POLLS_PER_LAG = 2
 """The campaign hears the votes, and is asked for its queue, this often within one lag."""
 
 
-class Steering(Protocol):
+class Steerable(Protocol):
     """What the platform needs of a ``Campaign``."""
 
     def observe(self, votes: pd.DataFrame) -> Any: ...
@@ -96,7 +96,7 @@ class Platform:
 
 
 def run_campaign(
-    campaign: Steering,
+    campaign: Steerable,
     sky: Sky,
     crowd: Crowd,
     *,

@@ -1,5 +1,6 @@
 """One strategy's campaign in one world, from the priors to the final ranking."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -7,8 +8,9 @@ import pandas as pd
 
 from swap_ensemble.campaign import Campaign
 from swap_ensemble.config import Config
+from swap_ensemble.metrics import Curve
 from swap_ensemble.simulate.crowd import Crowd, simulate_crowd
-from swap_ensemble.simulate.judge import crowd_evidence, final_ranking
+from swap_ensemble.simulate.judge import crowd_evidence, final_ranking, network_priors
 from swap_ensemble.simulate.platform import Run, run_campaign
 from swap_ensemble.simulate.settings import World
 from swap_ensemble.simulate.sky import Sky, simulate_sky
@@ -31,7 +33,7 @@ class Outcome(NamedTuple):
     lenses_lost: int
     """Lenses that were retired without becoming candidates."""
     predicted_lost: float
-    """What the campaign itself expects that to be."""
+    """What the campaign itself expects that to be, or NaN where it cannot tell."""
 
 
 @dataclass(frozen=True)
@@ -49,25 +51,38 @@ class Trial:
         sky, crowd = simulate_sky(world.sky, seed=seed), simulate_crowd(world.crowd, seed=seed)
         return cls(sky, crowd, world.lag, seed)
 
-    def play(self, config: Config, priors: pd.Series, budget: int) -> tuple[Campaign, Run]:
-        """Run a campaign in closed loop. It knows the priors and the golds, and not the truth."""
-        golds, hard = self.sky.golds["gold"], self.sky.hard_sims
-        campaign = Campaign(config, priors=priors, golds=golds, hard=hard, budget=budget)
-        run = run_campaign(
-            campaign, self.sky, self.crowd, budget=budget, lag=self.lag, seed=self.seed
+    def priors(self, config: Config) -> pd.Series | None:
+        """None for a strategy that learns from raw scores. Others are calibrated on the truth."""
+        return None if Campaign(config).learns else network_priors(self.sky, config)
+
+    def play(self, config: Config, priors: pd.Series | None, budget: int) -> tuple[Campaign, Run]:
+        """Run a campaign in closed loop. It knows the golds, and the priors or else raw scores."""
+        sky = self.sky
+        campaign = Campaign(
+            config,
+            priors=priors,
+            scores=sky.scores if priors is None else None,
+            golds=sky.golds["gold"],
+            hard=sky.hard_sims,
+            budget=budget,
         )
+        run = run_campaign(campaign, sky, self.crowd, budget=budget, lag=self.lag, seed=self.seed)
         return campaign, run
 
-    def judge(
-        self, campaign: Campaign, run: Run, *, top: int = 1000, refit: bool = True
-    ) -> Outcome:
-        """Fuse the networks and the campaign's evidence by its own method, and count.
+    def judge(self, campaign: Campaign, run: Run, *, top: int = 1000, fuse: bool = True) -> Outcome:
+        """Count the lenses at the top of the campaign's own log-odds.
 
-        The evidence is that of the final tables, or without ``refit`` the online evidence.
+        With ``fuse``, the ranking is its ensemble of networks and evidence, fitted on the truth.
         """
-        results = campaign.results()
-        evidence = crowd_evidence(results.subjects if refit else campaign.subjects())
-        curve = final_ranking(self.sky, evidence, campaign.config)
+        results, truth = campaign.results(), self.sky.truth
+        evidence = crowd_evidence(results.subjects)
+        if fuse:
+            curve = final_ranking(self.sky, evidence, campaign.config)
+        else:
+            curve = Curve.of(
+                truth, campaign.subjects().set_index("subject_id")["log_odds"][truth.index]
+            )
+        predicted = campaign.summary()["expected_lenses_lost"]
         seen = self.sky.truth[evidence.index.difference(self.sky.golds.index)]
         return Outcome(
             votes=run.spent,
@@ -78,11 +93,11 @@ class Trial:
             lenses_found=curve.lenses_in_top(top),
             false_positives=curve.false_positives_at(0.5),
             lenses_lost=int(self.sky.truth[lost_subjects(campaign.subjects())].sum()),
-            predicted_lost=campaign.summary()["expected_lens_like_lost"],
+            predicted_lost=math.nan if predicted is None else predicted,
         )
 
 
 def lost_subjects(subjects: pd.DataFrame) -> pd.Series:
     """The ids that a campaign's ``expected_lenses_lost`` counts: retired, and not candidates."""
-    timed_out = (subjects["retired_as"] == "vote_limit") & (subjects["score"] < CANDIDATE)
+    timed_out = (subjects["retired_as"] == "vote_limit") & (subjects["lens_like"] < CANDIDATE)
     return subjects["subject_id"][(subjects["retired_as"] == "rejected") | timed_out]

@@ -1,5 +1,7 @@
 """The default policy: show the subjects on which a vote is worth most, and retire the rest."""
 
+import math
+
 import numpy as np
 
 from swap_ensemble.arrays import Floats, Ints, expit, grown, logit
@@ -12,9 +14,11 @@ from swap_ensemble.strategy.policy import (
     Prospect,
     Statuses,
 )
+from swap_ensemble.strategy.ranking import falling_order, nth_best
 from swap_ensemble.strategy.worth import (
     CANDIDATE,
     MOST_FROM_PRIOR,
+    TEACHING,
     log_worth,
     price_for_budget,
     threshold_for_loss,
@@ -25,13 +29,20 @@ from swap_ensemble.swap.state import Records
 USUAL_LOSS = 0.05  # of the lenses, where no budget says how hard to look
 COMEBACK = 0.7  # log-odds by which a retired subject must pass a threshold, so that none flickers
 SETTLED = 2.0  # log worth below a first vote at the threshold, at which votes tell nothing more
-QUEUE_TURNS = 4
-QUEUE_TURNS_WITH_FEATURES = 10
-MIN_SIZES, MIN_SIZES_IN_BUDGET = (120, 600), 15
-OPEN_QUEUES = 2
+# The platform draws at random, so a subject gets about one vote for each turn of the queue. A small
+# queue can give a candidate more votes, and a large one wastes fewer on decisions that act late.
+# These are tuned on `cat` and simulated skies, where half or twice as much loses about 1%.
+SETTLING_FALL, TURNS = (
+    8.0,
+    (3, 10),
+)  # in log worth; the turns are those that it takes to fall so far
+TURNS_FOR_FEATURES = 3  # times as many, since the order then changes as the ranker learns
+MIN_SIZE_PER_ROOT_VOTE, USUAL_MIN_SIZE = 7.0, 600  # of the budget, and with no budget
+OPEN_QUEUES = 2  # smallest queues' worth of subjects that never retire for want of budget
 UNSEEN_SHARE = 0.25  # of the smallest queue: subjects new to everyone, so that nobody runs out
+LOWEST_PRIOR, GRID = -25.0, 200  # log-odds below which no survey has a lens, and steps from there
 PRICE_SAMPLE = 10_000  # voted subjects, and waiting ones, from which the price is forecast
-USUAL_FALL, USUAL_FALL_VOTES = 0.5, 100  # in log worth a vote, and the votes that guess is worth
+USUAL_FALL, USUAL_FALL_VOTES = 1.0, 100  # in log worth a vote, and the votes that guess is worth
 
 
 class WorthPolicy(Policy):
@@ -41,7 +52,7 @@ class WorthPolicy(Policy):
         super().__init__(config)
         self._worth = np.zeros(0)
         self._price = -np.inf
-        self._min_size = self._sizes.min_size or MIN_SIZES[1]
+        self._min_size = self._sizes.min_size or USUAL_MIN_SIZE
         self._size_per_vote = 1.0
 
     def make_room(self, subjects: Records) -> None:
@@ -67,7 +78,11 @@ class WorthPolicy(Policy):
         worth = self._worth[waiting] = _first_worth(prospect, prior, variance)
         # Past MOST_FROM_PRIOR worth is level, and the likeliest still go first.
         merit = worth + np.maximum(prior - MOST_FROM_PRIOR, 0) + 1e-6 * prospect.merit[waiting]
-        return self._by_merit(waiting, merit)
+        within_reach = (prospect.remaining or np.inf) + self._sizes.size
+        if within_reach < waiting.size:
+            kept = merit >= nth_best(merit, int(within_reach))
+            waiting, merit = waiting[kept], merit[kept]
+        return waiting[falling_order(merit)]
 
     def _set_thresholds(self, prospect: Prospect) -> None:
         rules, listed, prior = self._rules, prospect.subjects["listed"], prospect.subjects["prior"]
@@ -81,20 +96,24 @@ class WorthPolicy(Policy):
         if not budgeted:
             self._price = float(_first_worth(prospect, np.array(self._lowest), 0.0)) - SETTLED
         elif prospect.budget and prospect.remaining:
-            fits = int(np.clip(prospect.budget / MIN_SIZES_IN_BUDGET, *MIN_SIZES))
-            self._min_size = self._sizes.min_size or fits
-            self._price, reach = self._forecast(prospect, prospect.remaining)
-            turns = QUEUE_TURNS_WITH_FEATURES if prospect.has_features else QUEUE_TURNS
+            fits = round(MIN_SIZE_PER_ROOT_VOTE * math.sqrt(prospect.budget))
+            self._min_size = self._sizes.min_size or min(fits, self._sizes.size)
+            self._price, reach, fall = self._forecast(prospect, prospect.remaining)
+            turns = (
+                np.clip(SETTLING_FALL / fall, *TURNS) * TURNS_FOR_FEATURES**prospect.has_features
+            )
             self._size_per_vote = reach / prospect.remaining / turns
 
-    def _forecast(self, prospect: Prospect, remaining: int) -> tuple[float, float]:
-        """The log worth of the last vote that the budget will buy, and how many are worth more."""
+    def _forecast(self, prospect: Prospect, remaining: int) -> tuple[float, float, float]:
+        """The log worth of the last vote that the budget will buy, how many subjects are worth
+        more, and how far a vote lowers the log worth.
+        """
         groups = np.flatnonzero(self.status >= OPEN), self._waiting[:remaining]
         strides = [1 + group.size // PRICE_SAMPLE for group in groups]
         seen, unseen = prospect.subjects.take(groups[0][:: strides[0]]), groups[1][:: strides[1]]
         seen = seen[(seen["n_votes"] < (self._rules.max_votes or np.inf)) & (seen["grade"] == 0)]
         if not seen.size + unseen.size:
-            return -np.inf, 0.0
+            return -np.inf, 0.0, USUAL_FALL
         worth = np.concatenate([_worth_of(seen), self._worth[unseen]])
         counts = np.repeat(np.array(strides, float), [seen.size, unseen.size])
         # A reliable crowd makes worth fall fast, so the same budget reaches more subjects.
@@ -105,7 +124,7 @@ class WorthPolicy(Policy):
         # Enough subjects stay to fill the queue, unless that is a large part of them.
         fewest = min(OPEN_QUEUES * self._min_size, counts.sum() // 4)
         price = min(price, price_for_budget(worth, counts, votes=fewest, fall=1e9))
-        return price, float(counts[worth >= price].sum())
+        return price, float(counts[worth >= price].sum()), fall
 
     def _verdicts(self, subject: Ints, standing: Records) -> tuple[Statuses, Statuses]:
         self._worth[subject] = worth = _worth_of(standing)
@@ -128,5 +147,10 @@ def _worth_of(subjects: Records) -> Floats:
 
 
 def _first_worth(prospect: Prospect, prior: Floats, variance: Floats | float) -> Floats:
-    prior = np.minimum(prior, MOST_FROM_PRIOR)
-    return log_worth(prior, variance, 0.0, *prospect.first_vote(prior))
+    """The log worth of a first vote. It is smooth in the prior, so a table serves for millions."""
+    grid = np.linspace(LOWEST_PRIOR, MOST_FROM_PRIOR, GRID)
+    table = log_worth(grid, 0.0, 0.0, *prospect.first_vote(grid))
+    place = (prior.clip(grid[0], grid[-1]) - grid[0]) / (grid[1] - grid[0])
+    below = place.astype(np.int64)
+    between = (place - below) * np.diff(table, append=0)[below]
+    return table[below] + between + np.log1p(TEACHING * variance)

@@ -98,11 +98,7 @@ class Policy(ABC):
 
     def _line_up(self, prospect: Prospect, waiting: Ints) -> Ints:
         """The waiting list, best first."""
-        return self._by_merit(waiting, prospect.merit[waiting])
-
-    @staticmethod
-    def _by_merit(rows: Ints, merit: Floats) -> Ints:
-        return rows[falling_order(merit)]
+        return waiting[falling_order(prospect.merit[waiting])]
 
     @abstractmethod
     def _set_thresholds(self, prospect: Prospect) -> None: ...

@@ -5,10 +5,10 @@ import numpy as np
 from swap_ensemble.arrays import Floats, expit
 from swap_ensemble.swap.information import information
 
-CANDIDATE = 0.05  # the score from which a subject counts as found
-SURE_ENOUGH = 1.0
-MOST_FROM_PRIOR = -1.0
-TEACHING = 0.5
+CANDIDATE = 0.05  # the probability of being lens-like from which a subject counts as found
+BRIER_SHARE = 0.6  # tuned on `cat` and simulated skies: 0 and 1 each lose about 2% of the lenses
+MOST_FROM_PRIOR = -1.0  # log-odds; derived: near where the worth of a first vote peaks
+TEACHING = 2.0  # per unit of the prior's variance; tuned on `cat`: 0.5 to 3 hardly matters
 
 
 def log_worth(
@@ -20,16 +20,20 @@ def log_worth(
 ) -> Floats:
     """The log of what a typical volunteer's next vote is worth on each subject::
 
-        worth = information * (1 + TEACHING * prior_variance) / (1 + odds / SURE_ENOUGH)
+        worth = brier^BRIER_SHARE * bits^(1 - BRIER_SHARE) * (1 + TEACHING * prior_variance)
 
-    The information is on lens against non-lens, and dwindles as the subject's appeal becomes known.
-    A vote also teaches the ranker, the more so where it is unsure, and a likely lens reaches the
-    experts with or without it. A prior can make a subject worth a look, but cannot settle it.
+    ``brier`` and ``bits`` are what the vote is expected to take off the squared error and the log
+    loss. Bits alone would overrate a long shot, which a noisy crowd needs many votes to confirm.
+    A vote also teaches the ranker, the more so where it is unsure. A prior can make a subject
+    worth a look, but only votes can settle it.
     """
     doubted = np.minimum(prior, MOST_FROM_PRIOR) + evidence
     prob = expit(np.maximum(doubted, np.minimum(prior + evidence, MOST_FROM_PRIOR)))
-    bits = information(yes_if_lens, 1 - yes_if_not, prob) * (1 + TEACHING * prior_variance)
-    return np.log(bits * (1 - prob) / (1 - prob + prob / SURE_ENOUGH) + 1e-30)
+    yes = prob * yes_if_lens + (1 - prob) * yes_if_not
+    brier = (prob * (1 - prob) * (yes_if_lens - yes_if_not)) ** 2 / (yes * (1 - yes))
+    bits = information(yes_if_lens, 1 - yes_if_not, prob)
+    gain = BRIER_SHARE * np.log(brier + 1e-60) + (1 - BRIER_SHARE) * np.log(bits + 1e-30)
+    return gain + np.log1p(TEACHING * prior_variance)
 
 
 def price_for_budget(worth: Floats, counts: Floats, *, votes: float, fall: float) -> float:

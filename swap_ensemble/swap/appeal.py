@@ -23,23 +23,25 @@ N_LEVELS, STEP, LOWEST = 16, 0.125, -0.375
 LEVELS = LOWEST + STEP * np.arange(N_LEVELS)
 LENS, PLAIN, MIMIC = 2, 3, 4  # after DUD and SIM
 NARROWEST = 0.4 * STEP  # derived: the least spread at which a mean moves smoothly between levels
+BRIGHTEST_MIMICS = 0.65  # of the way to the lenses; any nearer, and they could stand in for them
 TINY = 1e-200  # no level is impossible
 
 # Each parameter's usual value and prior width. They are broad guesses, which a few hundred votes
 # overrule, and span the simulator's worlds and the real crowds of docs/crowd.md.
 PARAMETERS = {
     "lens mean, above lens_appeal": (0.0, 0.15),
-    "log of the spread of lenses and sims": (-1.6, 0.6),
+    "log of the spread of lenses and sims": (-1.55, 0.3),
     "mean of plain test subjects": (0.0, 0.1),
     "logit of their spread, and duds', as a share of the lenses'": (0.0, 1.5),
-    "logit of where mimics lie between plain subjects and lenses": (0.0, 0.5),
+    "logit of where mimics lie between plain subjects and their brightest": (1.0, 1.0),
     "logit of their spread, as a share of the lenses'": (1.0, 1.0),
     "logit of the share of mimics, at the mean prior": (-3.0, 1.5),
     "its slope against the prior log-odds": (0.5, 0.5),
     "shift of the prior log-odds": (0.0, 4.0),
+    "slope of that shift against them": (0.0, 0.25),
 }
 USUAL, WIDTHS = np.array(list(PARAMETERS.values())).T
-LENS_MEAN, MIMIC_LEVEL, MIMIC_SLOPE, SHIFT = 0, 6, 7, 8
+LENS_MEAN, MIMIC_LEVEL, MIMIC_SLOPE, SHIFT, STRETCH = 0, 6, 7, 8, 9
 N_SHAPED = MIMIC_LEVEL  # the parameters on which the shapes depend come first
 
 
@@ -73,6 +75,10 @@ class Appeal:
         """What the votes would add to the subjects' prior log-odds."""
         return float(self.parameters[SHIFT])
 
+    def shifted(self, prior: Floats) -> Floats:
+        """The prior log-odds, at the level and slope that the votes would give them."""
+        return prior + self.shift + self.parameters[STRETCH] * (prior - self.centre)
+
     @property
     def mimics(self) -> Mimics:
         level, slope = self.parameters[[MIMIC_LEVEL, MIMIC_SLOPE]].tolist()
@@ -85,8 +91,9 @@ class Appeal:
             return np.tile(exact, (len(parameters), 1, 1))
         lens, spread, plain, plain_spread, mimic, mimic_spread = parameters.T[:N_SHAPED, :, None]
         lens, spread = self.lens_appeal + lens, np.exp(spread)
+        brightest = plain + BRIGHTEST_MIMICS * (lens - plain)
         duds, plains = (_normal(mean, spread * expit(plain_spread)) for mean in (0.0, plain))
-        mimics = _normal(plain + (lens - plain) * expit(mimic), spread * expit(mimic_spread))
+        mimics = _normal(plain + (brightest - plain) * expit(mimic), spread * expit(mimic_spread))
         mimics = _above(mimics, plains)
         lenses = _above(_normal(lens, spread), mimics)
         return np.stack([duds, _normal(1.0, spread), lenses, plains, mimics], axis=1)

@@ -12,12 +12,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from swap_ensemble.arrays import Bools, Floats, Ints, expit
+from swap_ensemble.arrays import Bools, Floats, Ints, expit, logit
 from swap_ensemble.swap.appeal import (
     LENS,
     LENS_MEAN,
     LEVELS,
     MIMIC,
+    MIMIC_LEVEL,
     N_SHAPED,
     PLAIN,
     USUAL,
@@ -28,24 +29,28 @@ from swap_ensemble.swap.state import DUD, HARD_SIM, SIM, TEST, Records
 
 STRATUM = 1500  # subjects taken from each stratum of a large campaign
 MOST_STEPS, SETTLED = 12, 0.05  # Gauss-Newton steps, and the gain in nats at which they stop
+MOST_MIMICS = 0.15  # of the non-lenses at the mean prior; more could stand in for common lenses
+HELD_BY_SIMS = 0.2  # of the prior width; tuned on simulated skies, where 1 loses 2% of the lenses
+RANKED = 0.1  # log-odds; priors that differ by less are all the base rate
 NUDGE = 1e-5  # prior widths, for the shapes' derivatives
 
 
 def fit_appeal(appeal: Appeal, likelihood: Floats, subjects: Records, free: Bools) -> Appeal:
     """Climb from ``appeal``. The shift applies to the priors that are ``free``."""
     votes = _Sample(appeal, likelihood, subjects, free)
-    # Faint lenses cannot be told from mimics, so sims set a floor under the lenses' appeal.
     lowest = np.full(USUAL.size, -np.inf)
     lowest[LENS_MEAN] = 0.0 if votes.is_sim.any() else -np.inf
-    point = (appeal.parameters - USUAL) / WIDTHS
+    highest = np.full(USUAL.size, np.inf)
+    highest[MIMIC_LEVEL] = (logit(MOST_MIMICS) - USUAL[MIMIC_LEVEL]) / WIDTHS[MIMIC_LEVEL]
+    point = (appeal.parameters - USUAL) / votes.widths
     value = votes.log_posterior(point)
     for _ in range(MOST_STEPS):
         scores = votes.scores(point)
         gradient = scores @ votes.weight - point
-        held = (point <= lowest) & (gradient < 0)
+        held = np.where(gradient < 0, point <= lowest, point >= highest)
         scores[held], gradient[held] = 0, 0
         step = np.linalg.solve((scores * votes.weight) @ scores.T + np.eye(point.size), gradient)
-        step = np.maximum(step / max(1.0, np.abs(step).max()), lowest - point)
+        step = np.clip(step / max(1.0, np.abs(step).max()), lowest - point, highest - point)
         while step @ gradient > SETTLED and (trial := votes.log_posterior(point + step)) < value:
             step /= 2
         if step @ gradient <= SETTLED:
@@ -64,9 +69,15 @@ class _Sample:
         self._is_test, self._is_dud = kind == TEST, kind == DUD
         self.is_sim = (kind == SIM) | (kind == HARD_SIM)
         self._prior = np.where(self._is_test, subjects["prior"][rows], appeal.centre)
+        # Networks pick out mimics as bright as faint lenses. The more there are, the less the votes
+        # can tell of the lenses' own appeal, and the more firmly sims hold it at lens_appeal.
+        self.widths = WIDTHS.copy()
+        if self.is_sim.any() and np.ptp(self._prior) > RANKED:
+            mimics = np.exp(appeal.mimics.level - USUAL[MIMIC_LEVEL])
+            self.widths[LENS_MEAN] *= max(1 / (1 + mimics**2), HELD_BY_SIMS)
 
     def appeal_at(self, point: Floats) -> Appeal:
-        return replace(self._appeal, parameters=USUAL + WIDTHS * point)
+        return replace(self._appeal, parameters=USUAL + self.widths * point)
 
     def log_posterior(self, point: Floats) -> float:
         appeal = self.appeal_at(point)
@@ -77,18 +88,22 @@ class _Sample:
         """The slope of each subject's log-likelihood along each parameter."""
         appeal = self.appeal_at(point)
         nudges = NUDGE * np.eye(N_SHAPED + 1, point.size, -1)
-        shapes, shares = appeal.shapes_of(appeal.parameters + WIDTHS * nudges), self._shares(appeal)
+        shapes, shares = (
+            appeal.shapes_of(appeal.parameters + self.widths * nudges),
+            self._shares(appeal),
+        )
         joint = shares * (shapes[0] @ self._likelihood)
         marginal, not_lens = joint.sum(axis=0), joint[[DUD, PLAIN, MIMIC]].sum(axis=0)
         by_shapes = np.einsum("pcs,cs->ps", (shapes[1:] - shapes[0]) @ self._likelihood, shares)
         by_mimics = joint[MIMIC] - appeal.mimics.share(self._prior) * not_lens
         by_shift = (joint[LENS] - shares[LENS] * marginal) * self._free
-        others = np.stack([by_mimics, by_mimics * (self._prior - appeal.centre), by_shift])
+        excess = self._prior - appeal.centre
+        others = np.stack([by_mimics, by_mimics * excess, by_shift, by_shift * excess])
         return np.vstack([by_shapes / NUDGE, WIDTHS[N_SHAPED:, np.newaxis] * others]) / marginal
 
     def _shares(self, appeal: Appeal) -> Floats:
         """Each subject's prior chance of having each shape."""
-        lens = expit(self._prior + appeal.shift * self._free) * self._is_test
+        lens = expit(np.where(self._free, appeal.shifted(self._prior), self._prior)) * self._is_test
         mimic = (1 - lens) * appeal.mimics.share(self._prior) * ~self.is_sim
         plain = 1 - lens - mimic
         return np.stack([plain * self._is_dud, self.is_sim, lens, plain * self._is_test, mimic])

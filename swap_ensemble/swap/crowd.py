@@ -11,7 +11,7 @@ from swap_ensemble.config.campaign import CrowdConfig
 from swap_ensemble.swap.information import information
 from swap_ensemble.swap.state import EMPTY, LENSED, TEST, VOLUNTEER, Records
 
-USUAL_SKILL = (0.9, 0.85)  # (PD, PL) before any vote; tuned: 0.7 to 0.9 for PL hardly matters
+USUAL_SKILL = (0.9, 0.8)  # (PD, PL) before any vote; tuned: 0.7 to 0.9 for PL hardly matters
 USUAL_VOTES = 100  # what USUAL_SKILL is worth in the mean over votes
 
 

@@ -60,7 +60,10 @@ def fit(
         voted["mimic"] = appeal.mimics.share(mimic_prior)
         if count == sweeps:
             break
-        prior, before = voted["prior"] + appeal.shift * free, tallies.copy()
+        prior, before = (
+            np.where(free, appeal.shifted(voted["prior"]), voted["prior"]),
+            tallies.copy(),
+        )
         sweep(ballots, voted, prior, likelihood, appeal.shapes, tallies, population, start.trust)
         if start.learn_population:
             population = _fit_population(np.delete(tallies, guessing), population, start.population)

@@ -18,6 +18,7 @@ Record = Any  # one element of Records
 Pair = tuple[float, float]  # by side: EMPTY, LENSED
 Forecast = tuple[float, Pair]
 
+OUTLIER = 2.5  # standard deviations
 HIGHEST_SKILL = 0.9995  # keeps a curve's slope finite; no crowd has shown fewer slips
 
 compiled = njit(
@@ -141,9 +142,12 @@ def lesson(expected: Forecast, yes: bool, skill: Pair, side: int) -> Pair:
 def skill_from(right: float, seen: float, population: Population, side: int) -> float:
     """``(right + k m) / (seen + k)``, for the population's mean m and strength k.
 
-    Lessons are first-order, so they may use up at most half of the population's pseudo-votes.
+    A record that lies beyond ``OUTLIER`` is not of this population, and ``k`` falls as Student's
+    weight does. Lessons are first-order, so they may use up at most half of the pseudo-votes.
     """
     mean, strength = population.mean[side], population.strength[side]
+    scatter = seen * mean * (1 - mean) * (1 + seen / strength) + 1
+    strength /= max((right - seen * mean) ** 2 / (OUTLIER**2 * scatter), 1.0)
     right = min(max(right, -strength * mean / 2), seen + strength * (1 - mean) / 2)
     skill = (right + strength * mean) / (seen + strength)
     return min(max(skill, 1 - HIGHEST_SKILL), HIGHEST_SKILL)

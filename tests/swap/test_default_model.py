@@ -24,16 +24,16 @@ def test_evidence_is_the_likelihood_ratio_summed_over_appeal():
     campaign = Campaign(config)
     campaign.observe(table([(1, 1, 1), (1, 2, 1), (1, 3, 0)]))
 
-    yes = expit((1 - LEVELS) * logit(1 - 0.9) + LEVELS * logit(0.85))
+    yes = expit((1 - LEVELS) * logit(1 - 0.9) + LEVELS * logit(0.8))
     yes = yes.clip(0.01, 0.99)
-    marginal = Appeal(0.9, correlated=True).shapes @ (yes**2 * (1 - yes))
+    marginal = Appeal(0.8, correlated=True).shapes @ (yes**2 * (1 - yes))
     if_not = expit(3) * marginal[PLAIN] + expit(-3) * marginal[MIMIC]
     assert_allclose(by_id(campaign).evidence[1], math.log(marginal[LENS] / if_not), rtol=1e-6)
 
 
-@given(st.lists(st.floats(-2, 2), min_size=9, max_size=9))
+@given(st.lists(st.floats(-2, 2), min_size=10, max_size=10))
 def test_lenses_have_more_appeal_than_non_lenses_at_every_level(deviations):
-    shapes = Appeal(0.9, True, USUAL + WIDTHS * deviations).shapes
+    shapes = Appeal(0.8, True, USUAL + WIDTHS * deviations).shapes
 
     assert_allclose(shapes.sum(axis=1), 1, atol=1e-9)
     lenses, mimics, plain = shapes[[LENS, MIMIC, PLAIN]].cumsum(axis=1)
