@@ -10,6 +10,7 @@ from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.knowledge import Knowledge
 from swap_ensemble.live import changing
+from swap_ensemble.live.memory import release_memory
 from swap_ensemble.live.store import changes
 from swap_ensemble.live.store.changes import Change, recall_config
 from swap_ensemble.live.store.file import Store
@@ -53,6 +54,7 @@ def open_campaign(
         if standing or any(change.kind == "list" for change in new):  # This tries the tables too.
             after = changing.standing(store)
             changing.require_consent(changing.Effect(standing or after, after), confirm=confirm)
+    release_memory()
     for change in new:
         log.info("Change %d: %s", change.id, change.summary)
     return config

@@ -1,7 +1,7 @@
 """What the log says of subjects: their objects, which are golds, and what is listed of them."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,7 @@ class Register:
         self.has_pool = any(change.kind == "pool" for change in standing)
         self.admitted: pd.Index = INTEGERS
         """The test subjects that have joined the pool so far."""
-        self.objects = Objects(self._is_key)
+        self.objects = Objects(partial(_is_key, [] if self.has_pool else self._lists))
 
         ids, named = self._match(roles)
         golds = self._golds_among(roles, ids, named)
@@ -118,12 +118,6 @@ class Register:
         tests = (named != 0) & ~self.is_gold(ids)
         return self.objects.learn(ids[tests], named[tests])
 
-    def _is_key(self, object_codes: Ints) -> Bools:
-        found = np.zeros(object_codes.size, bool)
-        for table in () if self.has_pool else self._lists:
-            found |= table.by_object and table.rows(object_codes, object_codes) >= 0
-        return found
-
     def _waits_alone(self, ids: Ints) -> bool:
         """Whether any of these subjects was put on the waiting list as an object of its own."""
         by_subject = [table for table in self._lists if not (table.by_object or self.has_pool)]
@@ -144,6 +138,13 @@ class Register:
 
     def _rows_of(self, subject_ids: Ints, tables: Sequence[ListedTable]) -> list[Offer]:
         return [{table.name: table.of_subjects(subject_ids, self.objects)} for table in tables]
+
+
+def _is_key(lists: Sequence[ListedTable], object_codes: Ints) -> Bools:
+    found = np.zeros(object_codes.size, bool)
+    for table in lists:
+        found |= table.by_object and table.rows(object_codes, object_codes) >= 0
+    return found
 
 
 def _tables(store: Store, standing: Sequence[Change], kind: str) -> list[ListedTable]:

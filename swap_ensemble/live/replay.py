@@ -10,6 +10,7 @@ import pyarrow as pa
 from swap_ensemble.arrays import Ints
 from swap_ensemble.campaign import Campaign
 from swap_ensemble.live.lists import merged
+from swap_ensemble.live.memory import release_memory
 from swap_ensemble.live.register import Register
 from swap_ensemble.live.store import changes, subjects
 from swap_ensemble.live.store.changes import Change
@@ -53,14 +54,14 @@ class Replay:
         self.register = Register(store, standing, roles)
         self.objects, golds = self.register.objects, self.register.first_golds
         del roles
-        pa.default_memory_pool().release_unused()
+        release_memory()
 
         acting = [each for each in standing if each.kind in ("list", "pool", "budget")]
         acting.sort(key=lambda change: (change.position, change.id))
         first = [change for change in acting if not change.position]
         given = merged(self.register.offers(first))
         grades = given.pop("grades", None)
-        pa.default_memory_pool().release_unused()
+        release_memory()
         self.campaign = kind(
             config,
             **given,

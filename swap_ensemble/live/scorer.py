@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
+from swap_ensemble.live.memory import release_memory
 from swap_ensemble.live.replay import Replay, Ruling
 from swap_ensemble.live.store import decisions
 from swap_ensemble.live.store.decisions import Decision
@@ -52,7 +52,7 @@ class Scorer:
                 del replay  # Two campaigns need not fit in memory.
                 replay = Replay(self._reader)
                 self._reconcile(replay)
-                pa.default_memory_pool().release_unused()
+                release_memory()
             if self._last_change not in (None, replay.last_change):
                 log.info("Took in the changes up to number %d", replay.last_change)
             self._last_change = replay.last_change
