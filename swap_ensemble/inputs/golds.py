@@ -18,8 +18,7 @@ from swap_ensemble.tables import locate, read_table
 
 BINARY_WORDS = {"1": 1, "true": 1, "yes": 1, "0": 0, "false": 0, "no": 0}
 _NOT_GOLD = -1  # As kSWAP writes a test subject.
-_OURS = (UPLOAD_ID_FIELD, "#inclusion_prob", "#reason")
-"""The keys that our own manifests have written, in the order of ``SubjectFacts``."""
+_OURS = frozenset({UPLOAD_ID_FIELD, "#inclusion_prob", "#reason"})
 
 
 class SubjectFacts(NamedTuple):
@@ -42,16 +41,22 @@ class SubjectFacts(NamedTuple):
 
 def subject_facts(metadata: Mapping[str, Any], settings: GoldsConfig) -> SubjectFacts:
     """Read one subject's metadata."""
+    object_id = _text(metadata, settings.object_id_keys)
+    image = _text(metadata, settings.image_keys)
+    if settings.key not in metadata and _OURS.isdisjoint(metadata):  # As for most subjects.
+        return SubjectFacts(None, False, object_id, image)
     value = _text(metadata, [settings.key])
     gold = 1 if value in settings.lens else 0 if value in settings.dud else None
     return SubjectFacts(
         gold,
         gold == 1 and _text(metadata, [settings.hard_key]) in settings.hard,
-        _text(metadata, settings.object_id_keys),
-        _text(metadata, settings.image_keys),
+        object_id,
+        image,
         _targets(metadata) if gold == 1 and settings.must_hit else (),
         value if gold is None and value not in settings.test else None,
-        *(() if metadata.keys().isdisjoint(_OURS) else [_text(metadata, [key]) for key in _OURS]),
+        _text(metadata, [UPLOAD_ID_FIELD]),
+        _text(metadata, ["#inclusion_prob"]),
+        _text(metadata, ["#reason"]),
     )
 
 

@@ -87,11 +87,14 @@ class _Parser:
 
     def subject_data(self, text: str) -> int:
         try:
-            data = None if text in cells.MISSING else fields.parse_json(text, "subject_data")
+            data = fields.parse_json(text, "subject_data")
         except InputError as error:
-            return self._fault(error)
-        data = data if isinstance(data, dict) else {}
-        if not all(map(str.isdigit, data)) and [*map(type, data.values())] != [dict]:
+            if text not in cells.MISSING:
+                return self._fault(error)
+            data = {}
+        if not isinstance(data, dict):
+            data = {}
+        elif not "".join(data).isdigit() and [*map(type, data.values())] != [dict]:
             data = {}  # Its keys are not the ids of subjects.
         for key, metadata in data.items():
             if isinstance(metadata, dict):
@@ -161,9 +164,12 @@ def _tidy(export: Export) -> None:
     export.skip(rounded, f"the classification id {cells.ROUNDED}")
     for name in export.rows.select_dtypes("category").columns.drop("session"):
         column = export.rows[name].cat
-        tidy = values = cells.tidy_text(pa.array(column.categories, pa.string()))
+        written = pa.array(column.categories, pa.string())
+        tidy = values = cells.tidy_text(written)
         if name in _IDS:
             values = cells.restore_ids(tidy)
+        if values.equals(written):
+            continue
         lost = np.asarray(tidy.is_valid()) & np.asarray(values.is_null())
         values = values.fill_null("") if name.startswith("workflow") else values
         export.rows[name] = categories(column.codes, values.to_pandas())
@@ -180,7 +186,7 @@ def _confirm_subjects(export: Export, keys: pd.Index) -> None:
     codes, ids = pd.factorize(own.categories.astype("string").append(keys))
     keyed = codes[len(own.categories) :][export.rows.pop("subject_data")]
     stated = own.codes.to_numpy()
-    export.rows["subject_id"] = categories(np.where(stated >= 0, stated, keyed), ids)
+    export.rows["subject_id"] = pd.Categorical.from_codes(np.where(stated >= 0, stated, keyed), ids)
     differs = (stated >= 0) & (keyed >= 0) & (stated != keyed)
     pairs = zip(ids[stated[differs]], ids[keyed[differs]], strict=True)
     differs[differs] = [not {*one.split(";")} >= {*other.split(";")} for one, other in pairs]
