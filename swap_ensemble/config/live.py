@@ -15,4 +15,4 @@ class LiveConfig(Section):
     """The largest request that is accepted."""
     review_seconds: Seconds = 2.0
     """How often the queue, the candidates, the schedule and the dashboard are worked out.
-    A large campaign waits longer, so as to spend at most a tenth of its time on this."""
+    A large campaign waits up to 10 s, so as to spend little of its time on this."""

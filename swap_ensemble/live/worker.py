@@ -7,6 +7,8 @@ from collections.abc import Callable
 
 from swap_ensemble.errors import SwapEnsembleError
 
+LONGEST_REST = 10.0  # seconds; chosen: a step that met a replay must not rest for minutes after it
+
 log = logging.getLogger(__name__)
 
 
@@ -22,7 +24,7 @@ def backoff(first: float, failures: int) -> float:
 class Worker(threading.Thread):
     """Calls ``step`` every ``seconds``, or at once when it returns that it has more to do.
 
-    ``rest`` stretches the pause to that many times the step's own duration.
+    ``rest`` stretches the pause to that many times the step's own duration, up to a limit.
     """
 
     def __init__(
@@ -57,4 +59,5 @@ class Worker(threading.Thread):
         if self.error:
             log.info("%s works again, after %d failures", self.name, self._failures)
         self.error, self._failures, self.last_success = None, 0, time.time()
-        return 0 if more else max(self._seconds, self._rest * (time.monotonic() - start))
+        rest = min(self._rest * (time.monotonic() - start), LONGEST_REST)
+        return 0 if more else max(self._seconds, rest)
