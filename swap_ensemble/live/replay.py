@@ -39,7 +39,7 @@ class Replay:
         """Replay the whole log, and then ``proposed`` changes that are not in it."""
         self._store = store
         with store.transaction(write=False):
-            self._revision, config = store.revision, changes.recall_config(store)
+            self.revision, config = store.revision, changes.recall_config(store)
             logged = changes.read(store)
             standing = changes.in_force([*logged, *changes.placed(store, proposed)])
             roles, self._last_subject = subjects.roles(store)
@@ -74,17 +74,11 @@ class Replay:
         self.rulings = [*map(self._ruled, self._grade(grades))]
         self.rulings += self._play(votes, acting[len(first) :])
 
-    @property
-    def outdated(self) -> bool:
-        """Whether the log holds a change that this has not taken in."""
-        store = self._store
-        return (store.revision, changes.last_id(store)) != (self._revision, self.last_change)
-
     def advance(self) -> list[Ruling] | None:
         """Take in what the log has gained. None where that alters the past: start afresh then."""
         with self._store.transaction(write=False):
             new = changes.read(self._store, self.last_change)
-            if self._store.revision != self._revision or any(each.needs_replay for each in new):
+            if self._store.revision != self.revision or any(each.needs_replay for each in new):
                 return None
             roles, self._last_subject = subjects.roles(self._store, self._last_subject)
             votes = read_votes(self._store, self.position, COLUMNS)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from swap_ensemble.live.memory import release_memory
 from swap_ensemble.live.replay import Replay, Ruling
-from swap_ensemble.live.store import decisions
+from swap_ensemble.live.store import changes, decisions
 from swap_ensemble.live.store.decisions import Decision
 from swap_ensemble.live.store.file import Store
 
@@ -32,15 +32,14 @@ class Scorer:
         self._store, self._reader = store, reader
         self.lock = threading.RLock()
         self._replay: Replay | None = None
-        self._last_change: int | None = None
+        self._taken_in: tuple[int, int] | None = None  # the revision, and the last change
         self.position = 0
         """The place in the log up to which every decision is stored."""
 
     @property
     def stale(self) -> bool:
-        """Whether the stored decisions may be about to be overturned."""
-        with self.lock:
-            return self._replay is None or self._replay.outdated
+        """Whether the stored decisions may be about to be overturned. It waits for no review."""
+        return self._taken_in != (self._store.revision, changes.last_id(self._store))
 
     def refresh(self) -> Replay:
         """Bring the campaign up to date, and store the decisions that this causes."""
@@ -53,9 +52,9 @@ class Scorer:
                 replay = Replay(self._reader)
                 self._reconcile(replay)
                 release_memory()
-            if self._last_change not in (None, replay.last_change):
+            if self._taken_in and self._taken_in[1] != replay.last_change:
                 log.info("Took in the changes up to number %d", replay.last_change)
-            self._last_change = replay.last_change
+            self._taken_in = replay.revision, replay.last_change
             self._replay, self.position = replay, replay.position
             return replay
 

@@ -59,7 +59,7 @@ class Service:
         self._logged_at = -LOG_SECONDS
         self.workers = [
             Worker("score", self.score, seconds=SCORE_SECONDS),
-            Worker("review", self.review, seconds=config.live.review_seconds, rest=9),
+            Worker("review", self.review, seconds=config.live.review_seconds, rest=4),
             Worker("cache", self.cache, seconds=CACHE_SECONDS),
             Worker("heartbeat", self._beat, seconds=HEARTBEAT_SECONDS),
         ]
