@@ -43,7 +43,7 @@ def closed_loop() -> None:
         priors, start = trial.priors(config), time.perf_counter()
         trial.play(config, priors, 800_000)
         print(
-            f"800,000 simulated votes, {preset or 'default'}: {time.perf_counter() - start:.1f} s"
+            f"800,000 votes, {preset or 'default'}: {time.perf_counter() - start:.1f} s"
         )
 
 

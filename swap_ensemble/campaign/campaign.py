@@ -19,7 +19,8 @@ from swap_ensemble.campaign.inputs import (
 )
 from swap_ensemble.campaign.priors import GIVEN, STRETCH
 from swap_ensemble.campaign.search import Search
-from swap_ensemble.campaign.tables import Results, Standing
+from swap_ensemble.campaign.standing import Standing
+from swap_ensemble.campaign.tables import Results
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 from swap_ensemble.ids import Ids, as_ids, factorized
@@ -58,6 +59,7 @@ class Campaign:
     hard : ids of the sims that a volunteer may miss without penalty.
     banned : ids of the volunteers whose votes do not count.
     budget : votes in all, those on golds included.
+    skills : an earlier campaign's table of volunteers, who then start from those skills.
     """
 
     def __init__(
@@ -72,10 +74,17 @@ class Campaign:
         hard: Iterable[Any] = (),
         banned: Iterable[Any] = (),
         budget: int | None = None,
+        skills: pd.DataFrame | None = None,
     ) -> None:
         listing = {"scores": scores, "features": features, "priors": priors, "sample": sample}
         self._inputs = Inputs.blank().replaced(
-            config=config, golds=golds, hard=hard, banned=banned, budget=budget, **listing
+            config=config,
+            golds=golds,
+            hard=hard,
+            banned=banned,
+            budget=budget,
+            skills=skills,
+            **listing,
         )
         self._changes: list[Change] = []
         self._search = Search(self._inputs)
@@ -154,9 +163,9 @@ class Campaign:
         ids = pd.Index(self._search.roster.subject_ids[retired], name="subject_id")
         return pd.Series(REASONS[status[retired]], ids, name="retired_as")
 
-    def subjects(self) -> pd.DataFrame:
-        """Today's prior and score of every subject that is listed or has a vote."""
-        return self._table(self._standing())
+    def subjects(self, *, voted: bool = False) -> pd.DataFrame:
+        """Today's prior and score of each subject with a vote or, unless ``voted``, a listing."""
+        return self._table(self._standing(), voted=voted)
 
     def volunteers(self) -> pd.DataFrame:
         """Today's skill of every volunteer who has voted."""
@@ -198,7 +207,7 @@ class Campaign:
         votes, subjects = search.log.counted.copy(), search.roster.subjects.copy()
         if votes.size:
             method.finish(votes, subjects)
-        standing = Standing(method, subjects, search.policy.revised(subjects))
+        standing = Standing(search, method, subjects, search.policy.revised(subjects))
         facts = {"weighing": weighing, "base_rate": float(expit(method.base.log_odds))}
         return Results(
             self._table(standing),
@@ -230,12 +239,12 @@ class Campaign:
 
     def _standing(self) -> Standing:
         search = self._search
-        return Standing(search.method, search.roster.subjects, search.policy.status)
+        return Standing(search, search.method, search.roster.subjects, search.policy.status)
 
-    def _table(self, standing: Standing) -> pd.DataFrame:
-        search, bar = self._search, self.config.retirement.detect_above
-        ids, retired_at = search.roster.subject_ids[:], search.policy.retired_at
-        return standing.table(ids, retired_at, search.inclusion, bar)
+    def _table(self, standing: Standing, *, voted: bool = False) -> pd.DataFrame:
+        subjects = self._search.roster.subjects
+        shown = (subjects["n_votes"] > 0) | subjects["listed"] & (not voted)
+        return standing.table(shown, self.config.retirement.detect_above)
 
     def _summary(self, method: "Method", standing: Standing) -> dict[str, Any]:
         log = self._search.log

@@ -15,6 +15,9 @@ from swap_ensemble.ids import Ids, as_ids
 
 VOTE_COLUMNS = ("subject_id", "volunteer_id", "vote")
 MOST_FEATURES = 2048  # a ResNet-50's embedding. A refit's time grows as the square
+# What an earlier skill is worth on non-lenses and on lenses: a share of the volunteer's votes, but
+# no more than a few sessions can overturn, since the images and the person may have changed.
+CARRIED_SHARES, MOST_CARRIED = (0.5, 0.1), (50.0, 20.0)
 _BLOCK = 16_384  # rows copied at a time, which keeps the copy in the processor's cache
 
 
@@ -52,6 +55,8 @@ class Inputs(NamedTuple):
     hard: Ids
     banned: Ids
     budget: int | None
+    skills: pd.DataFrame
+    """By volunteer: the right, then the seen, on each side of a skill."""
 
     def replaced(self, **changes: Any) -> "Inputs":
         """A copy with these arguments of ``Campaign`` checked and put in."""
@@ -64,6 +69,7 @@ class Inputs(NamedTuple):
             "hard": lambda ids: as_ids(ids, "hard sim's id"),
             "banned": lambda ids: as_ids(ids, "banned volunteer's id"),
             "budget": checked_budget,
+            "skills": _carried_skills,
         }
         if unknown := sorted(set(changes) - set(checks)):
             raise TypeError(f"Campaign has no argument {unknown[0]!r}")
@@ -73,7 +79,8 @@ class Inputs(NamedTuple):
     @classmethod
     def blank(cls) -> "Inputs":
         nobody = np.zeros(0, np.int64)
-        return cls(Config(), Listing.checked(), checked_golds(None), nobody, nobody, None)
+        listing, golds, skills = Listing.checked(), checked_golds(None), _carried_skills(None)
+        return cls(Config(), listing, golds, nobody, nobody, None, skills)
 
 
 def checked_budget(budget: float | None) -> int | None:
@@ -104,6 +111,19 @@ def checked_votes(votes: pd.DataFrame) -> Bools:
     if missing := sorted(set(VOTE_COLUMNS).difference(votes.columns.tolist())):
         raise InputError(f"The votes lack {missing}. They need the columns {VOTE_COLUMNS}.")
     return _binary(votes["vote"], "vote")
+
+
+def _carried_skills(skills: pd.DataFrame | None) -> pd.DataFrame:
+    """An earlier campaign's table of volunteers, as the record that each of them starts with."""
+    if skills is None:
+        return pd.DataFrame(np.zeros((0, 4)), pd.Index([], dtype=np.int64))
+    skills = skills.set_index("volunteer_id") if "volunteer_id" in skills else skills
+    if missing := sorted({"p_dud", "p_lens", "n_votes"}.difference(skills.columns)):
+        raise InputError(f"The skills lack {missing}. Give an earlier campaign's volunteers.csv.")
+    skill = pd.concat([_probabilities(skills[name], name) for name in ("p_dud", "p_lens")], axis=1)
+    n_votes = pd.to_numeric(_by_subject(skills["n_votes"], "n_votes"), errors="coerce").clip(0)
+    seen = np.minimum(np.outer(n_votes, CARRIED_SHARES), MOST_CARRIED)
+    return pd.DataFrame(np.hstack([skill * seen, seen]), skill.index).dropna()
 
 
 def _probabilities(values: pd.Series | None, name: str) -> pd.Series:

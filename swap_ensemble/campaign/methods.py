@@ -8,7 +8,7 @@ import numpy as np
 
 from swap_ensemble.arrays import Bools, Floats, Ints
 from swap_ensemble.campaign.inputs import Listing
-from swap_ensemble.campaign.lookalikes import LensShare, Looks
+from swap_ensemble.campaign.lookalikes import ALL_LENSES, LensShare, Looks
 from swap_ensemble.campaign.priors import Prior, Priors
 from swap_ensemble.config.campaign import CrowdConfig
 from swap_ensemble.ensemble.ranker import Ranker
@@ -18,6 +18,8 @@ from swap_ensemble.swap.crowd import Crowd
 from swap_ensemble.swap.learning import LearningCrowd
 from swap_ensemble.swap.published import OfflineSwap, OnlineSwap
 from swap_ensemble.swap.state import TEST, Records
+
+SUREST_SHARE = 3.0  # log-odds: experts pass over about one lens in twenty
 
 
 class Method(ABC):
@@ -50,9 +52,12 @@ class Method(ABC):
     def finish(self, votes: Records, subjects: Records) -> None:
         """The fit that follows the last vote."""
 
-    @abstractmethod
-    def lens_share(self, subjects: Records) -> tuple[LensShare | None, Looks]:
+    def lens_share(self, subjects: Records) -> LensShare | None:
         """The share of lenses among lens-like subjects, where anything tells it."""
+        return None
+
+    def looks(self, subjects: Records) -> Looks:
+        return Looks(subjects["prior"], subjects["evidence"], *self.crowd.brightness(subjects))
 
     @abstractmethod
     def ranker(self, subjects: Records) -> Ranker: ...
@@ -83,15 +88,13 @@ class Learning(Method):
         shift = self.crowd.refit(votes, subjects, self.priors.free(subjects.size), final=True)
         self._fit_priors(subjects, shift)
 
-    def lens_share(self, subjects: Records) -> tuple[LensShare | None, Looks]:
-        looks, is_test = self._looks(subjects), subjects["kind"] == TEST
-        if (graded := _is_graded(subjects)).any():
-            return LensShare.from_grades(looks.of(graded), subjects["grade"][graded] > 0), looks
+    def lens_share(self, subjects: Records) -> LensShare | None:
+        rows = np.flatnonzero((subjects["n_votes"] > 0) & (subjects["kind"] == TEST))
         given = self.priors.given_log_odds(subjects.size)
-        if np.isnan(given).all():
-            return None, looks
-        voted = is_test & (subjects["n_votes"] > 0) & ~np.isnan(given)
-        return LensShare.from_priors(looks.of(voted), given[voted]), looks
+        if (share := self._graded_share(subjects)) or np.isnan(given).all():
+            return share
+        rows = rows[~np.isnan(given[rows])]
+        return LensShare.from_priors(self.looks(subjects.take(rows)), given[rows])
 
     def ranker(self, subjects: Records) -> Ranker:
         listing = self.priors.listing
@@ -102,8 +105,9 @@ class Learning(Method):
             priors = priors.fitted(rows[known], evidence[known])
         return priors.ranker()
 
-    def _looks(self, subjects: Records) -> Looks:
-        return Looks(subjects["prior"], subjects["evidence"], *self.crowd.brightness(subjects))
+    def _graded_share(self, subjects: Records) -> LensShare | None:
+        graded = subjects[_is_graded(subjects)]
+        return LensShare.from_grades(self.looks(graded), graded["grade"] > 0)
 
     def _fit_priors(self, subjects: Records, shift: float) -> None:
         rows, evidence = self._observed(subjects)
@@ -120,9 +124,11 @@ class Learning(Method):
         rows = np.flatnonzero(_is_graded(subjects) | (subjects["n_votes"] > 0) & is_test)
         evidence, graded = subjects["evidence"][rows], np.flatnonzero(grade[rows])
         if graded.size:
-            looks, is_lens = self._looks(subjects.take(rows[graded])), grade[rows[graded]] > 0
-            share = LensShare.from_grades(looks, is_lens).log_odds(looks)
-            evidence[graded] += np.where(is_lens, np.inf, -np.logaddexp(0, share))
+            share = self._graded_share(subjects) or ALL_LENSES
+            # A non-lens may still be a look-alike, though never so surely that votes cannot tell.
+            looks = self.looks(subjects.take(rows[graded]))
+            as_other = -np.logaddexp(0, np.minimum(share.log_odds(looks), SUREST_SHARE))
+            evidence[graded] += np.where(grade[rows[graded]] > 0, np.inf, as_other)
         return rows, evidence
 
 
@@ -149,9 +155,6 @@ class Published(Method):
         shift = self.crowd.refit(votes, subjects, free, final=True)
         subjects["prior"] += shift * free
         self.base = Prior(self.base.log_odds + shift, 0.0)
-
-    def lens_share(self, subjects: Records) -> tuple[LensShare | None, Looks]:
-        return None, Looks(subjects["prior"], subjects["evidence"], np.zeros(1), np.ones(1))
 
     def ranker(self, subjects: Records) -> Ranker:
         raise InputError("The published methods learn no ranker. Use the default config.")

@@ -1,6 +1,6 @@
 """Each subject's log-odds before its own votes, learnt from the votes on the others.
 
-A subject starts from its given prior, else from its networks' mean normal score, else from the base
+A subject starts from its given prior, else from its networks' normal scores, else from the base
 rate. Each of those three groups gets a level of its own, the given priors get a slope, and every
 score and feature a coefficient. All are fitted together, by the likelihood of `ensemble fit`.
 """
@@ -27,6 +27,7 @@ from swap_ensemble.ensemble.ranks import normal_scores
 from swap_ensemble.ids import Keyed
 
 USUAL_PRIOR = 5e-4  # published: kSWAP's, for Euclid Q1
+# In log-odds per unit of normal score, and its square. They span the networks of the real searches.
 USUAL_SLOPE, SLOPE_SD, USUAL_BEND, BEND_SD = 1.0, 0.7, 0.5, 0.5
 LOWEST, HIGHEST = 1e-6, 0.999  # what priors of 0 and 1 stand for, so that votes can overrule them
 
@@ -67,21 +68,20 @@ class Priors:
         start, given = np.full(size, base), np.full(size, np.nan)
         columns = np.zeros((size, N_FIXED + 2 * scores.shape[1]), np.float32)
 
-        ranks, usual = [], np.zeros(1)
+        ranks: list[Lookup] = []
+        usual = np.zeros(1)
         if len(scores):
             columns[scores.index, N_FIXED:], ranks, usual = _scored(scores)
             scored = scores.index[scores.notna().any(axis=1)]
-            start[scored] += (
-                usual[0] + (columns[:, N_FIXED:] @ usual[1:].astype(np.float32))[scored]
-            )
+            merit = usual[0] + columns[:, N_FIXED:] @ usual[1:].astype(np.float32)
+            start[scored] += merit[scored]
             columns[scored, SCORED] = 1
 
         given[priors.index] = _finite_log_odds(priors.to_numpy())
         if (rows := np.flatnonzero(~np.isnan(given))).size:
             start[rows], columns[rows, SCORED], columns[rows, GIVEN] = given[rows], 0, 1
-            columns[rows, STRETCH] = given[rows] - np.average(
-                given[rows], weights=expit(given[rows])
-            )
+            centre = np.average(given[rows], weights=expit(given[rows]))
+            columns[rows, STRETCH] = given[rows] - centre
         columns[:, BASE] = (stated_rate is None) & ~columns[:, [SCORED, GIVEN]].any(axis=1)
 
         feature_rows = np.full(size, -1)

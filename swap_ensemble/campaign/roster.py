@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from swap_ensemble.arrays import Bools, Ints, grown
+from swap_ensemble.arrays import Bools, Floats, Ints, grown
 from swap_ensemble.campaign.inputs import Inputs, Listing
 from swap_ensemble.campaign.priors import Prior
 from swap_ensemble.errors import InputError
@@ -21,6 +21,8 @@ class Roster:
         self.subject_ids, self.volunteer_ids = Labels(as_ids(longest, "subject id")), Labels()
         self._store = self.subjects = np.zeros(0, SUBJECT)
         self._banned_ids, self._banned = Labels(pd.unique(inputs.banned)), np.zeros(0, bool)
+        self._veteran_ids = Labels(as_ids(inputs.skills.index, "volunteer id"))
+        self._carried = np.vstack([inputs.skills.to_numpy(), np.zeros(4)]).reshape(-1, 2, 2)
         self._forgive_hard_sims = inputs.config.crowd.forgive_hard_sims
         self._gold_ids = Labels(as_ids(inputs.golds.index, "subject id"))
         self._hard_ids, self._is_sim = Labels(), np.zeros(0, bool)
@@ -80,6 +82,10 @@ class Roster:
     def golds(self) -> tuple[pd.Series, Ids]:
         """The golds and hard sims, with all that were added."""
         return pd.Series(self._is_sim[: len(self._gold_ids)], self._gold_ids[:]), self._hard_ids[:]
+
+    def carried(self, first: int) -> Floats:
+        """The (right, seen) by side that the volunteers from ``first`` on bring with them."""
+        return self._carried[self._veteran_ids.find(self.volunteer_ids[first:])]
 
     def banned(self) -> Bools:
         """Whether each volunteer is banned."""

@@ -103,19 +103,17 @@ class Search:
         return rows
 
     def _add_volunteers(self, ids: Ids) -> Ints:
-        rows = self.roster.volunteer_ids.add(ids)
-        self.method.crowd.make_room(len(self.roster.volunteer_ids))
+        rows, crowd = self.roster.volunteer_ids.add(ids), self.method.crowd
+        if crowd.volunteers.size < len(self.roster.volunteer_ids):
+            crowd.add_volunteers(self.roster.carried(crowd.volunteers.size))
         return rows
 
     def _count(self, subject: Ints, volunteer: Ints, yes: Bools) -> Decisions:
         first_row, first_position = self.log.n_rows, self.log.counted.size
         rows = np.flatnonzero(self.log.first_views(subject, volunteer))
         votes = np.zeros(rows.size, VOTE)
-        votes["subject"], votes["volunteer"], votes["yes"] = (
-            subject[rows],
-            volunteer[rows],
-            yes[rows],
-        )
+        for field, values in (("subject", subject), ("volunteer", volunteer), ("yes", yes)):
+            votes[field] = values[rows]
         banned = self.roster.banned()[volunteer[rows]]
         votes, rows = self.log.append(votes, banned), rows[~banned]
         after = self.method.crowd.observe(votes, first_position, self.roster.subjects)
@@ -125,18 +123,17 @@ class Search:
     def _review(self, *, scheduled: bool = False) -> Decisions:
         method, votes, subjects = self.method, self.log.counted, self.roster.subjects
         merit = method.review(votes, subjects, scheduled=scheduled)
-        made = self.policy.review(
-            Prospect(
-                subjects,
-                merit,
-                method.crowd.first_vote,
-                method.base.log_odds,
-                votes.size,
-                self.remaining,
-                self.budget,
-                not method.priors.listing.features.empty,
-            )
+        prospect = Prospect(
+            subjects=subjects,
+            merit=merit,
+            first_vote=method.crowd.first_vote,
+            base=method.base.log_odds,
+            n_votes=votes.size,
+            remaining=self.remaining,
+            budget=self.budget,
+            has_features=bool(method.priors.scaling.factor.any()),
         )
+        made = self.policy.review(prospect)
         return made._replace(vote=np.full(made.vote.size, self.log.n_rows - 1))
 
     def _review_step(self) -> int:

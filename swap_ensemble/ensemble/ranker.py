@@ -138,20 +138,11 @@ class Ranker:
         return np.sqrt(posterior.predict(self._design(columns))[1])
 
     def _design(self, columns: Sequence[Floats]) -> Floats:
-        n_ranks = len(self.ranks)
-        table = np.stack(
-            [
-                *(rank(each) for rank, each in zip(self.ranks, columns, strict=False)),
-                *columns[n_ranks:],
-            ],
-            axis=1,
-        )
-        parts = (
-            np.ones(len(table)),
-            score_columns(table[:, :n_ranks]),
-            self.scaling(table[:, n_ranks:]),
-        )
-        return np.column_stack(parts)
+        n_ranks, table = len(self.ranks), np.stack(columns, axis=1)
+        for place, rank in enumerate(self.ranks):
+            table[:, place] = rank(columns[place])
+        scores, features = score_columns(table[:, :n_ranks]), self.scaling(table[:, n_ranks:])
+        return np.column_stack([np.ones(len(table)), scores, features])
 
     def to_dict(self) -> dict[str, Any]:
         return {

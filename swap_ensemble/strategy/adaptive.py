@@ -35,7 +35,7 @@ SETTLED = 2.0  # log worth below a first vote at the threshold, at which votes t
 SETTLING_FALL, TURNS = (
     8.0,
     (3, 10),
-)  # in log worth; the turns are those that it takes to fall so far
+)  # in log worth; it turns as often as that fall takes
 TURNS_FOR_FEATURES = 3  # times as many, since the order then changes as the ranker learns
 MIN_SIZE_PER_ROOT_VOTE, USUAL_MIN_SIZE = 7.0, 600  # of the budget, and with no budget
 OPEN_QUEUES = 2  # smallest queues' worth of subjects that never retire for want of budget

@@ -78,7 +78,7 @@ class Policy(ABC):
         self._owing[: subjects.size] = self._is_owed(subjects)
         self._sample = np.flatnonzero(self._owing)
         known = (subjects["n_votes"] > 0) | subjects["listed"] & (subjects["grade"] != 0)
-        waiting = np.flatnonzero(subjects["listed"] & ~known & (self.status == WAITING))
+        waiting = np.flatnonzero(subjects["listed"] & ~known & (subjects["kind"] == TEST))
         self._waiting = self._line_up(prospect, waiting)
         self._set_thresholds(prospect)
         rows = np.flatnonzero(known | (self.status >= OPEN))
@@ -123,6 +123,7 @@ class Policy(ABC):
         at_limit = n_votes >= (rules.max_votes or np.inf)
         too_few = (n_votes < rules.min_votes) | ~(standing["vouched"] | at_limit)
         status[too_few | self._is_owed(standing)] = OPEN
+        status[n_votes == 0] = WAITING
         status[standing["grade"] != 0] = GRADED
         status[standing["kind"] != TEST] = GOLD
         return status

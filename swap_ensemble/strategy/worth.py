@@ -30,7 +30,7 @@ def log_worth(
     doubted = np.minimum(prior, MOST_FROM_PRIOR) + evidence
     prob = expit(np.maximum(doubted, np.minimum(prior + evidence, MOST_FROM_PRIOR)))
     yes = prob * yes_if_lens + (1 - prob) * yes_if_not
-    brier = (prob * (1 - prob) * (yes_if_lens - yes_if_not)) ** 2 / (yes * (1 - yes))
+    brier = (prob * (1 - prob) * (yes_if_lens - yes_if_not)) ** 2 / (yes * (1 - yes) + 1e-30)
     bits = information(yes_if_lens, 1 - yes_if_not, prob)
     gain = BRIER_SHARE * np.log(brier + 1e-60) + (1 - BRIER_SHARE) * np.log(bits + 1e-30)
     return gain + np.log1p(TEACHING * prior_variance)

@@ -12,12 +12,12 @@ sims, lenses, plain non-lenses and mimics. What fools networks tends to fool peo
 mimics among non-lenses rises with their prior.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from swap_ensemble.arrays import Floats, expit
+from swap_ensemble.arrays import Bools, Floats, expit
 
 N_LEVELS, STEP, LOWEST = 16, 0.125, -0.375
 LEVELS = LOWEST + STEP * np.arange(N_LEVELS)
@@ -65,6 +65,10 @@ class Appeal:
     parameters: Floats = field(default_factory=USUAL.copy)
     centre: float = 0.0
     """The mean prior log-odds of the voted subjects."""
+    first_shift: float = 0.0
+    """A rough shift, from which the fitted one is counted."""
+    errors: Floats = field(default_factory=lambda: np.diag(WIDTHS))
+    """Steps in the parameters, each of one standard deviation along an independent direction."""
 
     @property
     def shapes(self) -> Floats:
@@ -73,7 +77,7 @@ class Appeal:
     @property
     def shift(self) -> float:
         """What the votes would add to the subjects' prior log-odds."""
-        return float(self.parameters[SHIFT])
+        return self.first_shift + float(self.parameters[SHIFT])
 
     def shifted(self, prior: Floats) -> Floats:
         """The prior log-odds, at the level and slope that the votes would give them."""
@@ -83,6 +87,22 @@ class Appeal:
     def mimics(self) -> Mimics:
         level, slope = self.parameters[[MIMIC_LEVEL, MIMIC_SLOPE]].tolist()
         return Mimics(level, slope, self.centre)
+
+    def variance(self, likelihood: Floats, prior: Floats, free: Bools) -> Floats:
+        """The variance that the parameters' errors give to these test subjects' log-odds.
+
+        Their ``prior`` is taken to have been shifted already.
+        """
+        if not self.correlated:
+            return (self.errors[:, SHIFT] ** 2).sum() * free
+        prior, steps = prior - self.shift, np.vstack([np.zeros(USUAL.size), self.errors])
+        log_odds = []
+        for step, shapes in zip(steps, self.shapes_of(self.parameters + steps), strict=True):
+            other = replace(self, parameters=self.parameters + step)
+            lens, plain, mimic = shapes[[LENS, PLAIN, MIMIC]] @ likelihood.T
+            non_lens = plain + other.mimics.share(prior) * (mimic - plain)
+            log_odds.append(free * other.shifted(prior) + np.log(lens / (non_lens + TINY) + TINY))
+        return sum((each - log_odds[0]) ** 2 for each in log_odds[1:])
 
     def shapes_of(self, parameters: Floats) -> Floats:
         """A table of shapes for each row of ``parameters``."""

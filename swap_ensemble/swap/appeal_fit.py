@@ -9,6 +9,7 @@ and the shapes cannot hold each other in a wrong place.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,17 +28,27 @@ from swap_ensemble.swap.appeal import (
 )
 from swap_ensemble.swap.state import DUD, HARD_SIM, SIM, TEST, Records
 
-STRATUM = 1500  # subjects taken from each stratum of a large campaign
-MOST_STEPS, SETTLED = 12, 0.05  # Gauss-Newton steps, and the gain in nats at which they stop
+MOST_STEPS = 12  # of Gauss-Newton
 MOST_MIMICS = 0.15  # of the non-lenses at the mean prior; more could stand in for common lenses
 HELD_BY_SIMS = 0.2  # of the prior width; tuned on simulated skies, where 1 loses 2% of the lenses
 RANKED = 0.1  # log-odds; priors that differ by less are all the base rate
 NUDGE = 1e-5  # prior widths, for the shapes' derivatives
 
 
-def fit_appeal(appeal: Appeal, likelihood: Floats, subjects: Records, free: Bools) -> Appeal:
+class Effort(NamedTuple):
+    """How hard a fit works."""
+
+    stratum: int
+    """Subjects taken from each stratum of a large campaign."""
+    settled: float
+    """The gain in nats at which steps stop."""
+
+
+def fit_appeal(
+    appeal: Appeal, likelihood: Floats, subjects: Records, free: Bools, effort: Effort
+) -> Appeal:
     """Climb from ``appeal``. The shift applies to the priors that are ``free``."""
-    votes = _Sample(appeal, likelihood, subjects, free)
+    votes = _Sample(appeal, likelihood, subjects, free, effort.stratum)
     lowest = np.full(USUAL.size, -np.inf)
     lowest[LENS_MEAN] = 0.0 if votes.is_sim.any() else -np.inf
     highest = np.full(USUAL.size, np.inf)
@@ -49,21 +60,28 @@ def fit_appeal(appeal: Appeal, likelihood: Floats, subjects: Records, free: Bool
         gradient = scores @ votes.weight - point
         held = np.where(gradient < 0, point <= lowest, point >= highest)
         scores[held], gradient[held] = 0, 0
-        step = np.linalg.solve((scores * votes.weight) @ scores.T + np.eye(point.size), gradient)
+        curvature = (scores * votes.weight) @ scores.T + np.eye(point.size)
+        step = np.linalg.solve(curvature, gradient)
         step = np.clip(step / max(1.0, np.abs(step).max()), lowest - point, highest - point)
-        while step @ gradient > SETTLED and (trial := votes.log_posterior(point + step)) < value:
+        while (
+            step @ gradient > effort.settled
+            and (trial := votes.log_posterior(point + step)) < value
+        ):
             step /= 2
-        if step @ gradient <= SETTLED:
+        if step @ gradient <= effort.settled:
             break
         point, value = point + step, trial
-    return votes.appeal_at(point)
+    errors = np.linalg.inv(np.linalg.cholesky(curvature)) * votes.widths
+    return replace(votes.appeal_at(point), errors=errors)
 
 
 class _Sample:
     """Subjects that stand for all. A *point* is the parameters, in prior widths from the usual."""
 
-    def __init__(self, appeal: Appeal, likelihood: Floats, subjects: Records, free: Bools) -> None:
-        rows, self.weight = _stratified(likelihood, subjects["kind"] == TEST)
+    def __init__(
+        self, appeal: Appeal, likelihood: Floats, subjects: Records, free: Bools, stratum: int
+    ) -> None:
+        rows, self.weight = _stratified(likelihood, subjects["kind"] == TEST, stratum)
         self._appeal, self._likelihood, self._free = appeal, likelihood[rows].T.copy(), free[rows]
         kind = subjects["kind"][rows]
         self._is_test, self._is_dud = kind == TEST, kind == DUD
@@ -109,21 +127,21 @@ class _Sample:
         return np.stack([plain * self._is_dud, self.is_sim, lens, plain * self._is_test, mimic])
 
 
-def _stratified(likelihood: Floats, is_test: Bools) -> tuple[Ints, Floats]:
+def _stratified(likelihood: Floats, is_test: Bools, stratum: int) -> tuple[Ints, Floats]:
     """Subjects at even steps of mean appeal, and how many each stands for.
 
     The few that most people liked decide the tails, so they are sampled most densely.
     """
     n_tests = int(is_test.sum())
-    if is_test.size <= 4 * STRATUM:
+    if is_test.size <= 4 * stratum:
         return np.arange(is_test.size), np.ones(is_test.size)
     appeal = likelihood @ LEVELS / (likelihood @ np.ones(LEVELS.size))
     order = np.argsort(np.ptp(LEVELS) * ~is_test - appeal)
-    strata = np.split(order, [min(n, n_tests) for n in (STRATUM, 10 * STRATUM, n_tests)])
+    strata = np.split(order, [min(n, n_tests) for n in (stratum, 10 * stratum, n_tests)])
     picked = [
         part[((np.arange(size) + 0.5) * part.size / size).astype(np.int64)]
         for part in strata
-        for size in [min(part.size, STRATUM)]
+        for size in [min(part.size, stratum)]
     ]
     weights = [
         np.full(few.size, part.size / max(few.size, 1))

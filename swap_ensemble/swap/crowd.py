@@ -11,7 +11,8 @@ from swap_ensemble.config.campaign import CrowdConfig
 from swap_ensemble.swap.information import information
 from swap_ensemble.swap.state import EMPTY, LENSED, TEST, VOLUNTEER, Records
 
-USUAL_SKILL = (0.9, 0.8)  # (PD, PL) before any vote; tuned: 0.7 to 0.9 for PL hardly matters
+USUAL_SKILL = (0.9, 0.8)  # (PD, PL) before any vote; tuned: PL from 0.6 to 0.85 hardly matters
+MARGIN = 1.645  # standard deviations on each side of a 90% interval
 USUAL_VOTES = 100  # what USUAL_SKILL is worth in the mean over votes
 
 
@@ -36,9 +37,13 @@ class Crowd(ABC):
         self.config = config
         self._volunteers = self.volunteers = np.zeros(0, VOLUNTEER)
 
-    def make_room(self, n_volunteers: int) -> None:
-        self._volunteers = grown(self._volunteers, n_volunteers)
-        self.volunteers = self._volunteers[:n_volunteers]
+    def add_volunteers(self, carried: Floats) -> None:
+        """``carried`` has each one's (right, seen) by side, which are zeros for a newcomer."""
+        known, size = self.volunteers.size, self.volunteers.size + len(carried)
+        self._volunteers = grown(self._volunteers, size)
+        self.volunteers = self._volunteers[:size]
+        new = self.volunteers[known:]
+        new["carried"], new["right"], new["seen"] = carried, carried[:, 0], carried[:, 1]
 
     def observe(self, votes: Records, first_position: int, subjects: Records) -> Records:
         """Weigh and count ``votes``, and return each one's subject as it stood after it."""
@@ -63,6 +68,14 @@ class Crowd(ABC):
         total = (n_votes[:, np.newaxis] * skills)[n_votes > 0].sum(axis=0)
         return (total + USUAL_VOTES * np.array(USUAL_SKILL)) / (n_votes.sum() + USUAL_VOTES)
 
+    def brightness(self, subjects: Records) -> tuple[Floats, Floats]:
+        """The mean and variance of each subject's appeal if it is a lens, in units of lenses'."""
+        return np.zeros(subjects.size), np.ones(subjects.size)
+
+    def model_variance(self, subjects: Records, free: Bools) -> Floats:
+        """What doubt about the model itself adds to the variance of each subject's log-odds."""
+        return np.zeros(subjects.size)
+
     @abstractmethod
     def _observe(
         self, votes: Records, first_position: int, subjects: Records
@@ -86,6 +99,6 @@ class Crowd(ABC):
         """How the final tables weigh the votes, in words. Fails if it cannot weigh them."""
 
 
-def margin(subjects: Records) -> Floats:
+def margin(subjects: Records, more_variance: Floats | float = 0.0) -> Floats:
     """Half the width of the 90% interval of each subject's log-odds."""
-    return 1.645 * np.sqrt(subjects["variance"] + subjects["prior_variance"])
+    return MARGIN * np.sqrt(subjects["variance"] + subjects["prior_variance"] + more_variance)

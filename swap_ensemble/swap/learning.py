@@ -8,6 +8,7 @@ from swap_ensemble.arrays import Bools, Floats, grown
 from swap_ensemble.config.campaign import CrowdConfig
 from swap_ensemble.swap import kernel
 from swap_ensemble.swap.appeal import LENS, LEVELS, MIMIC, N_LEVELS, PLAIN, Appeal
+from swap_ensemble.swap.appeal_fit import Effort
 from swap_ensemble.swap.crowd import USUAL_SKILL, Crowd, Quality
 from swap_ensemble.swap.information import information
 from swap_ensemble.swap.refit import Assumptions, curve_of, fit
@@ -15,10 +16,12 @@ from swap_ensemble.swap.state import Records
 from swap_ensemble.swap.sweep import ballots_by_subject
 from swap_ensemble.swap.vote import HIGHEST_SKILL, Population
 
-USUAL_STRENGTH = (6.0, 4.0)
+USUAL_STRENGTH = (6.0, 4.0)  # votes; about what real and simulated crowds show
 # A refit sweeps about this many votes in all, but at most so many times. A large campaign needs
 # few sweeps, since each of its volunteers is well known after a small part of the first.
 SWEEPS, FINAL_SWEEPS, FEWEST_SWEEPS = (50_000, 5), (1_500_000, 30), 2
+BLOCK = 8192  # subjects handled at once, which keeps them in the processor's cache
+EFFORT, FINAL_EFFORT = Effort(1500, 0.05), Effort(15_000, 0.003)
 
 
 class LearningCrowd(Crowd):
@@ -35,6 +38,7 @@ class LearningCrowd(Crowd):
         )
         self._memory = (float(config.memory), config.memory / 4)
         self._population, self._shapes = self._start.population, self._start.appeal.shapes
+        self._appeal = self._start.appeal
         self._mimics = self._start.appeal.mimics._replace(slope=0.0)
         self._likelihood, self._n_slots = np.zeros((0, N_LEVELS)), 0
         self._typical_curve = curve_of(self.typical_skill())
@@ -65,24 +69,21 @@ class LearningCrowd(Crowd):
         voted, volunteers = subjects.take(rows), self.volunteers
         work, most = FINAL_SWEEPS if final else SWEEPS
         sweeps = min(max(work // votes.size, FEWEST_SWEEPS), most)
-        ballots = ballots_by_subject(
-            votes, subjects["slot"].copy(), voted["n_votes"].copy(), volunteers
-        )
-        fitted = fit(ballots, voted, free[rows], volunteers["turned_at"] > 0, self._start, sweeps)
+        slot, n_votes = subjects["slot"].copy(), voted["n_votes"].copy()
+        ballots = ballots_by_subject(votes, slot, n_votes, volunteers)
+        effort = FINAL_EFFORT if final else EFFORT
+        fitted = fit(ballots, voted, free[rows], volunteers, self._start, sweeps, effort)
 
-        votes["weight"] = fitted.weights
+        appeal, votes["weight"] = fitted.appeal, fitted.weights
         volunteers["right"], volunteers["seen"] = fitted.tallies["right"], fitted.tallies["seen"]
-        self._population, self._shapes = fitted.population, fitted.appeal.shapes
-        self._mimics = fitted.appeal.mimics._replace(
-            centre=fitted.appeal.centre + fitted.appeal.shift
-        )
-        self._likelihood = fitted.likelihood
+        self._population, self._likelihood = fitted.population, fitted.likelihood
+        self._appeal, self._shapes = appeal, appeal.shapes
+        self._mimics = appeal.mimics._replace(centre=appeal.centre + appeal.shift)
         self._typical_curve = curve_of(self.typical_skill())
-        voted["yes_if_lens"], voted["yes_if_not"] = self._next_vote(
-            fitted.likelihood, voted["mimic"]
-        )
+        next_vote = self._next_vote(fitted.likelihood, voted["mimic"])
+        voted["yes_if_lens"], voted["yes_if_not"] = next_vote
         subjects.put(rows, voted)
-        return fitted.appeal.shift
+        return appeal.shift
 
     def skills(self) -> Floats:
         return kernel.current_skills(self.volunteers, self._population)
@@ -91,10 +92,8 @@ class LearningCrowd(Crowd):
         return self._next_vote(np.ones(N_LEVELS), self._mimics.share(prior))
 
     def quality(self) -> Quality:
-        n_votes, (if_lens, if_not) = (
-            self.volunteers["n_votes"],
-            self.first_vote(np.array(self._mimics.centre)),
-        )
+        if_lens, if_not = self.first_vote(np.array(self._mimics.centre))
+        n_votes = self.volunteers["n_votes"]
         return Quality(
             nats=float(information(if_lens, 1 - if_not)) * math.log(2),
             strength=2 / sum(1 / each for each in self._population.strength),
@@ -102,15 +101,21 @@ class LearningCrowd(Crowd):
         )
 
     def brightness(self, subjects: Records) -> tuple[Floats, Floats]:
-        """The mean and variance of each subject's appeal if it is a lens, in units of lenses'."""
         shape, voted = self._shapes[LENS], subjects["n_votes"] > 0
         offset = LEVELS - shape @ LEVELS
         offset /= math.sqrt(shape @ offset**2) or 1.0
         powers = shape * offset ** np.arange(3)[:, np.newaxis]
         total, first, second = powers @ self._likelihood[subjects["slot"][voted]].T
-        mean, variance = np.zeros(subjects.size), np.ones(subjects.size)
+        mean, variance = super().brightness(subjects)
         mean[voted], variance[voted] = first / total, second / total - (first / total) ** 2
         return mean, variance
+
+    def model_variance(self, subjects: Records, free: Bools) -> Floats:
+        variance, voted = np.zeros(subjects.size), np.flatnonzero(subjects["n_votes"])
+        for rows in np.array_split(voted, 1 + voted.size // BLOCK):
+            likelihood, prior = self._likelihood[subjects["slot"][rows]], subjects["prior"][rows]
+            variance[rows] = self._appeal.variance(likelihood, prior, free[rows])
+        return variance
 
     def weighing(self) -> str:
         if self.votes_on_golds():
@@ -119,9 +124,7 @@ class LearningCrowd(Crowd):
 
     def _next_vote(self, likelihood: Floats, mimic: Floats) -> tuple[Floats, Floats]:
         """The chance that a typical volunteer says yes, if a lens and if not."""
-        yes, total = (
-            (self._shapes * self._typical_curve) @ likelihood.T,
-            self._shapes @ likelihood.T,
-        )
+        yes = (self._shapes * self._typical_curve) @ likelihood.T
+        total = self._shapes @ likelihood.T
         if_not = [(1 - mimic) * each[PLAIN] + mimic * each[MIMIC] for each in (yes, total)]
         return yes[LENS] / total[LENS], if_not[0] / if_not[1]

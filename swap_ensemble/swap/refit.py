@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from swap_ensemble.arrays import Bools, Floats, expit, logit
-from swap_ensemble.swap.appeal import LEVELS, SHIFT, Appeal
-from swap_ensemble.swap.appeal_fit import fit_appeal
-from swap_ensemble.swap.kernel import GUESSES
+from swap_ensemble.swap.appeal import LEVELS, Appeal
+from swap_ensemble.swap.appeal_fit import Effort, fit_appeal
 from swap_ensemble.swap.state import EMPTY, LENSED, TEST, Records
 from swap_ensemble.swap.sweep import TALLY, sweep, weigh
 from swap_ensemble.swap.vote import Pair, Population
@@ -19,7 +18,10 @@ from swap_ensemble.swap.vote import Pair, Population
 STRENGTHS = (2.0, 50.0)  # from a flat Beta, to one that a bad newcomer outweighs in a session
 MEANS = (0.05, 0.999)  # keep a Beta proper
 FIRST_GUESS = 2.0  # volunteers' worth of weight on the population that a campaign starts from
-SETTLED = 1e-3  # the change in a vote's lesson at which sweeps stop
+SETTLED, FEWEST_TO_SETTLE = (
+    0.01,
+    3,
+)  # the change in log-odds at which sweeps stop, and after how many
 
 
 class Assumptions(NamedTuple):
@@ -42,36 +44,46 @@ class Fit(NamedTuple):
 
 
 def fit(
-    ballots: Records, voted: Records, free: Bools, turned: Bools, start: Assumptions, sweeps: int
+    ballots: Records,
+    voted: Records,
+    free: Bools,
+    volunteers: Records,
+    start: Assumptions,
+    sweeps: int,
+    effort: Effort,
 ) -> Fit:
     """Alternate between subjects and skills, and write the evidence into the ``voted`` subjects.
 
     Each vote is weighed by a skill that it did not help to estimate. The level of the priors that
     are ``free`` is fitted along the way, so that wrong priors do not pass for wrong volunteers.
     """
-    tallies, guessing = np.zeros(2 * turned.size, TALLY), 2 * np.flatnonzero(turned)
-    tallies["right"][guessing], tallies["seen"][guessing] = GUESSES / 2, GUESSES
+    tallies = np.zeros(2 * volunteers.size, TALLY)
+    tallies["right"], tallies["seen"] = volunteers["carried"].repeat(2, axis=0).transpose(1, 0, 2)
     population, likelihood = start.population, _likelihood_of_counts(voted, start.population.mean)
     appeal = _first_appeal(start.appeal, voted, free)
     mimic_prior = np.where(voted["kind"] == TEST, voted["prior"], appeal.centre)
 
-    for count in range(sweeps + 1):
-        appeal = fit_appeal(appeal, likelihood, voted, free)
-        voted["mimic"] = appeal.mimics.share(mimic_prior)
-        if count == sweeps:
-            break
-        prior, before = (
-            np.where(free, appeal.shifted(voted["prior"]), voted["prior"]),
-            tallies.copy(),
-        )
+    appeal = fit_appeal(appeal, likelihood, voted, free, effort)
+    for count in range(sweeps):
+        voted["mimic"], before = appeal.mimics.share(mimic_prior), _course(population, appeal)
+        prior = np.where(free, appeal.shifted(voted["prior"]), voted["prior"])
         sweep(ballots, voted, prior, likelihood, appeal.shapes, tallies, population, start.trust)
+        appeal = fit_appeal(appeal, likelihood, voted, free, effort)
         if start.learn_population:
-            population = _fit_population(np.delete(tallies, guessing), population, start.population)
-        right, seen = (tallies[name] - before[name] for name in ("right", "seen"))
-        if count and np.abs(right - seen * population.mean).sum() < SETTLED * ballots.size:
+            population = _fit_population(tallies, population, start.population)
+        if (
+            count >= FEWEST_TO_SETTLE
+            and np.abs(_course(population, appeal) - before).max() < SETTLED
+        ):
             break
+    voted["mimic"] = appeal.mimics.share(mimic_prior)
     weights = weigh(ballots, voted, likelihood, appeal.shapes, tallies, population)
     return Fit(population, appeal, tallies[::2], likelihood, weights)
+
+
+def _course(population: Population, appeal: Appeal) -> Floats:
+    """What a fit is slowest to settle: the crowd's mean skill, and the rate of lenses."""
+    return np.append(logit(np.array(population.mean)), appeal.shift)
 
 
 def curve_of(skill: Floats | Pair) -> Floats:
@@ -91,17 +103,20 @@ def _likelihood_of_counts(voted: Records, skill: Pair) -> Floats:
 
 def _first_appeal(appeal: Appeal, voted: Records, free: Bools) -> Appeal:
     """The usual shapes, with as many lenses as there are subjects on which most votes are yes."""
-    is_test, parameters = voted["kind"] == TEST, appeal.parameters.copy()
+    is_test, shift = voted["kind"] == TEST, 0.0
     if not is_test.any():
         return appeal
     if (tests := voted[is_test & free]).size:
         liked = (np.count_nonzero(2 * tests["n_yes"] > tests["n_votes"]) + 0.5) / (tests.size + 1)
-        parameters[SHIFT] = logit(liked) - logit(expit(tests["prior"].clip(-30, 30)).mean())
-    return replace(appeal, parameters=parameters, centre=float(voted["prior"][is_test].mean()))
+        shift = float(logit(liked) - logit(expit(tests["prior"].clip(-30, 30)).mean()))
+    return replace(appeal, first_shift=shift, centre=float(voted["prior"][is_test].mean()))
 
 
 def _fit_population(tallies: Records, current: Population, first: Population) -> Population:
-    """The Beta distribution of the voters' skills, by its first two moments."""
+    """Halfway to the Beta distribution that has the first two moments of the voters' skills.
+
+    The shapes move to mend the same misfit, so that whole steps would swing to and fro.
+    """
     right, seen = tallies["right"], tallies["seen"]
     scale = 1 / (seen + current.strength)
     mean = (right * scale).sum(axis=0) + FIRST_GUESS * np.array(first.mean)
@@ -111,4 +126,5 @@ def _fit_population(tallies: Records, current: Population, first: Population) ->
     guess = FIRST_GUESS * chance / (1 + np.array(first.strength))
     variance = (excess + guess) / (((seen * scale) ** 2).sum(axis=0) + FIRST_GUESS)
     strength = np.clip(chance / variance - 1, *STRENGTHS)
+    mean, strength = (mean + current.mean) / 2, np.sqrt(strength * current.strength)
     return current._replace(mean=tuple(mean.tolist()), strength=tuple(strength.tolist()))

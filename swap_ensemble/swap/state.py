@@ -39,6 +39,7 @@ VOLUNTEER = np.dtype(
     [
         ("right", "f8", 2),  # by side; fractional where a subject's appeal is uncertain
         ("seen", "f8", 2),
+        ("carried", "f8", (2, 2)),  # the right and seen that they bring from an earlier campaign
         ("alarm", "f8", 2),  # how much better a coin has lately predicted their votes, in nats
         ("calm_until", "i8", 2),  # the position at which that alarm was last zero
         ("calm_votes", "i8", 2),  # and how many votes they had given by then

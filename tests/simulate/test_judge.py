@@ -40,7 +40,7 @@ def test_a_subject_without_votes_has_no_evidence():
 def test_a_subject_is_lost_if_retired_and_no_candidate():
     subjects = pd.DataFrame(
         [(1, None, 1e-9), (2, "rejected", 1e-6), (3, "vote_limit", 1e-4), (4, "vote_limit", 0.99)],
-        columns=["subject_id", "retired_as", "score"],
+        columns=["subject_id", "retired_as", "lens_like"],
     )
     assert lost_subjects(subjects).tolist() == [2, 3]
 

@@ -11,7 +11,7 @@ from sklearn.metrics import average_precision_score
 
 from swap_ensemble import Campaign, Config
 from swap_ensemble.swap.appeal import LENS, LEVELS, MIMIC, PLAIN, USUAL, WIDTHS, Appeal
-from tests.crowds import GOLDS, by_id, random_votes, table, trained
+from tests.crowds import GOLDS, by_id, even_votes, random_votes, table, trained
 
 
 def weight_of(campaign, who, vote, subject):
@@ -153,3 +153,70 @@ def test_real_crowds_are_ranked_better_than_by_any_peer_on_average(shared):
     dawid_skene = [0.703, 0.716, 0.968, 0.933]  # crowd-kit 1.4.2, the best peer on average
     ours = [precision(shared / "votes" / name) for name in sets]
     assert np.mean(ours) > np.mean(dawid_skene) + 0.01
+
+
+def scored(votes, **arguments):
+    campaign = Campaign(**arguments)
+    campaign.observe(votes)
+    return campaign.results().subjects.set_index("subject_id").sort_index()
+
+
+@pytest.mark.parametrize("rate", [0.02, 0.5, 0.85, 0.95])
+def test_with_no_golds_scores_sum_to_the_lenses_in_any_row_order(rate):
+    truth = pd.Series(np.arange(1500) < 1500 * rate)
+    votes = even_votes(0, truth, 5)
+    shuffled, lenses_first = scored(votes), scored(votes.sort_values("subject_id"))
+
+    assert shuffled.score.sum() == pytest.approx(truth.sum(), rel=0.2)
+    assert lenses_first.score.sum() == pytest.approx(shuffled.score.sum(), rel=0.03)
+    assert shuffled.query("n_yes == 5").score.min() > 0.9
+    assert shuffled.query("n_yes == 0").score.max() < 0.1
+
+
+def test_with_one_vote_each_a_yes_ranks_above_a_no_and_little_is_detected():
+    subjects = scored(even_votes(1, pd.Series(np.arange(4000) < 400), 1))
+
+    assert subjects.query("n_yes == 1").score.min() > subjects.query("n_yes == 0").score.max()
+    assert subjects.detected.mean() < 0.01
+
+
+def test_one_who_always_says_yes_is_not_taken_for_the_average_volunteer():
+    votes = even_votes(2, pd.Series(np.arange(1000) < 50), 5)
+    campaign = Campaign()
+    campaign.observe(pd.concat([votes, table((subject, 99, 1) for subject in range(500, 520))]))
+
+    assert campaign.results().volunteers.set_index("volunteer_id").p_dud[99] < 0.2
+
+
+def test_votes_are_weighed_again_once_their_volunteer_is_known():
+    campaign = Campaign(golds=GOLDS)
+    first = weight_of(campaign, 0, 1, subject=1)
+    campaign.observe(
+        table((s, who, who == 0 or g) for s, g in GOLDS[:40].items() for who in range(5))
+    )
+
+    assert first > 1
+    assert abs(by_id(campaign).evidence[1]) < first / 3
+
+
+def test_non_lenses_that_the_priors_favour_are_expected_to_fool_people():
+    rng, priors = np.random.default_rng(3), pd.Series(np.repeat([0.002, 0.05], 1500))
+    is_mimic = (priors > 0.01) & (rng.random(priors.size) < 0.3)
+    kind = pd.Series(np.where(rng.random(priors.size) < priors, 2, is_mimic))
+    golds = even_votes(3, GOLDS[:400], 3, p_yes=(0.03, 0.9))
+    votes = pd.concat([even_votes(3, kind, 6, p_yes=(0.03, 0.35, 0.9)), golds])
+
+    evidence = (
+        scored(votes, priors=priors, golds=GOLDS).loc[priors.index].query("n_yes == 2").evidence
+    )
+    assert evidence[evidence.index >= 1500].mean() < evidence[evidence.index < 1500].mean() - 0.5
+
+
+def test_skills_carry_over_from_an_earlier_campaign():
+    earlier = pd.DataFrame({"volunteer_id": [1, 2], "p_lens": [0.95, 0.5], "p_dud": [0.99, 0.5]})
+    campaign = Campaign(skills=earlier.assign(n_votes=1000))
+    weights = [weight_of(campaign, who, 1, subject=who) for who in (1, 3, 2)]
+
+    assert weights == sorted(weights, reverse=True)
+    assert weights[2] < 0.5
+    assert campaign.results().volunteers.p_dud.tolist() == pytest.approx([0.98, 0.8, 0.52], abs=0.1)

@@ -4,9 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from swap_ensemble import Campaign, Config
-from tests.crowds import GOLDS, by_id, table, trained
-
-PRIORS = pd.Series(0.3 / (1 + np.arange(20_000) / 40))
+from tests.crowds import GOLDS, PRIORS, by_id, play, table, trained
 
 
 def retirements(campaign, votes):
@@ -16,17 +14,6 @@ def retirements(campaign, votes):
         if 1 in made["subject_id"]:
             return count, campaign.retired()[1]
     return None
-
-
-def play(campaign, seed, budget):
-    """A crowd of 200 votes on the queue, in rounds of 200. Returns who the lenses are."""
-    rng = np.random.default_rng(seed)
-    truth = pd.concat([(rng.random(PRIORS.size) < PRIORS).astype(int), GOLDS])
-    while campaign.summary()["votes"] < budget and (queue := campaign.queue()).size:
-        shown = np.concatenate([rng.choice(queue, 180), rng.choice(GOLDS.index, 20)])
-        yes = rng.random(200) < np.where(truth[shown], 0.8, 0.08)
-        campaign.observe(table(zip(shown, rng.permutation(200), yes, strict=True)))
-    return truth[PRIORS.index]
 
 
 @pytest.mark.parametrize(
@@ -169,11 +156,84 @@ def test_the_share_of_golds_follows_the_published_schedule_or_falls_with_experie
     assert 0 < ours.mean() < 0.05
 
 
-@pytest.mark.parametrize(("factor", "stretch"), [(1, 1), (1 / 100, 1), (30, 1), (1, 1.8)])
-def test_priors_get_their_level_and_slope_from_the_votes(factor, stretch):
-    odds = factor * (PRIORS / (1 - PRIORS)) ** stretch
-    campaign = Campaign(priors=odds / (1 + odds), golds=GOLDS, budget=12_000)
-    play(campaign, seed=4, budget=12_000)
+def test_a_lists_own_sample_is_the_one_that_gets_votes():
+    sample = pd.Series(0.003, PRIORS.index[-60:])
+    campaign = Campaign(priors=PRIORS, sample=sample, golds=GOLDS, budget=6000)
+    play(campaign, seed=5, budget=6000)
 
-    learnt = by_id(campaign).prior[PRIORS.index]
-    assert_allclose([learnt[:100].sum(), learnt[2000:].sum()], [15.1, 27.5], rtol=0.45)
+    drawn = by_id(campaign).query("random")
+    assert drawn.inclusion_prob.to_dict() == sample.to_dict()
+    assert (drawn.n_votes >= 6).mean() > 0.9
+
+
+def test_the_sample_is_the_same_for_ids_as_text_and_obeys_the_vote_limit():
+    config = Config().updated(retirement={"max_votes": 2})
+    numbers, texts = (Campaign(config, priors=p) for p in (PRIORS, PRIORS.rename(str)))
+    sample = by_id(numbers).query("random").index
+    numbers.observe(table((sample[0], who, 1) for who in range(2)))
+
+    assert by_id(texts).query("random").index.astype(int).tolist() == sample.tolist()
+    assert numbers.retired().to_dict() == {sample[0]: "vote_limit"}
+
+
+def test_a_retired_subject_must_pass_the_threshold_by_a_margin_to_come_back():
+    config = Config().updated(retirement={"reject_below": 0.01}, queue={"random_share": 0.0})
+    campaign = trained(config, volunteers=2, golds_each=10, priors=pd.Series({1: 0.012}))
+    campaign.observe(table([(1, 0, 0)]))
+    weight = by_id(campaign).evidence[1]
+
+    def retired_at(score):
+        prior = 1 / (1 + (1 - score) / score * np.exp(weight))
+        campaign.add_subjects(priors=pd.Series({1: prior}))
+        assert by_id(campaign).lens_like[1] == pytest.approx(score, rel=0.1)
+        return 1 in campaign.retired()
+
+    assert [retired_at(score) for score in (0.005, 0.015, 0.03, 0.015)] == [
+        True,
+        True,
+        False,
+        False,
+    ]
+
+
+def test_the_final_tables_reopen_what_the_refit_overturns():
+    config = Config().updated(crowd={"prior": 0.01})
+    campaign = trained(config, volunteers=10, golds_each=22)  # so the next refit is 360 votes away
+    campaign.observe(table((1, who, 0) for who in (20, 21, 22)))
+    lies = GOLDS.iloc[:16].items()
+    campaign.observe(table((s, who, 1 - gold) for s, gold in lies for who in (20, 21, 22)))
+
+    final = campaign.results().subjects.set_index("subject_id")
+    assert campaign.retired()[1] == "rejected"
+    assert pd.isna(final.retired_as[1])
+
+
+def test_the_queue_keeps_unseen_subjects_for_those_who_have_seen_the_rest():
+    priors = pd.Series(np.where(np.arange(500) < 100, 0.3, 1e-4))
+    config = Config().updated(queue={"size": 40, "random_share": 0.0})
+    campaign = Campaign(config, priors=priors[:45].combine_first(priors[100:]))
+    campaign.observe(table((subject, 0, 1) for subject in range(45)))
+
+    assert (campaign.queue() >= 100).sum() == 10
+
+
+def test_golds_fall_away_for_a_crowd_that_is_reliable_or_soon_gone():
+    def chance(volunteers, p_right):
+        rng, shown = np.random.default_rng(0), GOLDS.iloc[:1600]
+        who = np.arange(shown.size) % volunteers
+        right = rng.random(shown.size) < rng.uniform(*p_right, volunteers)[who]
+        campaign = Campaign(golds=GOLDS)
+        campaign.observe(table(zip(shown.index, who, shown == right, strict=True)))
+        return campaign.training_chance([0])[0]
+
+    assert chance(15, (0.5, 0.95)) > 0.2
+    assert chance(15, (0.98, 0.99)) == chance(801, (0.5, 0.95)) == 0.02
+
+
+def test_a_reliable_crowd_is_asked_again_less_often():
+    def votes_each(p_yes):
+        campaign = Campaign(priors=PRIORS, golds=GOLDS, budget=5000)
+        play(campaign, seed=6, budget=5000, p_yes=p_yes)
+        return by_id(campaign).n_votes[PRIORS.index].loc[lambda n: n > 0].mean()
+
+    assert votes_each((0.005, 0.97)) < 1.5 < 2 < votes_each((0.2, 0.7))

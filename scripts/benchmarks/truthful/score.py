@@ -1,0 +1,126 @@
+"""The probabilities and counts that `score` and a campaign give."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from claims import Claim
+from worlds import REAL
+
+from swap_ensemble import Campaign, Config
+from swap_ensemble.arrays import expit, logit
+from swap_ensemble.metrics import Curve
+from swap_ensemble.simulate.judge import network_priors
+from swap_ensemble.simulate.settings import World
+from swap_ensemble.simulate.trial import Trial
+
+VOLUNTEERS = 60
+CROWDS = {  # the ranges of PL and PD, and the scatter of subjects' log-odds of a yes
+    "reliable": ((0.85, 0.95), (0.95, 0.995), 0.0),
+    "mixed": ((0.6, 0.95), (0.8, 0.98), 0.0),
+    "hard subjects": ((0.7, 0.95), (0.9, 0.99), 1.0),
+}
+RATES = (0.001, 0.01, 0.1, 0.5, 0.95)
+SKIES = {"q1": {}, "no mimics": {"mimic_share": 0.0}, "common": {"lens_share": 0.005}}
+VOTES_PER_GALAXY, GRADES = 0.08, 300
+
+
+def claims(options: Any) -> Iterator[Claim]:
+    for seed, crowd, rate, votes_each in product(options.seeds, CROWDS, RATES, (1, 4, 10)):
+        yield from _without_golds(seed, crowd, rate, votes_each)
+    for seed, sky in product(options.seeds, SKIES):
+        yield from _steered(seed, sky, options.scale)
+    for name, votes, truth in _real_votes(options):
+        yield from _against_shares(f"no golds, {name}", name, votes, truth)[1]
+
+
+def _without_golds(seed: int, crowd: str, rate: float, votes_each: int) -> Iterator[Claim]:
+    rng, size = np.random.default_rng([seed, votes_each]), round(np.clip(40 / rate, 3000, 40_000))
+    truth, (*ranges, scatter) = rng.permutation(size) < round(rate * size), CROWDS[crowd]
+    steps = rng.integers(1, 6, size=(size, votes_each)).cumsum(axis=1)
+    who = (rng.integers(VOLUNTEERS, size=(size, 1)) + steps) % VOLUNTEERS
+    p_lens, p_dud = (rng.uniform(*each, VOLUNTEERS)[who] for each in ranges)
+    chance = logit(np.where(truth[:, None], p_lens, 1 - p_dud)) + rng.normal(0, scatter, (size, 1))
+    yes = rng.random(who.shape) < expit(chance)
+    columns = {"subject_id": np.arange(size).repeat(votes_each), "volunteer_id": who.ravel()}
+    votes = pd.DataFrame(columns).assign(vote=yes.ravel()).sample(frac=1, random_state=seed)
+
+    route, world = f"no golds, {votes_each} votes each", f"{crowd}, {rate}"
+    scored, figures = _against_shares(route, world, votes, pd.Series(truth))
+    yield from figures
+    if not scatter:  # The score that the true skills and base rate would give is then known.
+        weights = np.log(np.where(yes, p_lens / (1 - p_dud), (1 - p_lens) / p_dud))
+        exact = expit(logit(rate) + weights.sum(axis=1))
+        for row in rng.choice(size, 20, p=(doubt := exact * (1 - exact)) / doubt.sum()):
+            ends = scored.loc[row, ["score", "score_low", "score_high"]]
+            yield Claim(route, "score: a doubtful subject", world, exact[row], *ends, 0.9)
+
+
+def _against_shares(
+    route: str, world: str, votes: pd.DataFrame, truth: pd.Series
+) -> tuple[pd.DataFrame, list[Claim]]:
+    scored, by_subject = (
+        _scored(rows).loc[truth.index] for rows in (votes, votes.sort_values("subject_id"))
+    )
+    rankings = scored["n_yes"] / scored["n_votes"], scored["log_odds"]
+    precisions = [Curve.of(truth, each).average_precision for each in rankings]
+    total = scored["score"].sum()
+    figures = [Claim(route, "score: AP against the vote share's", world, *precisions)]
+    if scored["n_votes"].median() >= 3:
+        figures += [
+            Claim(route, "score: total", world, truth.sum(), total),
+            Claim(route, "score: total in another order", world, total, by_subject["score"].sum()),
+        ]
+    return scored, figures
+
+
+def _scored(votes: pd.DataFrame) -> pd.DataFrame:
+    campaign = Campaign()
+    campaign.observe(votes)
+    return campaign.results().subjects.set_index("subject_id")
+
+
+def _real_votes(options: Any) -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
+    for folder in sorted((options.data / "votes").iterdir()) if options.data else []:
+        truth = pd.read_csv(folder / "truth.csv", index_col=0)["truth"]
+        yield folder.name, pd.read_csv(folder / "votes.csv"), truth
+    for name in REAL if options.data else []:
+        votes, truth = (
+            pd.read_parquet(options.data / "searches" / name / f"{table}.parquet")
+            for table in ("votes", "truth")
+        )
+        truth = truth.set_index("subject_id")["truth"]
+        votes = votes[votes["subject_id"].isin(truth.index)].sample(frac=1, random_state=0)
+        yield name, votes.groupby("subject_id").head(6), truth
+
+
+def _steered(seed: int, sky: str, scale: float) -> Iterator[Claim]:
+    """From calibrated priors; and from raw scores, with grades on a fifth of the best subjects."""
+    world = World().updated(sky={"galaxies": round(545_000 * scale), **SKIES[sky]})
+    trial, budget = Trial.of(world, seed=seed), round(VOTES_PER_GALAXY * world.sky.galaxies)
+    campaign, _ = trial.play(Config(), network_priors(trial.sky, Config()), budget)
+    yield from _yields("campaign, priors", sky, campaign, trial.sky.truth)
+    campaign, _ = trial.play(Config(), None, budget)
+    best = campaign.subjects().query("gold.isna()").nlargest(5 * GRADES, "log_odds")
+    campaign.add_grades(trial.sky.truth[best["subject_id"].sample(GRADES, random_state=seed)])
+    yield from _yields("campaign, scores and grades", sky, campaign, trial.sky.truth)
+
+
+def _yields(route: str, world: str, campaign: Campaign, truth: pd.Series) -> Iterator[Claim]:
+    summary, table = campaign.summary(), campaign.subjects().set_index("subject_id")
+    if summary["score_counts"] != "lenses":
+        return
+    table = table.loc[truth.index]
+    graded, seen = table["retired_as"] == "graded", table["n_votes"] > 0
+    likely = seen & (table["lens_like"] >= 0.05) & (table["retired_as"] != "rejected")
+    found = likely.mask(graded, truth == 1)
+    lost = summary["expected_lenses_lost"] + summary["expected_lenses_undecided"]
+    yield Claim(route, "lenses found", world, truth[found].sum(), summary["expected_lenses_found"])
+    yield Claim(route, "lenses lost", world, truth[seen & ~found].sum(), lost)
+    yield Claim(
+        route, "lenses unseen", world, truth[~seen].sum(), summary["expected_lenses_unseen"]
+    )
+    high = (table["score"] > 0.5) & ~graded
+    yield Claim(route, "scores above 0.5", world, truth[high].sum(), table["score"][high].sum())
