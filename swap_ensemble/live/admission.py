@@ -41,7 +41,7 @@ class Admissions:
         moved = f"id FROM subjects WHERE id IN (SELECT subject_id {MOVES}) AND"
         with self._reader.transaction(write=False):
             joined, left = (self._ids(f"{moved} {test}") for test in ("pooled", "NOT pooled"))
-        voted = replay.campaign.subjects().query("n_votes > 0")["subject_id"].to_numpy(np.int64)
+        voted = replay.campaign.subjects(voted=True)["subject_id"].to_numpy(np.int64)
         early, late = _joining(replay, joined, voted)
         unseen = left[~pd.Index(replay.objects.keys(left.to_numpy())).isin(voted)]
         with self._store.transaction():

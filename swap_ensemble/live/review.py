@@ -44,9 +44,7 @@ def review(
         admissions.log_moves(scorer.refresh())
         replay = scorer.refresh()
         campaign, objects, pool = replay.campaign, replay.objects, admissions.pool(replay)
-        subjects = campaign.subjects()[[*COLUMNS]]
-        voted, volunteers = subjects[subjects["n_votes"] > 0], campaign.volunteers()
-        del subjects
+        voted, volunteers = campaign.subjects(voted=True)[[*COLUMNS]], campaign.volunteers()
         summary, queued = campaign.summary(), pd.Index(campaign.queue())
         chances = campaign.training_chance(np.arange(SCHEDULE_LENGTH)).round(3).tolist()
         queue, retired = pool.intersection(replay.queue()), replay.retired().index

@@ -20,6 +20,8 @@ USUAL_STRENGTH = (6.0, 4.0)  # votes; about what real and simulated crowds show
 # A refit sweeps about this many votes in all, but at most so many times. A large campaign needs
 # few sweeps, since each of its volunteers is well known after a small part of the first.
 SWEEPS, FINAL_SWEEPS, FEWEST_SWEEPS = (50_000, 5), (1_500_000, 30), 2
+# When more than this share of the volunteers seem to turn, it is the subjects that have changed.
+MOST_TURNED, FEW = 0.15, 3
 BLOCK = 8192  # subjects handled at once, which keeps them in the processor's cache
 EFFORT, FINAL_EFFORT = Effort(1500, 0.05), Effort(15_000, 0.003)
 
@@ -67,6 +69,9 @@ class LearningCrowd(Crowd):
         rows, is_voted = np.empty(self._n_slots, np.int64), subjects["n_votes"] > 0
         rows[subjects["slot"][is_voted]] = np.flatnonzero(is_voted)
         voted, volunteers = subjects.take(rows), self.volunteers
+        n_watched = np.count_nonzero(volunteers["n_votes"] > kernel.GUESSES)
+        if np.count_nonzero(volunteers["turned_at"]) > max(MOST_TURNED * n_watched, FEW):
+            volunteers["turned_at"] = 0
         work, most = FINAL_SWEEPS if final else SWEEPS
         sweeps = min(max(work // votes.size, FEWEST_SWEEPS), most)
         slot, n_votes = subjects["slot"].copy(), voted["n_votes"].copy()
