@@ -50,9 +50,11 @@ class Scaling(NamedTuple):
 
     def __call__(self, features: NDArray[Any]) -> NDArray[Any]:
         centre, factor, reach = (each.astype(features.dtype) for each in self)
-        scaled = (features - centre) * factor
-        scaled[np.isnan(scaled)] = 0
-        return scaled.clip(-reach, reach, out=scaled)
+        scaled = features - centre
+        scaled *= factor
+        if not (np.abs(scaled) <= reach).all():
+            scaled = np.nan_to_num(scaled).clip(-reach, reach)
+        return scaled
 
 
 def score_columns(z: NDArray[Any]) -> NDArray[Any]:
