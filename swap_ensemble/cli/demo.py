@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from swap_ensemble.cli.common import SeedOption, print_table
+from swap_ensemble.cli.common import SeedOption
+from swap_ensemble.report.funnel import funnel_lines
 
 
 def demo(
@@ -24,10 +25,9 @@ def demo(
             context.find_root().command.main(command.split(), standalone_mode=False)
 
     figures = run_demo(out, run_command, seed=seed, progress=typer.echo)
-    lenses = figures.pop("lenses").iloc[0]
-    typer.echo(f"\nOn the half of the simulated survey that no expert saw ({lenses:.0f} lenses):\n")
-    print_table(
-        ["", "Purity at 50% completeness", "Completeness at 50% purity", "At 10% purity"],
-        ([name, *(f"{share:.0%}" for share in shares)] for name, *shares in figures.to_numpy()),
+    typer.echo("\n".join(["", *funnel_lines(figures["funnel"])]))
+    typer.echo(
+        "Simulated: {lenses_confirmed} of the {funnel[confirmed]} confirmed are true lenses, of "
+        "{lenses} in the survey. Their grades are in scores/grades.csv.".format(**figures)
     )
     typer.echo(f"\nThe files are in {out}, where the commands above run as they stand.")

@@ -8,6 +8,7 @@ import typer
 
 from swap_ensemble.cli import reading
 from swap_ensemble.cli.common import ConfigOption, progress
+from swap_ensemble.report.funnel import funnel_lines
 from swap_ensemble.report.wording import counted, percent, score_meaning
 
 _REASONS_SHOWN = 8
@@ -36,6 +37,22 @@ def score(
     grades: reading.GradesOption = None,
     budget: reading.BudgetOption = None,
     ban: reading.BanOption = None,
+    skills: Annotated[
+        Path | None,
+        typer.Option(metavar="TABLE", help="An earlier campaign's volunteers.csv, to start from."),
+    ] = None,
+    experts_workflow: Annotated[
+        int | None,
+        typer.Option(metavar="ID", help="The workflow in which experts grade A, B, C or X."),
+    ] = None,
+    expert_votes: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="The experts' own export or table. May be repeated."),
+    ] = None,
+    looks: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Experts' looks in all. Lists the next ones."),
+    ] = None,
     report: Annotated[bool, typer.Option("--report", help="Also write report.html.")] = False,
     image: Annotated[
         str | None,
@@ -47,6 +64,7 @@ def score(
 ) -> None:
     """Score subjects and volunteers from their votes."""
     from swap_ensemble.jobs import score as job
+    from swap_ensemble.jobs.experts import Experts
 
     gc.freeze()  # Or each collection while reading would go through every imported module.
     settings = reading.reading_config(
@@ -61,6 +79,7 @@ def score(
         volunteer_column=volunteer_column,
         vote_column=vote_column,
     )
+    second_stage = (expert_votes or [], experts_workflow, looks)
     with progress() as step:
         summary = job.score(
             files,
@@ -76,6 +95,8 @@ def score(
             grades=grades,
             budget=budget,
             banned=ban or (),
+            skills=skills,
+            experts=Experts(*second_stage) if any(second_stage) else None,
             report=report,
             names=names,
             image=image,
@@ -84,6 +105,9 @@ def score(
     _print(summary)
     reading.warn(summary["warnings"])
     extras = ", report.html" * report + ", model.json" * summary.get("model", False)
+    if funnel := summary.get("funnel"):
+        typer.echo("\n".join(funnel_lines(funnel)))
+        extras += ", grades.csv" * bool(funnel["looks"]) + ", next-looks.csv"
     typer.echo(f"Wrote subjects.csv, volunteers.csv{extras} and more in {out}")
 
 

@@ -31,6 +31,10 @@ def simulate(
             help="Votes in all, golds included. May be repeated.  [default: 10000, 30000, 80000]",
         ),
     ] = None,
+    looks: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Also run the experts' stage, with so many looks."),
+    ] = None,
     world: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Changes to the sky, crowd, experts and lag, in TOML."),
@@ -62,6 +66,8 @@ def simulate(
 
     if replay and budget:
         raise InputError("A replay has only the votes that were cast. Leave out --budget.")
+    if replay and looks:
+        raise InputError("A replay has no experts. Leave out --looks.")
     if not replay and any((golds, hard_sims, subjects, priors, workflow, task, yes, no)):
         raise InputError("The options for reading your own files need --replay FILE.")
     answers = {"workflow": workflow, "task": task, "yes": yes, "no": no}
@@ -94,10 +100,17 @@ def simulate(
             seed=seed,
             top=top,
             files=files,
+            looks=looks,
             progress=step,
         )
-    _print(outcomes[["strategy", "votes", "lenses_found", "false_positives", "lenses_lost"]])
-    typer.echo(f"Simulated: lenses in the top {top:,}, and false positives at 50% completeness.")
+    if looks:
+        _print(outcomes[["strategy", "votes", "looks", "lenses_confirmed", "wrongly_confirmed"]])
+        typer.echo("Simulated: true lenses and others, among those that experts graded A or B.")
+    else:
+        _print(outcomes[["strategy", "votes", "lenses_found", "false_positives", "lenses_lost"]])
+        typer.echo(
+            f"Simulated: lenses in the top {top:,}, and false positives at 50% completeness."
+        )
     typer.echo(f"Wrote strategies.csv, strategies.svg and more in {out}")
 
 

@@ -72,8 +72,9 @@ class Appearances:
     Every parameter is in standard deviations of its prior, and takes its most probable value.
     """
 
-    def __init__(self, ballots: Ballots, known: Ints) -> None:
+    def __init__(self, ballots: Ballots, known: Ints, shared: float | None = None) -> None:
         self.ballots = ballots
+        self.shared, self.shared_sd = (shared, 0.0) if shared else (SHARED, SHARED_SD)
         self.groups = np.eye(WORTH.size + 1)[known].T
         self.offset_sd = OFFSET_SD * (known >= 0).any()
         self.parameters = np.zeros(2 * WORTH.size + 2)
@@ -81,7 +82,9 @@ class Appearances:
     def joint(self, parameters: Floats) -> Floats:
         shares, offsets, (shared, deceptive) = np.split(parameters, [WORTH.size, 2 * WORTH.size])
         error = APPEARANCE - (WORTH + self.offset_sd * offsets)[:, np.newaxis]
-        spread = softmax(-((error / (SHARED * np.exp(SHARED_SD * shared))) ** 2) / 2) + 1e-12
+        spread = (
+            softmax(-((error / (self.shared * np.exp(self.shared_sd * shared))) ** 2) / 2) + 1e-12
+        )
         return with_deceptive(softmax(2 * shares)[:, np.newaxis] * spread, deceptive)
 
     def __call__(self, confusion: Floats, posterior: Floats) -> tuple[Floats, Floats]:
@@ -105,7 +108,7 @@ class Appearances:
         return likelihood, self.joint(self.parameters)
 
 
-def solve_ordered(ballots: Ballots, known: Ints) -> Solution:
-    """``known`` is each subject's grade in the reference set, or -1."""
+def solve_ordered(ballots: Ballots, known: Ints, shared: float | None = None) -> Solution:
+    """``known`` is each subject's reference grade, or -1. Without ``shared``, that is fitted."""
     start = softmax(ballots.tallies() @ np.log(grade_probs(APPEARANCE, TYPICAL_NOISE) + SLIPS))
-    return solve(ballots, Types(), Appearances(ballots, known), start, known)
+    return solve(ballots, Types(), Appearances(ballots, known, shared), start, known)

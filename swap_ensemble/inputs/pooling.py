@@ -14,6 +14,7 @@ from swap_ensemble.ids import (
     first_subjects,
     id_kind,
     ids_like,
+    look_up,
 )
 from swap_ensemble.inputs.knowledge import Knowledge
 from swap_ensemble.inputs.votes import Reading
@@ -107,6 +108,28 @@ class Pooling:
             showing = objects.index[objects.astype(str) == wanted].sort_values()
             wanted = str([*showing.difference(self._golds), *showing, wanted][0])
         return str(self._renamed(pd.Index([wanted]))[0])
+
+    def of_graded(self, subjects: pd.Series, objects: pd.Series | None) -> pd.Series:
+        """The id under which each subject of an expert's is scored, or None for a gold.
+
+        Experts may see subjects of their own, or name ``subjects`` by object id. An object that no
+        volunteer's subject shows keeps its own id, unless that is taken.
+        """
+        shown = self._objects[~self._objects.index.isin(self._golds)].dropna().sort_index()
+        if objects is None:
+            by_object = id_kind(pd.Index(subjects.unique()), shown) == "object_id"
+            objects = subjects.astype(object).where(np.full(len(subjects), by_object))
+        named = objects.notna().to_numpy()
+        wanted = pd.Index(objects[named].tolist())
+        first = pd.Series(shown.index.astype(object), shown.to_numpy())[~shown.duplicated().array]
+        found = np.array(look_up(first, wanted), object)
+        taken = ids_like(wanted, self._objects.index).isin(self._objects.index)
+        ids = self._renamed(pd.Index(subjects)).to_numpy(object, copy=True)
+        ids[ids_like(pd.Index(subjects), self._golds).isin(self._golds)] = None
+        ids[named] = np.where(
+            pd.notna(found), found, np.where(taken, None, wanted.to_numpy(object))
+        )
+        return pd.Series(ids, subjects.index, dtype=object)
 
     def others(self) -> pd.Series:
         """By each id that stands for several subjects, the other ids with spaces between."""

@@ -18,8 +18,9 @@ from swap_ensemble.inputs.knowledge import Knowledge, read_knowledge
 from swap_ensemble.inputs.pooling import NOT_UPLOADED, Pooling
 from swap_ensemble.inputs.subjects import keys_beside
 from swap_ensemble.inputs.votes import Reading, read_votes
+from swap_ensemble.jobs.experts import Experts, write_expert_stage
 from swap_ensemble.output import output_folder, read_summary, write_summary
-from swap_ensemble.tables import file_format, write_table
+from swap_ensemble.tables import file_format, read_table, write_table
 
 File = Path | str
 Files = File | Sequence[File]
@@ -39,6 +40,7 @@ def load_campaign(
     grades: File | None = None,
     budget: int | None = None,
     banned: Sequence[str] = (),
+    skills: File | None = None,
     progress: Callable[[str], None] = lambda step: None,
 ) -> tuple[Campaign, Reading]:
     """A campaign that has observed the votes in ``files``, and what was read from them.
@@ -56,8 +58,8 @@ def load_campaign(
 
         if keys:
             raise InputError("A state file holds its own keys. Add one with `add --key`.")
-        changes = (paths[1:], config, scores, budget, banned, *tables.values(), *sources.values())
-        if not any(changes):
+        changes = (paths[1:], config, scores, budget, banned, skills)
+        if not any((*changes, *tables.values(), *sources.values())):
             progress("Replaying the state file")
             if lived := read_lived(paths[0]):
                 return lived
@@ -68,6 +70,8 @@ def load_campaign(
         inputs = {"config": config, "golds": reading.golds, "hard": reading.hard, "banned": ()}
     if budget is not None:
         inputs["budget"] = budget
+    if skills:
+        inputs["skills"] = read_table(Path(skills))
     inputs["banned"] = [*inputs["banned"], *(_volunteer(str(name), reading) for name in banned)]
     pa.default_memory_pool().release_unused()
     progress(f"Scoring {len(reading.votes):,} votes")
@@ -99,13 +103,22 @@ def score(
     report: bool = False,
     names: bool = False,
     image: str | None = None,
+    experts: Experts | None = None,
     progress: Callable[[str], None] = lambda step: None,
     **sources: Any,
 ) -> dict[str, Any]:
     """Write the tables to ``out`` and return its summary. ``sources`` go to ``load_campaign``."""
+    if experts:
+        experts.check(config or Config())
     with output_folder(Path(out)) as folder:
         campaign, reading = load_campaign(files, config, progress=progress, **sources)
         reading.ledger.notes += _holes(read_summary(Path(out)), reading)
+        second_stage = {}
+        if experts:
+            progress("Weighing the experts")
+            keys = [*_paths(sources.get("keys")), *keys_beside(_paths(sources.get("scores")))]
+            funnel = write_expert_stage(folder, campaign, reading, experts, _paths(files), keys)
+            second_stage = {"funnel": funnel}
         del reading.votes  # The campaign has its own, and the refit needs the memory.
         pa.default_memory_pool().release_unused()
         results = _described(campaign.results(), reading, names=names)
@@ -113,7 +126,7 @@ def score(
             raise InputError("Every vote is from a banned volunteer. Lift a ban.")
         progress("Writing the tables")
         skipped = reading.ledger.skipped()
-        summary = _summary(results, reading, skipped)
+        summary = _summary(results, reading, skipped) | second_stage
         subjects = results.subjects.astype({"gold": "Int8"})
         write_table(_best_first(subjects, "log_odds"), folder / "subjects.csv")
         write_table(_best_first(results.volunteers, "contribution"), folder / "volunteers.csv")
@@ -122,6 +135,7 @@ def score(
             progress("Drawing the report")
             _write_report(campaign, results, folder, names, image, _paths(files))
         given = [each for name, each in sources.items() if name not in ("budget", "banned")]
+        given.append(experts.files if experts else None)
         inputs = [path for each in (files, *given) for path in _paths(each)]
         if sources.get("scores") or sources.get("features") or _is_state(_paths(files)):
             summary["model"] = _write_ranker(campaign, folder / "model.json", inputs)

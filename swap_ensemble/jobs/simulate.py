@@ -8,7 +8,7 @@ import pandas as pd
 from swap_ensemble.campaign import Campaign
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
-from swap_ensemble.jobs.simulated_files import write_exports, write_grades, write_sky
+from swap_ensemble.jobs.simulated_files import write_exports, write_grades, write_looks, write_sky
 from swap_ensemble.metrics import Curve
 from swap_ensemble.output import output_folder, write_summary
 from swap_ensemble.report.strategies import strategies_figure
@@ -31,11 +31,13 @@ def simulate(
     seed: int = 0,
     top: int = 1000,
     files: bool = True,
+    looks: int | None = None,
     progress: Callable[[str], None] = lambda step: None,
 ) -> pd.DataFrame:
     """Run each strategy with each budget, and write the table that is returned and its plot.
 
     With ``files``, the first strategy's largest campaign is also written as a real search's files.
+    With ``looks``, experts grade each campaign's candidates, and the table has what they confirm.
     """
     budgets = sorted(set(budgets))
     _check(world, top)
@@ -51,12 +53,22 @@ def simulate(
             alone[name] = Curve.of(trial.sky.truth, priors).lenses_in_top(top)
             for budget in budgets:
                 progress(f"{name}: spending {budget:,} votes")
-                campaign, run = trial.play(config, given, budget)
+                if looks:
+                    stage, run, graded = trial.play_both(config, given, budget, looks)
+                    campaign = stage.campaign
+                else:
+                    campaign, run = trial.play(config, given, budget)
                 outcome = trial.judge(campaign, run, top=top, fuse=given is not None)
                 rows.append({"strategy": name, "budget": budget, **outcome._asdict()})
+                rows[-1] |= trial.judge_experts(stage) if looks else {}
             if files and len(alone) == 1:
                 progress(f"{name}: writing its campaign's files")
-                _write_files(folder, trial, run, priors, world)
+                write_sky(folder, trial.sky)
+                write_exports(folder, trial.sky, run.votes, graded if looks else None)
+                if looks:
+                    write_looks(folder, trial.sky, graded, stage)
+                else:
+                    _grade_favourites(folder, trial, run, priors)
 
         outcomes = pd.DataFrame(rows)
         write_table(outcomes, folder / "strategies.csv")
@@ -91,11 +103,9 @@ def _check(world: World, top: int) -> None:
         raise InputError(f"The top {top:,} would be all {sky.galaxies:,} galaxies. Lower --top.")
 
 
-def _write_files(folder: Path, trial: Trial, run: Run, priors: pd.Series, world: World) -> None:
+def _grade_favourites(folder: Path, trial: Trial, run: Run, priors: pd.Series) -> None:
     """Experts grade 0.7% of the sky, as in Q1: the crowd's favourites, then the networks'."""
     sky = trial.sky
     yes_votes = run.votes.groupby("subject_id")["vote"].sum().reindex(priors.index, fill_value=0)
     graded = (yes_votes + priors).nlargest(max(round(0.007 * len(priors)), 100)).index
-    write_sky(folder, sky)
-    write_exports(folder, sky, run.votes)
-    write_grades(folder, sky, graded, world.experts, seed=trial.seed)
+    write_grades(folder, sky, graded, trial.experts, seed=trial.seed)

@@ -8,8 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from swap_ensemble.campaign.experts import LOOK_COLUMNS, ExpertStage
 from swap_ensemble.simulate.experts import mean_grades, simulate_experts
-from swap_ensemble.simulate.records import subject_export, write_classification_export
+from swap_ensemble.simulate.records import (
+    append_expert_classifications,
+    subject_export,
+    write_classification_export,
+)
 from swap_ensemble.simulate.settings import ExpertSettings
 from swap_ensemble.simulate.sky import Sky
 from swap_ensemble.tables import write_table
@@ -23,11 +28,26 @@ def write_sky(folder: Path, sky: Sky) -> None:
     write_table(galaxies[["subject_id", "truth"]], folder / "truth.csv")
 
 
-def write_exports(folder: Path, sky: Sky, votes: pd.DataFrame) -> None:
-    """Write classifications.csv and subjects.csv, as Zooniverse exports them."""
+def write_exports(
+    folder: Path, sky: Sky, votes: pd.DataFrame, looks: pd.DataFrame | None = None
+) -> None:
+    """Write classifications.csv and subjects.csv, as Zooniverse exports them.
+
+    Any experts' ``looks`` are a second workflow of the same export.
+    """
     with (folder / "classifications.csv").open("w", encoding="utf-8", newline="") as stream:
         write_classification_export(stream, sky, votes)
+        if looks is not None:
+            append_expert_classifications(stream, sky, looks, votes)
     write_table(subject_export(sky, votes), folder / "subjects.csv")
+
+
+def write_looks(folder: Path, sky: Sky, looks: pd.DataFrame, stage: ExpertStage) -> None:
+    """Write a second stage's looks as expert-votes.csv, and its catalogue as grades.csv."""
+    tables = {"expert-votes": looks[list(LOOK_COLUMNS)], "grades": stage.catalogue().subjects}
+    for name, table in tables.items():
+        objects = sky.galaxies["object_id"][table["subject_id"]].to_numpy()
+        write_table(table.assign(subject_id=objects), folder / f"{name}.csv")
 
 
 def write_grades(

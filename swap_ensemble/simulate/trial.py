@@ -1,19 +1,24 @@
 """One strategy's campaign in one world, from the priors to the final ranking."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import pandas as pd
 
 from swap_ensemble.campaign import Campaign
+from swap_ensemble.campaign.experts import ExpertStage
 from swap_ensemble.config import Config
+from swap_ensemble.grading.panel import MAX_VOTES, MIN_VOTES
 from swap_ensemble.metrics import Curve
 from swap_ensemble.simulate.crowd import Crowd, simulate_crowd
+from swap_ensemble.simulate.experts import Experts
 from swap_ensemble.simulate.judge import crowd_evidence, final_ranking, network_priors
-from swap_ensemble.simulate.platform import Run, run_campaign
-from swap_ensemble.simulate.settings import World
+from swap_ensemble.simulate.platform import Run, Steerable, run_campaign
+from swap_ensemble.simulate.settings import ExpertSettings, World
 from swap_ensemble.simulate.sky import Sky, simulate_sky
+from swap_ensemble.simulate.stages import BothStages
 from swap_ensemble.strategy.worth import CANDIDATE
 
 
@@ -44,12 +49,13 @@ class Trial:
     crowd: Crowd
     lag: int
     seed: int
+    experts: ExpertSettings = field(default_factory=ExpertSettings)
 
     @classmethod
     def of(cls, world: World | None = None, *, seed: int = 0) -> Self:
         world = world or World()
         sky, crowd = simulate_sky(world.sky, seed=seed), simulate_crowd(world.crowd, seed=seed)
-        return cls(sky, crowd, world.lag, seed)
+        return cls(sky, crowd, world.lag, seed, world.experts)
 
     def priors(self, config: Config) -> pd.Series | None:
         """None for a strategy that learns from raw scores. Others are calibrated on the truth."""
@@ -57,8 +63,32 @@ class Trial:
 
     def play(self, config: Config, priors: pd.Series | None, budget: int) -> tuple[Campaign, Run]:
         """Run a campaign in closed loop. It knows the golds, and the priors or else raw scores."""
+        campaign = self._campaign(config, priors, budget)
+        return campaign, self._run(campaign, budget)
+
+    def play_both(
+        self,
+        config: Config,
+        priors: pd.Series | None,
+        budget: int,
+        looks: int,
+        *,
+        watch: Callable[[ExpertStage], None] = lambda stage: None,
+    ) -> tuple[ExpertStage, Run, pd.DataFrame]:
+        """As ``play``, with experts who make up to so many ``looks``. Those are returned last."""
+        most = max(min(MAX_VOTES, self.experts.experts), MIN_VOTES)
+        stage = ExpertStage(self._campaign(config, priors, budget), looks, max_votes=most)
+        experts = Experts(self.sky.galaxies["grade"], self.experts, seed=self.seed)
+        both = BothStages(stage, experts, budget, watch)
+        return stage, self._run(both, budget), both.finish()
+
+    def _run(self, campaign: Steerable, budget: int) -> Run:
+        sky, crowd = self.sky, self.crowd
+        return run_campaign(campaign, sky, crowd, budget=budget, lag=self.lag, seed=self.seed)
+
+    def _campaign(self, config: Config, priors: pd.Series | None, budget: int) -> Campaign:
         sky = self.sky
-        campaign = Campaign(
+        return Campaign(
             config,
             priors=priors,
             scores=sky.scores if priors is None else None,
@@ -66,8 +96,6 @@ class Trial:
             hard=sky.hard_sims,
             budget=budget,
         )
-        run = run_campaign(campaign, sky, self.crowd, budget=budget, lag=self.lag, seed=self.seed)
-        return campaign, run
 
     def judge(self, campaign: Campaign, run: Run, *, top: int = 1000, fuse: bool = True) -> Outcome:
         """Count the lenses at the top of the campaign's own log-odds.
@@ -95,6 +123,12 @@ class Trial:
             lenses_lost=int(self.sky.truth[lost_subjects(campaign.subjects())].sum()),
             predicted_lost=math.nan if predicted is None else predicted,
         )
+
+    def judge_experts(self, stage: ExpertStage) -> dict[str, int]:
+        """The looks spent, and the true and false lenses among the confirmed."""
+        truth = self.sky.truth[stage.confirmed()]
+        true, false = int(truth.sum()), int((truth == 0).sum())
+        return {"looks": stage.spent, "lenses_confirmed": true, "wrongly_confirmed": false}
 
 
 def lost_subjects(subjects: pd.DataFrame) -> pd.Series:

@@ -1,0 +1,92 @@
+import json
+
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from swap_ensemble.config import Config
+from swap_ensemble.errors import InputError
+from swap_ensemble.jobs.experts import Experts
+from swap_ensemble.jobs.score import score
+from swap_ensemble.jobs.simulate import simulate
+from swap_ensemble.simulate.settings import World
+
+WORLD = World().updated(
+    sky={"galaxies": 3000, "lens_share": 0.01, "golds": 100},
+    crowd={"volunteers": 60, "votes": 2000},
+    lag=100,
+)
+VOLUNTEERS = Config().updated(votes={"workflow": 20})
+
+
+@pytest.fixture(scope="module")
+def search(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("search") / "files"
+    simulate(folder, {"default": Config()}, [2000], WORLD, top=100, looks=180)
+    return folder
+
+
+def grades_in(folder, id_column):
+    table = pd.read_csv(folder / "grades.csv", index_col=id_column).rename_axis(None)
+    return table[["grade", "p_lens", "n_votes", "confirmed"]].sort_index()
+
+
+@pytest.mark.parametrize("same_export", [True, False])
+def test_score_gives_the_simulated_searchs_own_catalogue(cli, search, tmp_path, same_export):
+    table = ("--expert-votes", search / "expert-votes.csv")
+    experts = ("--experts-workflow", 21) if same_export else table
+    options = ("--workflow", 20, "--scores", search / "networks.csv", "--looks", 300, *experts)
+    printed = cli("score", search / "classifications.csv", *options, "--out", tmp_path / "s").stdout
+
+    grades = grades_in(tmp_path / "s", "object_id")
+    assert_frame_equal(grades, grades_in(search, "subject_id"), atol=1e-5)
+    truth = pd.read_csv(search / "truth.csv", index_col="subject_id")["truth"]
+    row = pd.read_csv(search / "strategies.csv").iloc[0]
+    assert truth[grades.query("confirmed").index].sum() == row["lenses_confirmed"] > 15
+    assert f"{grades['confirmed'].sum()} confirmed" in printed
+    assert "180 of 300 looks" in printed
+
+    subjects = pd.read_csv(tmp_path / "s/subjects.csv", dtype={"object_id": "Int64"})
+    scores = subjects.dropna(subset="object_id").set_index("object_id")["score"]
+    assert (scores[scores.index.isin(grades.query("confirmed").index)] > 0.999).sum() > 15
+    following = pd.read_csv(tmp_path / "s/next-looks.csv")
+    assert len(following) == 30
+    assert following["object_id"].isin(truth.index).all()
+
+
+def test_before_any_look_it_lists_the_first(search, tmp_path):
+    score(search / "classifications.csv", tmp_path / "s", VOLUNTEERS, experts=Experts(budget=100))
+    first = pd.read_csv(tmp_path / "s/next-looks.csv")
+    truth = pd.read_csv(search / "truth.csv", index_col="subject_id")["truth"]
+    assert len(first) == 10
+    assert truth[first["object_id"]].mean() > 0.4
+    assert not (tmp_path / "s/grades.csv").exists()
+
+
+def test_looks_at_golds_and_stray_answers_are_left_out_and_counted(search, tmp_path):
+    subjects = pd.read_csv(search / "subjects.csv").groupby("subject_set_id")["subject_id"].first()
+    test, gold = subjects
+    rows = [(test, n, "A") for n in range(10)] + [(test, 10, "Skip"), (gold, 1, "A")]
+    looks = pd.DataFrame(rows, columns=["subject_id", "volunteer_id", "grade"])
+    looks.to_csv(path := tmp_path / "looks.csv", index=False)
+    score(search / "classifications.csv", tmp_path / "s", VOLUNTEERS, experts=Experts([path]))
+    summary = json.loads((tmp_path / "s/summary.json").read_text())
+    assert (summary["funnel"]["looks"], summary["funnel"]["confirmed"]) == (10, 1)
+    assert sum("1 of the experts' looks" in note for note in summary["warnings"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("config", "workflow", "message"), [(None, 21, "too, with"), (VOLUNTEERS, 20, "the experts'")]
+)
+def test_the_two_workflows_must_be_told_apart(search, tmp_path, config, workflow, message):
+    with pytest.raises(InputError, match=message):
+        score(search / "classifications.csv", tmp_path / "s", config, experts=Experts((), workflow))
+
+
+def test_an_earlier_campaigns_skills_weigh_the_first_votes(cli, tmp_path):
+    votes, skills = tmp_path / "votes.csv", tmp_path / "volunteers.csv"
+    votes.write_text("subject_id,volunteer_id,vote\n1,7,1\n2,8,1\n3,7,0\n4,8,0\n")
+    skills.write_text("volunteer_id,p_lens,p_dud,n_votes\n7,0.95,0.99,900\n8,0.5,0.55,900\n")
+    cli("score", votes, "--skills", skills, "--out", tmp_path / "s")
+    evidence = pd.read_csv(tmp_path / "s/subjects.csv", index_col="subject_id")["evidence"]
+    assert evidence[1] > evidence[2] + 1
