@@ -59,5 +59,5 @@ def test_a_new_run_replaces_it(cli):
 
 def test_experts_are_given_its_best(cli):
     cli("select", "experts", FOLDER, "--count", 10, "--random-share", 0, "--out", "best.csv")
-    best = TESTS.nlargest(10, "log_odds")["subject_id"]
+    best = TESTS.nlargest(10, "log_odds").index
     assert set(pd.read_csv("best.csv")["subject_id"]) == set(best)
