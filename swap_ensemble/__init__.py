@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from swap_ensemble.ensemble import Ensemble
 
 __all__ = ["Campaign", "Config", "Ensemble"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> Any:

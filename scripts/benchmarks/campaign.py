@@ -42,9 +42,7 @@ def closed_loop() -> None:
         config = Config.load(preset)
         priors, start = trial.priors(config), time.perf_counter()
         trial.play(config, priors, 800_000)
-        print(
-            f"800,000 votes, {preset or 'default'}: {time.perf_counter() - start:.1f} s"
-        )
+        print(f"800,000 votes, {preset or 'default'}: {time.perf_counter() - start:.1f} s")
 
 
 if __name__ == "__main__":

@@ -98,6 +98,12 @@ class Campaign:
         """Whether the priors follow the votes. Under the published methods they do not."""
         return self._search.method.crowd.learns
 
+    @property
+    def has_ranker(self) -> bool:
+        """Whether it learns from scores or features, so that ``ranker`` has a model to give."""
+        listing = self._search.method.priors.listing
+        return self.learns and not (listing.scores.empty and listing.features.empty)
+
     def observe(self, votes: pd.DataFrame) -> Columns:
         """Apply a table of ``subject_id, volunteer_id, vote`` in row order.
 
@@ -226,6 +232,8 @@ class Campaign:
         names = [*listing.scores.columns, *listing.features.columns]
         if not names:
             raise InputError("The campaign has no scores or features to learn a ranker from.")
+        if shared := sorted({*listing.scores.columns} & {*listing.features.columns}):
+            raise InputError(f"{shared[0]!r} names both a score and a feature. Rename one of them.")
         return Ensemble.of(method.ranker(subjects), names)
 
     def _change(self, action: str, value: Any) -> Columns:

@@ -17,9 +17,13 @@ class VoteLog:
         """Rows observed, repeat views included."""
         self.spent = 0
         """First views, which is what a budget counts."""
-        self._store = self.counted = np.zeros(0, VOTE)
+        self._store, self._size = np.zeros(0, VOTE), 0
         self._banned: list[tuple[Ints, Records]] = []  # with their places among the counted
         self._seen = np.zeros(1024, np.int64)  # a hash set, at a sixth of the memory of Python's
+
+    @property
+    def counted(self) -> Records:
+        return self._store[: self._size]
 
     def first_views(self, subject: Ints, volunteer: Ints) -> Bools:
         """Note these rows, and tell which of them pair a subject and a volunteer anew."""
@@ -38,7 +42,7 @@ class VoteLog:
             self._banned.append((start + np.cumsum(~banned)[banned], votes[banned]))
             votes = votes[~banned]
         self._store = grown(self._store, start + votes.size)
-        self.counted = self._store[: start + votes.size]
+        self._size += votes.size
         self.counted[start:] = votes
         return self.counted[start:]
 

@@ -20,7 +20,8 @@ from swap_ensemble.ensemble.logistic import covariance_of, regress
 USUAL, WIDTHS = np.array([0.0, 0.35, 0.5]), np.array([2.0, 0.15, 0.5])
 FEWEST_GRADED = 10  # lens-like subjects; derived: fewer leave q in doubt by more than a third
 # Euclid Q1 had about as many grade C as grade A and B: two lens-like subjects for each lens.
-PER_LENS = (1 / 1.5, 3.5)  # Outside this range, it is the priors that are wrong.
+MOST_PER_LENS = 3.5  # With more, or fewer than one, it is the priors that are wrong.
+LINE_POINTS = 200_000  # subjects enough to fix two numbers
 CONVINCING = 3.0  # standard deviations
 
 
@@ -72,7 +73,7 @@ class LensShare(NamedTuple):
         lens_like = expit(looks.prior + looks.evidence)
         expected, found = expit(given).sum(), lens_like.sum()
         doubt = CONVINCING * math.sqrt(expected + 1)
-        if not PER_LENS[0] * expected - doubt < found < PER_LENS[1] * expected + doubt:
+        if not expected - doubt < found < MOST_PER_LENS * expected + doubt:
             return None
         if found < expected + doubt:
             return ALL_LENSES
@@ -95,6 +96,15 @@ class LensShare(NamedTuple):
             + self.coefficients[1] * prior
             + self.coefficients[2] * appeal
         )
+
+    def as_line(self, prior: Floats) -> tuple[float, float]:
+        """The level and slope that best turn priors of being lens-like into those of a lens."""
+        prior = prior[:: 1 + prior.size // LINE_POINTS]
+        prob = expit(both(prior, self.log_odds(Looks.unseen(prior))))
+        design = np.tile(np.column_stack([np.ones(prior.size), prior]), (2, 1))
+        evidence, weight = np.repeat([np.inf, -np.inf], prior.size), np.append(prob, 1 - prob)
+        level, slope = regress(design, evidence, weight, np.diag([0.01, 1]), mean=np.array([0, 1]))
+        return float(level), float(slope)
 
     def _columns(self, looks: Looks) -> tuple[Floats, Floats, Floats]:
         # The mean of a logistic over a normal is near a flatter logistic (MacKay 1992).

@@ -94,7 +94,9 @@ class Learning(Method):
         if (share := self._graded_share(subjects)) or np.isnan(given).all():
             return share
         rows = rows[~np.isnan(given[rows])]
-        return LensShare.from_priors(self.looks(subjects.take(rows)), given[rows])
+        share = LensShare.from_priors(self.looks(subjects.take(rows)), given[rows])
+        # Where nothing else fools the crowd, an excess over the priors is the priors' fault.
+        return share if share is ALL_LENSES or self.crowd.has_mimics else None
 
     def ranker(self, subjects: Records) -> Ranker:
         listing = self.priors.listing
@@ -103,7 +105,11 @@ class Learning(Method):
         known = np.isin(rows, (listing.scores if len(listing.scores) else listing.features).index)
         for _ in range(2):  # so that the features' width settles
             priors = priors.fitted(rows[known], evidence[known])
-        return priors.ranker()
+        ranker, share = priors.ranker(), self.lens_share(subjects)
+        if share is None or share is ALL_LENSES:
+            return ranker
+        listed = subjects["prior"][subjects["listed"] & (subjects["kind"] == TEST)]
+        return ranker.rescaled(*share.as_line(listed))
 
     def _graded_share(self, subjects: Records) -> LensShare | None:
         graded = subjects[_is_graded(subjects)]

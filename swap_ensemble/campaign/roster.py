@@ -7,8 +7,8 @@ from swap_ensemble.arrays import Bools, Floats, Ints, grown
 from swap_ensemble.campaign.inputs import Inputs, Listing
 from swap_ensemble.campaign.priors import Prior
 from swap_ensemble.errors import InputError
-from swap_ensemble.ids import Ids, Labels, as_ids
-from swap_ensemble.swap.state import DUD, HARD_SIM, SIM, SUBJECT, TEST
+from swap_ensemble.ids import Ids, Keyed, Labels, as_ids
+from swap_ensemble.swap.state import DUD, HARD_SIM, SIM, SUBJECT, TEST, Records
 
 
 class Roster:
@@ -19,7 +19,8 @@ class Roster:
         if longest.empty:
             longest = inputs.listing.features.index
         self.subject_ids, self.volunteer_ids = Labels(as_ids(longest, "subject id")), Labels()
-        self._store = self.subjects = np.zeros(0, SUBJECT)
+        self._store, self._size = np.zeros(0, SUBJECT), 0
+        self._listed_by_features = True
         self._banned_ids, self._banned = Labels(pd.unique(inputs.banned)), np.zeros(0, bool)
         self._veteran_ids = Labels(as_ids(inputs.skills.index, "volunteer id"))
         self._carried = np.vstack([inputs.skills.to_numpy(), np.zeros(4)]).reshape(-1, 2, 2)
@@ -28,12 +29,16 @@ class Roster:
         self._hard_ids, self._is_sim = Labels(), np.zeros(0, bool)
         self.add_golds(inputs.golds, inputs.hard)
 
+    @property
+    def subjects(self) -> Records:
+        return self._store[: self._size]
+
     def add_subjects(self, ids: Ids, base: Prior) -> Ints:
         """The index of each id. New subjects get a record, at the ``base`` rate."""
         rows, known = self.subject_ids.add(ids), self.subjects.size
         if known < len(self.subject_ids):
             self._store = grown(self._store, len(self.subject_ids))
-            self.subjects = self._store[: len(self.subject_ids)]
+            self._size = len(self.subject_ids)
             self.subjects["kind"][known:] = self._kinds(self.subject_ids[known:])
             self.subjects["prior"][known:], self.subjects["prior_variance"][known:] = base
         return rows
@@ -43,29 +48,35 @@ class Roster:
 
         Features list their subjects only where there is no other list, so they may cover more.
         """
-        listed = [part for part in listing[:2] if len(part)]
-        features_alone = not listed and not self.subjects["listed"].any()
-        for part in [listing.features] if features_alone else listed:
-            rows = self.add_subjects(as_ids(part.index, "subject id"), base)
+        names = [name for name in ("priors", "scores") if len(getattr(listing, name))]
+        by_features = self._listed_by_features and not names
+        lists = [listing.features] if by_features else [getattr(listing, name) for name in names]
+        new_ids = [as_ids(part.index, "subject id") for part in lists]
+        for name, part in listing._asdict().items():
+            self._check(name, as_ids(part.index, "subject id"), new_ids)
+        self._listed_by_features = by_features
+        for ids in new_ids:
+            rows = self.add_subjects(ids, base)
             self.subjects["listed"][rows] = True
-        return Listing(
-            *(self._by_index(*pair) for pair in zip(listing, Listing._fields, strict=True))
-        )
+        return Listing(*map(self._by_index, listing))
 
-    def _by_index(self, part: pd.Series | pd.DataFrame, name: str) -> pd.Series | pd.DataFrame:
-        rows = self.subject_ids.find(as_ids(part.index, "subject id"))
-        if rows.size and rows.max() < 0:
-            raise InputError(
-                f"No id of the {name}, such as {part.index[0]}, is a listed subject's, such as "
-                f"{', '.join(map(str, self.subject_ids[:1]))}. Key them by the same ids as the "
-                "scores or priors."
-            )
-        part = (
-            part.set_axis(rows) if (rows >= 0).all() else part[rows >= 0].set_axis(rows[rows >= 0])
-        )
-        if not part.index.is_unique:
+    def _check(self, name: str, ids: Ids, new_ids: list[Ids]) -> None:
+        """Refuse a table before anything has changed."""
+        if ids.dtype == object and len(Labels(ids)) < ids.size:
             raise InputError(f"The {name} list a subject both as a number and as text. Keep one.")
-        return part
+        if not ids.size or name in ("priors", "scores") or self.subject_ids.find(ids).max() >= 0:
+            return
+        if not any(Labels(new).find(ids).max(initial=-1) >= 0 for new in new_ids):
+            examples = np.concatenate([self.subject_ids[:1], *(new[:1] for new in new_ids)])
+            raise InputError(
+                f"No id of the {name}, such as {ids[0]}, is a listed subject's, such as "
+                f"{examples[:1].tolist()}. Key them by the same ids as the scores or priors."
+            )
+
+    def _by_index(self, part: Keyed) -> Keyed:
+        rows = self.subject_ids.find(as_ids(part.index, "subject id"))
+        known = rows >= 0
+        return part.set_axis(rows) if known.all() else part[known].set_axis(rows[known])
 
     def add_golds(self, golds: pd.Series, hard: Ids) -> bool:
         """Add or correct golds. True if that changes a subject that already has a record."""

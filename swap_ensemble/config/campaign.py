@@ -13,8 +13,8 @@ class CrowdConfig(Section):
     model: Literal["appeal", "online", "offline"] = "appeal"
     """Our model, or SWAP as published: online, or refitted offline after the last vote."""
     prior: Probability | None = None
-    """The share of lenses among subjects without a prior of their own. Unset, `score` estimates
-    it, and the online scores start from 5e-4."""
+    """The share of lenses among subjects without a prior of their own. Unset, it is fitted to
+    the votes, starting from 5e-4."""
     pseudo_count: PositiveFloat = 1.0
     """Published SWAP's g: a skill is (right + g) / (seen + 2g)."""
     skill_limit: Annotated[float, Field(gt=0.5, le=1)] = 0.99

@@ -6,7 +6,7 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -128,6 +128,12 @@ class Ranker:
     @property
     def n_columns(self) -> int:
         return self.coefficients.size - 1 - len(self.ranks)
+
+    def rescaled(self, level: float, slope: float) -> Self:
+        """The ranker whose log-odds are ``level + slope * L``."""
+        coefficients = slope * self.coefficients
+        coefficients[0] += level
+        return replace(self, coefficients=coefficients, covariance=slope**2 * self.covariance)
 
     def terms(self, columns: Sequence[Floats]) -> list[Floats]:
         """The baseline, then each column's contribution. They sum to the log-odds."""

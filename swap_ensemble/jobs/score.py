@@ -166,11 +166,9 @@ def _write_ranker(campaign: Campaign, path: Path, inputs: list[Path]) -> bool:
     """Whether there was a ranker to write: a state file may hold no scores or features."""
     from swap_ensemble.inputs.models import write_model
 
-    try:
-        ranker = campaign.ranker()
-    except InputError:
+    if not campaign.has_ranker:
         return False
-    write_model(ranker, path, inputs=inputs)
+    write_model(campaign.ranker(), path, inputs=inputs)
     return True
 
 

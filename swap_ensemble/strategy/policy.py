@@ -53,15 +53,19 @@ class Policy(ABC):
         self._rules, self._sizes = config.retirement, config.queue
         self._lowest = float(logit(config.retirement.reject_below or 0.0))
         self._status: Statuses = np.zeros(0, np.int8)
-        self.status = self._status
+        self._size = 0
         self.retired_at = np.zeros(0, np.int64)
         self._owing = np.zeros(0, bool)
         self._waiting = self._sample = np.zeros(0, np.int64)
 
+    @property
+    def status(self) -> Statuses:
+        return self._status[: self._size]
+
     def make_room(self, subjects: Records) -> None:
         known, size = self.status.size, subjects.size
         self._status, self._owing = grown(self._status, size), grown(self._owing, size)
-        self.status, self.retired_at = self._status[:size], grown(self.retired_at, size)
+        self._size, self.retired_at = size, grown(self.retired_at, size)
         self.status[known:][subjects["kind"][known:] != TEST] = GOLD
 
     def judge(self, subject: Ints, standing: Records, position: Ints) -> Decisions:

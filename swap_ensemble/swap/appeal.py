@@ -38,7 +38,7 @@ PARAMETERS = {
     "logit of the share of mimics, at the mean prior": (-3.0, 1.5),
     "its slope against the prior log-odds": (0.5, 0.5),
     "shift of the prior log-odds": (0.0, 4.0),
-    "slope of that shift against them": (0.0, 0.25),
+    "slope of that shift against them": (0.0, 0.6),
 }
 USUAL, WIDTHS = np.array(list(PARAMETERS.values())).T
 LENS_MEAN, MIMIC_LEVEL, MIMIC_SLOPE, SHIFT, STRETCH = 0, 6, 7, 8, 9
@@ -67,6 +67,8 @@ class Appeal:
     """The mean prior log-odds of the voted subjects."""
     first_shift: float = 0.0
     """A rough shift, from which the fitted one is counted."""
+    mimics_per_lens: float = 0.0
+    """Among the subjects whose votes clearly set them apart from plain ones."""
     errors: Floats = field(default_factory=lambda: np.diag(WIDTHS))
     """Steps in the parameters, each of one standard deviation along an independent direction."""
 
@@ -102,7 +104,7 @@ class Appeal:
             lens, plain, mimic = shapes[[LENS, PLAIN, MIMIC]] @ likelihood.T
             non_lens = plain + other.mimics.share(prior) * (mimic - plain)
             log_odds.append(free * other.shifted(prior) + np.log(lens / (non_lens + TINY) + TINY))
-        return sum((each - log_odds[0]) ** 2 for each in log_odds[1:])
+        return np.square(np.array(log_odds) - log_odds[0]).sum(axis=0)
 
     def shapes_of(self, parameters: Floats) -> Floats:
         """A table of shapes for each row of ``parameters``."""

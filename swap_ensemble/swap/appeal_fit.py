@@ -22,6 +22,7 @@ from swap_ensemble.swap.appeal import (
     MIMIC_LEVEL,
     N_SHAPED,
     PLAIN,
+    STRETCH,
     USUAL,
     WIDTHS,
     Appeal,
@@ -32,6 +33,9 @@ MOST_STEPS = 12  # of Gauss-Newton
 MOST_MIMICS = 0.15  # of the non-lenses at the mean prior; more could stand in for common lenses
 HELD_BY_SIMS = 0.2  # of the prior width; tuned on simulated skies, where 1 loses 2% of the lenses
 RANKED = 0.1  # log-odds; priors that differ by less are all the base rate
+CLEAR, FEW_LENSES = 10.0, 3.0  # a likelihood ratio that is clear, and a count that steadies a ratio
+MOST_PER_LENS = 6.0  # clear mimics; simulated Q1 skies show 1 to 3
+FAINTER, FAINTEST = 0.15, 0.3  # one prior width, and the least that lens_appeal may be set to
 NUDGE = 1e-5  # prior widths, for the shapes' derivatives
 
 
@@ -47,7 +51,22 @@ class Effort(NamedTuple):
 def fit_appeal(
     appeal: Appeal, likelihood: Floats, subjects: Records, free: Bools, effort: Effort
 ) -> Appeal:
-    """Climb from ``appeal``. The shift applies to the priors that are ``free``."""
+    """Climb from ``appeal``. The shift applies to the priors that are ``free``.
+
+    If mimics then account for nearly all that people liked, the lenses are fainter than assumed.
+    """
+    fitted = _climb(appeal, likelihood, subjects, free, effort)
+    while fitted.mimics_per_lens > MOST_PER_LENS and appeal.lens_appeal - FAINTER >= FAINTEST:
+        parameters = USUAL.copy()
+        parameters[STRETCH] = appeal.parameters[STRETCH]
+        appeal = replace(appeal, lens_appeal=appeal.lens_appeal - FAINTER, parameters=parameters)
+        fitted = _climb(appeal, likelihood, subjects, free, effort)
+    return fitted
+
+
+def _climb(
+    appeal: Appeal, likelihood: Floats, subjects: Records, free: Bools, effort: Effort
+) -> Appeal:
     votes = _Sample(appeal, likelihood, subjects, free, effort.stratum)
     lowest = np.full(USUAL.size, -np.inf)
     lowest[LENS_MEAN] = 0.0 if votes.is_sim.any() else -np.inf
@@ -72,7 +91,8 @@ def fit_appeal(
             break
         point, value = point + step, trial
     errors = np.linalg.inv(np.linalg.cholesky(curvature)) * votes.widths
-    return replace(votes.appeal_at(point), errors=errors)
+    appeal = votes.appeal_at(point)
+    return replace(appeal, errors=errors, mimics_per_lens=votes.mimics_per_lens(appeal))
 
 
 class _Sample:
@@ -118,6 +138,13 @@ class _Sample:
         excess = self._prior - appeal.centre
         others = np.stack([by_mimics, by_mimics * excess, by_shift, by_shift * excess])
         return np.vstack([by_shapes / NUDGE, WIDTHS[N_SHAPED:, np.newaxis] * others]) / marginal
+
+    def mimics_per_lens(self, appeal: Appeal) -> float:
+        by_shape = appeal.shapes @ self._likelihood
+        joint = self._shares(appeal) * by_shape
+        clear = self._is_test & (by_shape[[LENS, MIMIC]].max(axis=0) > CLEAR * by_shape[PLAIN])
+        counts = (joint / joint.sum(axis=0))[:, clear] @ self.weight[clear]
+        return float(counts[MIMIC] / (counts[LENS] + FEW_LENSES))
 
     def _shares(self, appeal: Appeal) -> Floats:
         """Each subject's prior chance of having each shape."""

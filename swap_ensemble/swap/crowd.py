@@ -35,13 +35,16 @@ class Crowd(ABC):
 
     def __init__(self, config: CrowdConfig) -> None:
         self.config = config
-        self._volunteers = self.volunteers = np.zeros(0, VOLUNTEER)
+        self._store, self._size = np.zeros(0, VOLUNTEER), 0
+
+    @property
+    def volunteers(self) -> Records:
+        return self._store[: self._size]
 
     def add_volunteers(self, carried: Floats) -> None:
         """``carried`` has each one's (right, seen) by side, which are zeros for a newcomer."""
-        known, size = self.volunteers.size, self.volunteers.size + len(carried)
-        self._volunteers = grown(self._volunteers, size)
-        self.volunteers = self._volunteers[:size]
+        known, self._size = self._size, self._size + len(carried)
+        self._store = grown(self._store, self._size)
         new = self.volunteers[known:]
         new["carried"], new["right"], new["seen"] = carried, carried[:, 0], carried[:, 1]
 
@@ -55,7 +58,7 @@ class Crowd(ABC):
     def fork(self) -> Self:
         """A copy that can be refitted, and leave this one as it is."""
         forked = copy(self)
-        forked._volunteers = forked.volunteers = self.volunteers.copy()
+        forked._store = self.volunteers.copy()
         return forked
 
     def votes_on_golds(self) -> int:

@@ -22,6 +22,7 @@ USUAL_STRENGTH = (6.0, 4.0)  # votes; about what real and simulated crowds show
 SWEEPS, FINAL_SWEEPS, FEWEST_SWEEPS = (50_000, 5), (1_500_000, 30), 2
 # When more than this share of the volunteers seem to turn, it is the subjects that have changed.
 MOST_TURNED, FEW = 0.15, 3
+FEWEST_MIMICS = 0.25  # for each lens; simulated searches with none show under 0.1
 BLOCK = 8192  # subjects handled at once, which keeps them in the processor's cache
 EFFORT, FINAL_EFFORT = Effort(1500, 0.05), Effort(15_000, 0.003)
 
@@ -92,6 +93,11 @@ class LearningCrowd(Crowd):
 
     def skills(self) -> Floats:
         return kernel.current_skills(self.volunteers, self._population)
+
+    @property
+    def has_mimics(self) -> bool:
+        """Whether the votes show non-lenses that fool many, and so perhaps some that fool all."""
+        return self._appeal.mimics_per_lens > FEWEST_MIMICS
 
     def first_vote(self, prior: Floats) -> tuple[Floats, Floats]:
         return self._next_vote(np.ones(N_LEVELS), self._mimics.share(prior))

@@ -10,7 +10,7 @@ import numpy as np
 
 from swap_ensemble.arrays import Bools, Floats, expit, logit
 from swap_ensemble.swap.appeal import LEVELS, Appeal
-from swap_ensemble.swap.appeal_fit import Effort, fit_appeal
+from swap_ensemble.swap.appeal_fit import RANKED, Effort, fit_appeal
 from swap_ensemble.swap.state import EMPTY, LENSED, TEST, Records
 from swap_ensemble.swap.sweep import TALLY, sweep, weigh
 from swap_ensemble.swap.vote import Pair, Population
@@ -18,6 +18,7 @@ from swap_ensemble.swap.vote import Pair, Population
 STRENGTHS = (2.0, 50.0)  # from a flat Beta, to one that a bad newcomer outweighs in a session
 MEANS = (0.05, 0.999)  # keep a Beta proper
 FIRST_GUESS = 2.0  # volunteers' worth of weight on the population that a campaign starts from
+FEWEST_CHECKED = 0.1  # of the votes; with fewer, a fit to lone votes wanders
 SETTLED, FEWEST_TO_SETTLE = (
     0.01,
     3,
@@ -63,11 +64,12 @@ def fit(
     appeal = _first_appeal(start.appeal, voted, free)
     mimic_prior = np.where(voted["kind"] == TEST, voted["prior"], appeal.centre)
 
+    trust = start.trust * _can_check(voted, mimic_prior)
     appeal = fit_appeal(appeal, likelihood, voted, free, effort)
     for count in range(sweeps):
         voted["mimic"], before = appeal.mimics.share(mimic_prior), _course(population, appeal)
         prior = np.where(free, appeal.shifted(voted["prior"]), voted["prior"])
-        sweep(ballots, voted, prior, likelihood, appeal.shapes, tallies, population, start.trust)
+        sweep(ballots, voted, prior, likelihood, appeal.shapes, tallies, population, trust)
         appeal = fit_appeal(appeal, likelihood, voted, free, effort)
         if start.learn_population:
             population = _fit_population(tallies, population, start.population)
@@ -79,6 +81,12 @@ def fit(
     voted["mimic"] = appeal.mimics.share(mimic_prior)
     weights = weigh(ballots, voted, likelihood, appeal.shapes, tallies, population)
     return Fit(population, appeal, tallies[::2], likelihood, weights)
+
+
+def _can_check(voted: Records, prior: Floats) -> bool:
+    """Whether enough votes can be checked, against golds, priors or one another, to tell skill."""
+    checked = voted["n_votes"][(voted["n_votes"] > 1) | (voted["kind"] != TEST)].sum()
+    return bool(np.ptp(prior) > RANKED or checked > FEWEST_CHECKED * voted["n_votes"].sum())
 
 
 def _course(population: Population, appeal: Appeal) -> Floats:

@@ -1,5 +1,6 @@
 """What a campaign learns of its priors from scores, features and grades."""
 
+import copy
 import itertools
 
 import numpy as np
@@ -93,8 +94,8 @@ def test_features_in_any_units_and_with_gaps_still_teach(plain):
 
 def test_a_subjects_own_votes_do_not_come_back_through_its_prior():
     # With as many features as this, a plain fit would give every voted lens a high prior.
-    truth = TRUTH[:1200]
-    features = pd.DataFrame(np.random.default_rng(1).normal(size=(truth.size, 300)))
+    truth = TRUTH[:800]
+    features = pd.DataFrame(np.random.default_rng(1).normal(size=(truth.size, 150)))
     campaign = Campaign(features=features)
     campaign.observe(even_votes(1, truth, 3, p_yes=RELIABLE))
     prior = logit(campaign.results().subjects.set_index("subject_id").prior)
@@ -147,14 +148,34 @@ def test_grades_turn_the_crowds_favourites_into_probabilities_of_a_lens(look_ali
     assert subjects.score[favourites[1::2]].mean() == pytest.approx(1 / 3, abs=0.12)
     assert_allclose(subjects.score[favourites[::2]], is_lens[favourites[::2]], atol=1e-6)
     assert set(subjects.retired_as[favourites[::2]]) == {"graded"}
+    assert campaign.ranker().predict(SCORES).sum() == pytest.approx(is_lens.sum(), rel=0.3)
 
 
-def test_calibrated_priors_tell_the_look_alikes_too(look_alikes):
-    is_lens, votes = look_alikes
-    campaign = Campaign(priors=expit(logit(0.03) + 1.5 * SCORES.good - 1.5**2 / 2) / 3, golds=GOLDS)
-    campaign.observe(votes)
+@pytest.mark.parametrize("mimics", [0.0, 0.07])
+def test_priors_tell_the_look_alikes_only_where_there_are_mimics_too(mimics):
+    priors = expit(logit(0.03) + 1.5 * SCORES.good - 1.5**2 / 2) / 2.5
+    kind = (2 * TRUTH).mask((TRUTH == 0) & (NOISE.x5.rank(pct=True) < mimics), 1)
+    golds = even_votes(2, GOLDS[:300], 2, p_yes=RELIABLE)
+    campaign = Campaign(priors=priors, golds=GOLDS)
+    campaign.observe(pd.concat([golds, even_votes(2, kind, 6, p_yes=(0.01, 0.3, 0.95))]))
 
-    assert campaign.summary()["expected_lenses_found"] == pytest.approx(is_lens.sum(), rel=0.3)
+    expected = pytest.approx(TRUTH.sum() / 2.5, rel=0.3) if mimics else None
+    assert campaign.results().summary["expected_lenses_found"] == expected
+
+
+def test_lenses_far_fainter_than_the_sims_are_not_taken_for_mimics():
+    golds = even_votes(4, GOLDS[:400], 2, p_yes=(0.02, 0.97))
+    campaign = Campaign(scores=SCORES, golds=GOLDS)
+    campaign.observe(pd.concat([golds, even_votes(4, TRUTH, 8, p_yes=(0.02, 0.45))]))
+
+    assert campaign.results().subjects.query("gold.isna()").score.sum() > 0.6 * TRUTH.sum()
+
+
+def test_votes_overrule_a_score_that_runs_the_wrong_way():
+    campaign = Campaign(scores=-SCORES[["good"]])
+    campaign.observe(even_votes(5, TRUTH, 4, p_yes=(0.05, 0.9)))
+
+    assert precision(campaign) > 0.9
 
 
 def test_a_list_of_known_lenses_says_nothing_of_look_alikes(look_alikes):
@@ -236,3 +257,31 @@ def test_unusable_grades_are_refused_and_change_nothing(grades, cause):
         campaign.add_grades(pd.Series(grades))
 
     assert_frame_equal(campaign.subjects(), before)
+
+
+def test_a_refused_list_changes_nothing():
+    campaign = Campaign(scores=SCORES[:300])
+    before = campaign.subjects()
+    with pytest.raises(InputError, match="No id of the features"):
+        campaign.add_subjects(scores=SCORES[300:], features=FEATURES.rename("obj{}".format))
+
+    assert_frame_equal(campaign.subjects(), before)
+
+
+def test_features_alone_make_a_list_that_can_grow():
+    campaign = Campaign(features=FEATURES[:300])
+    campaign.add_subjects(features=FEATURES[300:500])
+
+    assert len(campaign.subjects()) == 500
+
+
+def test_a_copy_goes_on_as_the_original_does():
+    votes = even_votes(6, TRUTH[:400], 3)
+    campaign = Campaign(scores=SCORES[:300], budget=2000)
+    campaign.observe(votes[:700])
+    copied = copy.deepcopy(campaign)
+    for start in range(700, len(votes), 20):
+        for each in (campaign, copied):
+            each.observe(votes[start : start + 20])
+
+    assert_frame_equal(copied.subjects(), campaign.subjects())

@@ -173,11 +173,11 @@ def test_with_no_golds_scores_sum_to_the_lenses_in_any_row_order(rate):
     assert shuffled.query("n_yes == 0").score.max() < 0.1
 
 
-def test_with_one_vote_each_a_yes_ranks_above_a_no_and_little_is_detected():
-    subjects = scored(even_votes(1, pd.Series(np.arange(4000) < 400), 1))
+def test_with_one_vote_each_a_yes_ranks_above_a_no_and_nothing_is_detected():
+    subjects = scored(even_votes(1, pd.Series(np.arange(8000) < 80), 1, p_yes=(0.2, 0.7)))
 
     assert subjects.query("n_yes == 1").score.min() > subjects.query("n_yes == 0").score.max()
-    assert subjects.detected.mean() < 0.01
+    assert not subjects.detected.any()
 
 
 def test_one_who_always_says_yes_is_not_taken_for_the_average_volunteer():
