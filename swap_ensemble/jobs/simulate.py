@@ -13,7 +13,7 @@ from swap_ensemble.metrics import Curve
 from swap_ensemble.output import output_folder, write_summary
 from swap_ensemble.report.strategies import strategies_figure
 from swap_ensemble.report.style import svg
-from swap_ensemble.simulate.judge import network_priors
+from swap_ensemble.simulate.judge import crowd_evidence, network_priors
 from swap_ensemble.simulate.platform import Run
 from swap_ensemble.simulate.settings import World
 from swap_ensemble.simulate.trial import Trial
@@ -106,6 +106,9 @@ def _check(world: World, top: int) -> None:
 def _grade_favourites(folder: Path, trial: Trial, run: Run, priors: pd.Series) -> None:
     """Experts grade 0.7% of the sky, as in Q1: the crowd's favourites, then the networks'."""
     sky = trial.sky
-    yes_votes = run.votes.groupby("subject_id")["vote"].sum().reindex(priors.index, fill_value=0)
-    graded = (yes_votes + priors).nlargest(max(round(0.007 * len(priors)), 100)).index
+    crowd = Campaign(golds=sky.golds["gold"], hard=sky.hard_sims)
+    crowd.observe(run.votes)
+    evidence = crowd_evidence(crowd.results().subjects).reindex(priors.index, fill_value=0)
+    merit = priors + (1 + evidence).where(evidence > 0, 0)
+    graded = merit.nlargest(max(round(0.007 * len(priors)), 100)).index
     write_grades(folder, sky, graded, trial.experts, seed=trial.seed)

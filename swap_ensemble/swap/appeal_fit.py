@@ -56,7 +56,8 @@ def fit_appeal(
     If mimics then account for nearly all that people liked, the lenses are fainter than assumed.
     """
     fitted = _climb(appeal, likelihood, subjects, free, effort)
-    while fitted.mimics_per_lens > MOST_PER_LENS and appeal.lens_appeal - FAINTER >= FAINTEST:
+    faintest = FAINTEST if (subjects["kind"] == SIM).any() else np.inf  # else the mean is free
+    while fitted.mimics_per_lens > MOST_PER_LENS and appeal.lens_appeal - FAINTER >= faintest:
         parameters = USUAL.copy()
         parameters[STRETCH] = appeal.parameters[STRETCH]
         appeal = replace(appeal, lens_appeal=appeal.lens_appeal - FAINTER, parameters=parameters)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pandas as pd
 from claims import summary
-from worlds import REAL, WORLDS, Case, real
+from worlds import REAL, REAL_VOTES, WORLDS, Case, real
 
 
 class Options(argparse.Namespace):
@@ -44,7 +44,8 @@ def main() -> None:
     if options.out:
         claims.to_csv(options.out, index=False)
     if not options.by_world:
-        claims["world"] = claims["world"].isin(REAL).map({True: "real", False: "simulated"})
+        is_real = claims["world"].isin(REAL + REAL_VOTES)
+        claims["world"] = is_real.map({True: "real", False: "simulated"})
     print(summary(claims, ["route", "figure", "world"]).round(2).to_string(na_rep=""))
 
 

@@ -15,6 +15,7 @@ from swap_ensemble.simulate.settings import SkySettings
 from swap_ensemble.simulate.sky import simulate_sky
 
 REAL = ("bird", "cat", "deer", "noisy-bear", "treat")
+REAL_VOTES = ("product", "proton_beam", "rte", "sp_amt")
 
 
 @dataclass(frozen=True)
