@@ -94,15 +94,10 @@ class Campaign:
         return self._inputs.config
 
     @property
-    def learns(self) -> bool:
-        """Whether the priors follow the votes. Under the published methods they do not."""
-        return self._search.method.crowd.learns
-
-    @property
     def has_ranker(self) -> bool:
         """Whether it learns from scores or features, so that ``ranker`` has a model to give."""
         listing = self._search.method.priors.listing
-        return self.learns and not (listing.scores.empty and listing.features.empty)
+        return self.config.crowd.learns and not (listing.scores.empty and listing.features.empty)
 
     def observe(self, votes: pd.DataFrame) -> Columns:
         """Apply a table of ``subject_id, volunteer_id, vote`` in row order.

@@ -64,7 +64,7 @@ class Method(ABC):
 
 
 def method_of(config: CrowdConfig) -> Method:
-    return Learning(config) if config.model == "appeal" else Published(config)
+    return Learning(config) if config.learns else Published(config)
 
 
 class Learning(Method):
@@ -89,11 +89,12 @@ class Learning(Method):
         self._fit_priors(subjects, shift)
 
     def lens_share(self, subjects: Records) -> LensShare | None:
-        rows = np.flatnonzero((subjects["n_votes"] > 0) & (subjects["kind"] == TEST))
-        given = self.priors.given_log_odds(subjects.size)
-        if (share := self._graded_share(subjects)) or np.isnan(given).all():
+        if share := self._graded_share(subjects):
             return share
-        rows = rows[~np.isnan(given[rows])]
+        given = self.priors.given_log_odds(subjects.size)
+        if np.isnan(given).all():
+            return None
+        rows = np.flatnonzero(_is_voted(subjects) & ~np.isnan(given))
         share = LensShare.from_priors(self.looks(subjects.take(rows)), given[rows])
         # Where nothing else fools the crowd, an excess over the priors is the priors' fault.
         return share if share is ALL_LENSES or self.crowd.has_mimics else None
@@ -126,8 +127,7 @@ class Learning(Method):
 
     def _observed(self, subjects: Records) -> tuple[Ints, Floats]:
         """The test subjects with votes or a grade, and the evidence that each is lens-like."""
-        grade, is_test = subjects["grade"], subjects["kind"] == TEST
-        rows = np.flatnonzero(_is_graded(subjects) | (subjects["n_votes"] > 0) & is_test)
+        grade, rows = subjects["grade"], np.flatnonzero(_is_graded(subjects) | _is_voted(subjects))
         evidence, graded = subjects["evidence"][rows], np.flatnonzero(grade[rows])
         if graded.size:
             share = self._graded_share(subjects) or ALL_LENSES
@@ -164,6 +164,10 @@ class Published(Method):
 
     def ranker(self, subjects: Records) -> Ranker:
         raise InputError("The published methods learn no ranker. Use the default config.")
+
+
+def _is_voted(subjects: Records) -> Bools:
+    return (subjects["n_votes"] > 0) & (subjects["kind"] == TEST)
 
 
 def _is_graded(subjects: Records) -> Bools:

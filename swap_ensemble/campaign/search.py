@@ -140,7 +140,7 @@ class Search:
     def _review_step(self) -> int:
         """Votes until the next review, whose cost grows with the votes and with the subjects."""
         n_votes, n_listed = self.log.counted.size, int(self.roster.subjects["listed"].sum())
-        if not n_listed or not self.method.crowd.learns:
+        if not n_listed or not self.method.crowd.config.learns:
             return UNSTEERED_GROWTH * n_votes
         least = max(n_listed / SUBJECTS_PER_VOTE, FIRST_REVIEW)
         step = min(max(n_votes * max(REVIEW_GROWTH, n_votes / DOUBLING_FROM), least), n_votes)

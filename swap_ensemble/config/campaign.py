@@ -34,6 +34,11 @@ class CrowdConfig(Section):
     """Our model: skill follows about this many recent votes on non-lenses, and a quarter as many
     on lenses."""
 
+    @property
+    def learns(self) -> bool:
+        """Whether the priors follow the votes. Under the published methods they do not."""
+        return self.model == "appeal"
+
 
 class RetirementConfig(Section):
     """When a subject has had enough votes."""

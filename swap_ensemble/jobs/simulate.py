@@ -49,7 +49,7 @@ def simulate(
         for name, config in strategies.items():
             progress(f"{name}: fusing the networks")
             priors = network_priors(trial.sky, config)
-            given = None if Campaign(config).learns else priors
+            given = None if config.crowd.learns else priors
             alone[name] = Curve.of(trial.sky.truth, priors).lenses_in_top(top)
             for budget in budgets:
                 progress(f"{name}: spending {budget:,} votes")

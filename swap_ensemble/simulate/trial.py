@@ -59,7 +59,7 @@ class Trial:
 
     def priors(self, config: Config) -> pd.Series | None:
         """None for a strategy that learns from raw scores. Others are calibrated on the truth."""
-        return None if Campaign(config).learns else network_priors(self.sky, config)
+        return None if config.crowd.learns else network_priors(self.sky, config)
 
     def play(self, config: Config, priors: pd.Series | None, budget: int) -> tuple[Campaign, Run]:
         """Run a campaign in closed loop. It knows the golds, and the priors or else raw scores."""

@@ -30,9 +30,6 @@ class Quality(NamedTuple):
 class Crowd(ABC):
     """Subjects are the caller's records, of which a model writes only what the votes say."""
 
-    learns: bool
-    """Whether the campaign may learn from its votes as it runs. The published methods do not."""
-
     def __init__(self, config: CrowdConfig) -> None:
         self.config = config
         self._store, self._size = np.zeros(0, VOLUNTEER), 0

@@ -28,8 +28,6 @@ EFFORT, FINAL_EFFORT = Effort(1500, 0.05), Effort(15_000, 0.003)
 
 
 class LearningCrowd(Crowd):
-    learns = True
-
     def __init__(self, config: CrowdConfig) -> None:
         super().__init__(config)
         mean = USUAL_SKILL if config.learn_newcomers else (0.5, 0.5)

@@ -21,8 +21,6 @@ MOST_STEPS, SETTLED = 500, 1e-7  # of expectation-maximisation, and the change i
 class OnlineSwap(Crowd):
     """Each vote is weighed by the skill that its volunteer has shown until then."""
 
-    learns = False
-
     def _observe(
         self, votes: Records, first_position: int, subjects: Records
     ) -> tuple[Records, Floats]:
