@@ -1,5 +1,6 @@
 """Options and output that the commands share."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated
@@ -16,14 +17,13 @@ SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the sa
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
     """A callback that names the step under way, on standard error."""
+    if not sys.stderr.isatty():
+        yield lambda step: typer.echo(f"{step}...", err=True)
+        return
     from rich.console import Console
     from rich.text import Text
 
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        yield lambda step: typer.echo(f"{step}...", err=True)
-        return
-    with console.status("") as status:
+    with Console(stderr=True).status("") as status:
         yield lambda step: status.update(Text(step))
 
 
