@@ -1,7 +1,7 @@
 """The campaign that batch scoring, the service and the simulator all drive."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from swap_ensemble.campaign.inputs import (
     checked_votes,
 )
 from swap_ensemble.campaign.priors import GIVEN, STRETCH
+from swap_ensemble.campaign.record import Call, Record
 from swap_ensemble.campaign.search import Search
 from swap_ensemble.campaign.standing import Standing
 from swap_ensemble.campaign.tables import Results
@@ -32,15 +33,6 @@ if TYPE_CHECKING:
     from swap_ensemble.ensemble import Ensemble
 
 Columns = dict[str, NDArray[Any]]
-
-
-class Change(NamedTuple):
-    """Something that a campaign was told after ``place`` first views."""
-
-    place: int
-    action: str
-    """The method of ``Search`` that takes it."""
-    value: Any
 
 
 class Campaign:
@@ -86,8 +78,28 @@ class Campaign:
             skills=skills,
             **listing,
         )
-        self._changes: list[Change] = []
+        self._calls: list[Call] = []
         self._search = Search(self._inputs)
+
+    @classmethod
+    def replayed(cls, record: Record) -> Self:
+        """The campaign that has been told all of ``record``."""
+        campaign = cls(**record.arguments)
+        log = campaign._search.log
+        for call in record.calls:
+            campaign.observe(record.votes[log.spent : call.place])
+            getattr(campaign, call.method)(**call.arguments)
+        campaign.observe(record.votes[log.spent :])
+        log.n_rows = record.n_rows
+        return campaign
+
+    def record(self) -> Record:
+        """All that it has been told, which is what ``swap_ensemble.save`` stores."""
+        roster, log = self._search.roster, self._search.log
+        golds, hard = roster.golds()
+        arguments = self._inputs._replace(golds=golds, hard=hard)._asdict()
+        arguments |= arguments.pop("listing")._asdict()
+        return Record(arguments, tables.votes(roster, log.whole()), [*self._calls], log.n_rows)
 
     @property
     def config(self) -> Config:
@@ -116,29 +128,25 @@ class Campaign:
         sample: pd.Series | None = None,
     ) -> Columns:
         """Add to the waiting list, or to what is known of it. Returns decisions, as ``observe``."""
-        return self._change("enlist", Listing.checked(priors, scores, features, sample))
+        listing = Listing.checked(priors, scores, features, sample)
+        return self._noted(self._search.enlist(listing), "add_subjects", **listing._asdict())
 
     def add_grades(self, grades: pd.Series) -> Columns:
         """Take experts' grades by subject id: letters, or 0 and 1. NaN takes a grade back."""
-        return self._change("grade", checked_grades(grades, self.config))
+        made = self._search.grade(checked_grades(grades, self.config))
+        return self._noted(made, "add_grades", grades=pd.Series(grades, copy=True))
 
     def set_budget(self, budget: int | None) -> Columns:
         """Change the votes in all, from now on."""
-        return self._change("set_budget", checked_budget(budget))
+        budget = checked_budget(budget)
+        return self._noted(self._search.set_budget(budget), "set_budget", budget=budget)
 
     def update(self, **changes: Any) -> None:
         """Replace any of the constructor's arguments, and recompute from the first vote."""
-        old = self._search
-        golds, hard = old.roster.golds()
-        inputs = self._inputs._replace(golds=golds, hard=hard).replaced(**changes)
-        kept = [c for c in self._changes if c.action != "set_budget" or "budget" not in changes]
-        votes, search = tables.votes(old.roster, old.log.whole()), Search(inputs)
-        for change in kept:
-            _observe(search, votes[search.log.spent : change.place])
-            getattr(search, change.action)(change.value)
-        _observe(search, votes[search.log.spent :])
-        search.log.n_rows = old.log.n_rows
-        self._inputs, self._changes, self._search = inputs, kept, search
+        record = self.record()
+        calls = [c for c in record.calls if c.method != "set_budget" or "budget" not in changes]
+        new = Campaign.replayed(record._replace(arguments=record.arguments | changes, calls=calls))
+        self._inputs, self._calls, self._search = new._inputs, new._calls, new._search
 
     def ban(self, *volunteer_ids: Any) -> None:
         """Recompute without these volunteers."""
@@ -231,9 +239,8 @@ class Campaign:
             raise InputError(f"{shared[0]!r} names both a score and a feature. Rename one of them.")
         return Ensemble.of(method.ranker(subjects), names)
 
-    def _change(self, action: str, value: Any) -> Columns:
-        made = getattr(self._search, action)(value)
-        self._changes.append(Change(self._search.log.spent, action, value))
+    def _noted(self, made: Decisions, method: str, **arguments: Any) -> Columns:
+        self._calls.append(Call(self._search.log.spent, method, arguments))
         return self._columns(made)
 
     def _columns(self, made: Decisions) -> Columns:

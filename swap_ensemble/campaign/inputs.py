@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from swap_ensemble.arrays import Bools
+from swap_ensemble.arrays import Bools, Floats
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 from swap_ensemble.grading.scale import grade_of
@@ -56,7 +56,7 @@ class Inputs(NamedTuple):
     banned: Ids
     budget: int | None
     skills: pd.DataFrame
-    """By volunteer: the right, then the seen, on each side of a skill."""
+    """``p_dud``, ``p_lens`` and ``n_votes`` by volunteer."""
 
     def replaced(self, **changes: Any) -> "Inputs":
         """A copy with these arguments of ``Campaign`` checked and put in."""
@@ -69,7 +69,7 @@ class Inputs(NamedTuple):
             "hard": lambda ids: as_ids(ids, "hard sim's id"),
             "banned": lambda ids: as_ids(ids, "banned volunteer's id"),
             "budget": checked_budget,
-            "skills": _carried_skills,
+            "skills": _checked_skills,
         }
         if unknown := sorted(set(changes) - set(checks)):
             raise TypeError(f"Campaign has no argument {unknown[0]!r}")
@@ -79,7 +79,7 @@ class Inputs(NamedTuple):
     @classmethod
     def blank(cls) -> "Inputs":
         nobody = np.zeros(0, np.int64)
-        listing, golds, skills = Listing.checked(), checked_golds(None), _carried_skills(None)
+        listing, golds, skills = Listing.checked(), checked_golds(None), _checked_skills(None)
         return cls(Config(), listing, golds, nobody, nobody, None, skills)
 
 
@@ -113,17 +113,22 @@ def checked_votes(votes: pd.DataFrame) -> Bools:
     return _binary(votes["vote"], "vote")
 
 
-def _carried_skills(skills: pd.DataFrame | None) -> pd.DataFrame:
-    """An earlier campaign's table of volunteers, as the record that each of them starts with."""
+def carried_skills(skills: pd.DataFrame) -> Floats:
+    """The record that each veteran starts with: the right, then the seen, on each side."""
+    seen = np.minimum(np.outer(skills["n_votes"], CARRIED_SHARES), MOST_CARRIED)
+    return np.hstack([skills[["p_dud", "p_lens"]].to_numpy() * seen, seen])
+
+
+def _checked_skills(skills: pd.DataFrame | None) -> pd.DataFrame:
+    """What is used of an earlier campaign's table of volunteers."""
     if skills is None:
-        return pd.DataFrame(np.zeros((0, 4)), pd.Index([], dtype=np.int64))
+        skills = pd.DataFrame(columns=["p_dud", "p_lens", "n_votes"])
     skills = skills.set_index("volunteer_id") if "volunteer_id" in skills else skills
     if missing := sorted({"p_dud", "p_lens", "n_votes"}.difference(skills.columns)):
         raise InputError(f"The skills lack {missing}. Give an earlier campaign's volunteers.csv.")
-    skill = pd.concat([_probabilities(skills[name], name) for name in ("p_dud", "p_lens")], axis=1)
+    skill = {name: _probabilities(skills[name], name) for name in ("p_dud", "p_lens")}
     n_votes = pd.to_numeric(_by_subject(skills["n_votes"], "n_votes"), errors="coerce").clip(0)
-    seen = np.minimum(np.outer(n_votes, CARRIED_SHARES), MOST_CARRIED)
-    return pd.DataFrame(np.hstack([skill * seen, seen]), skill.index).dropna()
+    return pd.DataFrame(skill | {"n_votes": n_votes.astype(float)}).dropna()
 
 
 def _probabilities(values: pd.Series | None, name: str) -> pd.Series:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from swap_ensemble.arrays import Bools, Floats, Ints, grown
-from swap_ensemble.campaign.inputs import Inputs, Listing
+from swap_ensemble.campaign.inputs import Inputs, Listing, carried_skills
 from swap_ensemble.campaign.priors import Prior
 from swap_ensemble.errors import InputError
 from swap_ensemble.ids import Ids, Keyed, Labels, as_ids
@@ -23,7 +23,7 @@ class Roster:
         self._listed_by_features = True
         self._banned_ids, self._banned = Labels(pd.unique(inputs.banned)), np.zeros(0, bool)
         self._veteran_ids = Labels(as_ids(inputs.skills.index, "volunteer id"))
-        self._carried = np.vstack([inputs.skills.to_numpy(), np.zeros(4)]).reshape(-1, 2, 2)
+        self._carried = np.vstack([carried_skills(inputs.skills), np.zeros(4)]).reshape(-1, 2, 2)
         self._forgive_hard_sims = inputs.config.crowd.forgive_hard_sims
         self._gold_ids = Labels(as_ids(inputs.golds.index, "subject id"))
         self._hard_ids, self._is_sim = Labels(), np.zeros(0, bool)
