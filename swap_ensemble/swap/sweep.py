@@ -1,4 +1,7 @@
-"""The passes over all votes, subject by subject, that a refit makes. Compiled."""
+"""The passes over all votes, subject by subject, that a refit makes. Compiled.
+
+With numpy's reductions, such as ``max`` and ``cumsum``, numba would import SciPy at every start.
+"""
 
 import math
 
@@ -37,7 +40,9 @@ def ballots_by_subject(
     votes: Records, slot: NDArray[np.int32], n_votes: NDArray[np.int32], volunteers: Records
 ) -> Records:
     """A stable counting sort. ``slot`` gives each subject's place in ``n_votes``."""
-    following = np.cumsum(n_votes) - n_votes
+    following = np.zeros(n_votes.size, np.int64)
+    for s in range(1, n_votes.size):
+        following[s] = following[s - 1] + n_votes[s - 1]
     ballots = np.zeros(votes.size, BALLOT)
     for i in range(votes.size):
         vote = votes[i]
@@ -88,7 +93,9 @@ def sweep(
 
     ``trust`` is what a vote on a test subject teaches, against 1 for a vote on a gold.
     """
-    most = subjects["n_votes"].max()
+    most = 0
+    for s in range(subjects.size):
+        most = max(most, subjects[s].n_votes)
     curves, skills = np.empty((most, N_LEVELS)), np.empty((most, 2))
     shape, others = np.empty(N_LEVELS), np.empty(N_LEVELS)
     first = 0

@@ -11,6 +11,7 @@ import numpy as np
 from numba import njit
 
 from swap_ensemble.arrays import Floats
+from swap_ensemble.compiling import compiler
 from swap_ensemble.swap.appeal import LENS, LOWEST, MIMIC, N_LEVELS, PLAIN, STEP
 from swap_ensemble.swap.state import DUD, EMPTY, HARD_SIM, LENSED, SIM
 
@@ -21,9 +22,7 @@ Forecast = tuple[float, Pair]
 OUTLIER = 2.5  # standard deviations
 HIGHEST_SKILL = 0.9995  # keeps a curve's slope finite; no crowd has shown fewer slips
 
-compiled = njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nnan", "nsz"}
-)
+compiled = compiler(fastmath={"reassoc", "contract", "nnan", "nsz"})
 inlined = njit(inline="always", error_model="numpy")
 
 
