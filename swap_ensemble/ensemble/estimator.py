@@ -12,10 +12,11 @@ from swap_ensemble.arrays import Floats, expit
 from swap_ensemble.config import Config
 from swap_ensemble.config.ensemble import EnsembleConfig
 from swap_ensemble.ensemble.counts import Count, CountErrors
+from swap_ensemble.ensemble.given import as_table, columns_of, truth_of
 from swap_ensemble.ensemble.lookup import BLOCK, stored_array
 from swap_ensemble.ensemble.product import Product
 from swap_ensemble.ensemble.ranker import Ranker
-from swap_ensemble.ensemble.sample import Sample, as_table, columns_of, truth_of
+from swap_ensemble.ensemble.sample import Sample
 from swap_ensemble.ensemble.scale import range_of
 from swap_ensemble.ensemble.stack import Stack
 from swap_ensemble.ensemble.truths import with_ground_truth
@@ -184,6 +185,11 @@ class Ensemble:
     def method(self) -> str:
         """The name of the fitted model's kind."""
         return next(name for name, kind in METHODS.items() if isinstance(self.model_, kind))
+
+    def __repr__(self) -> str:
+        if not hasattr(self, "model_"):
+            return "Ensemble(not fitted)"
+        return f"Ensemble({self.method} of {', '.join(self._names)})"
 
     def __sklearn_tags__(self) -> Any:
         """Declared here and not inherited, so that predicting never imports scikit-learn."""

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from swap_ensemble.arrays import Bools, Floats, Ints
 from swap_ensemble.config import Config
 from swap_ensemble.ensemble.columns import is_score_name
-from swap_ensemble.ensemble.sample import as_table, columns_of, per_subject
+from swap_ensemble.ensemble.given import as_table, columns_of, per_subject
 from swap_ensemble.errors import InputError
 from swap_ensemble.grading.scale import GRADES
 from swap_ensemble.metrics import Curve

@@ -20,7 +20,7 @@ from swap_ensemble.catalogue import (
 )
 from swap_ensemble.ensemble import Ensemble, scale
 from swap_ensemble.ensemble.counts import Count, banded, count
-from swap_ensemble.ensemble.sample import columns_of
+from swap_ensemble.ensemble.given import columns_of
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.models import read_model
 from swap_ensemble.tables import output_format

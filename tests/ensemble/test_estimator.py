@@ -14,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils.estimator_checks import check_estimator, estimator_checks_generator
 
 from swap_ensemble import Config, Ensemble
 from swap_ensemble.errors import InputError
@@ -36,25 +36,40 @@ def test_it_clones_and_cross_validates_in_a_pipeline(known, config):
     assert cross_val_score(model, known.scores, known.truth, cv=2).min() > 0.7
 
 
-DIFFERENCES = {
-    "the truth is 0, 1 or a probability, and so is a prediction": """estimators_dtypes
-        sample_weights_pandas_series sample_weights_not_an_array sample_weights_shape
-        sample_weights_not_overwritten classifier_data_not_an_array classifiers_classes
-        classifiers_train classifiers_regression_target fit2d_1feature supervised_y_2d""",
-    "the arguments are called scores and truth": """fit_score_takes_y
-        sample_weight_equivalence_on_dense_data""",
-    "it is refused in our own words": """n_features_in_after_fitting all_zero_sample_weights_error
-        dtype_object estimators_empty_data_messages estimator_sparse_tag estimator_sparse_array
-        estimator_sparse_matrix classifiers_one_label classifiers_one_label_sample_weights
-        classifier_not_supporting_multiclass fit2d_1sample fit2d_predict1d requires_y_none""",
+LABELS = "they label the classes 1 and 2, which we refuse, as it is how numeric grades look"
+NAMES = "they call the truth y, and our arguments keep their released names"
+EXCUSED = {
+    LABELS: """estimators_dtypes sample_weights_pandas_series sample_weights_not_an_array
+        sample_weights_shape sample_weights_not_overwritten classifier_data_not_an_array
+        fit2d_1feature""",
+    NAMES: "fit_score_takes_y n_features_in_after_fitting",
+    "words do not say which class is the lens": "classifiers_classes",
+    "predict gives probabilities, as released": "classifiers_train",
+    "a weight adds subjects, and a repeated row adds a grade too": (
+        "sample_weight_equivalence_on_dense_data"
+    ),
 }
+REASONS = {f"check_{name}": why for why, names in EXCUSED.items() for name in names.split()}
+
+
+class Conventional(Ensemble):
+    """Without the first two differences, to show that they are the only reason."""
+
+    def fit(self, X, y, sample_weight=None):
+        return super().fit(X, np.asarray(y) == np.max(np.asarray(y)), sample_weight)
+
+    def score(self, X, y):
+        return super().score(X, y)
 
 
 @pytest.mark.filterwarnings("ignore")
 def test_it_passes_scikit_learns_checks_but_for_its_stated_differences():
-    excused = {f"check_{name}": why for why, names in DIFFERENCES.items() for name in names.split()}
-    results = check_estimator(Ensemble(), expected_failed_checks=excused)
-    assert sum(result["status"] == "passed" for result in results) >= 30
+    results = check_estimator(Ensemble(), expected_failed_checks=REASONS)
+    assert {each["check_name"] for each in results if each["status"] == "xfail"} == set(REASONS)
+
+    for estimator, check in estimator_checks_generator(Conventional()):
+        if REASONS.get(check.func.__name__) in (LABELS, NAMES):
+            check(estimator)
 
 
 def test_an_unfitted_ensemble_says_so(known):
@@ -80,6 +95,23 @@ def test_fit_and_score_match_a_shuffled_part_of_the_truth_by_id(known):
     model = Ensemble().fit(known.scores, part.set_axis(part.index.astype(str)))
     in_order = model.score(known.scores.loc[part.index], part.to_numpy())
     assert model.score(known.scores, part) == in_order > 0.7
+
+
+@pytest.mark.parametrize("column", ["subject_id", "object_id"])
+def test_ids_that_look_like_row_numbers_are_matched_rightly_or_refused(known, column):
+    table = known.scores.assign(**{column: known.scores.index[::-1]})
+    by_row = known.truth[1:]
+    by_id = by_row.set_axis(table[column][1:])
+    expected = Ensemble().fit(known.scores, by_row)
+
+    assert Ensemble().fit(table, by_id).to_dict() == expected.to_dict()
+    assert expected.score(table, by_id.rename_axis("source")) == expected.score(
+        known.scores, by_row
+    )
+    with pytest.raises(InputError, match=f"index or their {column}"):
+        expected.score(table, by_row)
+    with pytest.warns(UserWarning, match="column-vector"):
+        assert expected.score(table, by_id.to_frame()) > 0.7
 
 
 def test_partial_truth_passes_through_a_pipeline_and_cross_validation(known):
