@@ -28,6 +28,7 @@ from swap_ensemble.live.store import log
 from swap_ensemble.live.store.changes import recall_config
 from swap_ensemble.live.store.file import Store
 from swap_ensemble.live.store.status import count_votes
+from swap_ensemble.live.store.workflows import Workflows
 from swap_ensemble.rehearsal.process import ServiceProcess
 from swap_ensemble.simulate import records
 from swap_ensemble.simulate.crowd import simulate_crowd
@@ -77,7 +78,9 @@ def prepare(folder, sizes):
 
 def upload(store, sky, knowledge=None):
     """Start a campaign, with every galaxy in its pool."""
-    config = open_campaign(store, records.WORKFLOW_ID, Setup(knowledge=knowledge or Knowledge()))
+    config = open_campaign(
+        store, Workflows([records.WORKFLOW_ID]), Setup(knowledge=knowledge or Knowledge())
+    )
     for table, pooled in ((sky.golds, False), (sky.galaxies, True)):
         metadata = records.subject_metadata(sky, table.index).items()
         Intake(store, config).describe([Description(*item) for item in metadata], pooled=pooled)
@@ -91,7 +94,7 @@ def fill(store, votes):
     with store.transaction() as db:
         db.executemany(
             "INSERT INTO classifications VALUES (NULL, ?, 20, '3.10', ?, nullif(max(?, 0), 0), "
-            "printf('%064x', ?), '2025-03-01T00:00:00.000Z', ?, ?, NULL, 'caesar', 0)",
+            "printf('%064x', ?), '2025-03-01T00:00:00.000Z', ?, ?, NULL, 'caesar', 0, NULL)",
             ((*row, answers[vote], vote) for *row, vote in zip(ids, *columns, strict=True)),
         )
         while log.pack(store):

@@ -60,7 +60,7 @@ class Watch:
     def look(self):
         with self.project.lock:
             self.project.settle()
-            retired, passed = {*self.project.retired}, {*self.project.sets[ids.CANDIDATE_SET]}
+            retired, passed = {*self.project.web.retired}, {*self.project.sets[ids.CANDIDATE_SET]}
             self.shown.append(len(self.project.sets[ids.QUEUE_SET] - retired))
         news = {
             "retire": retired - self._retired,
@@ -98,7 +98,7 @@ def run(site, folder, options):
     site.fault = lambda call: "outage" if rng.random() < 1 / options.failing else None
     (config := folder / "campaign.toml").write_text(f"{CONFIG}[queue]\nsize = {options.queue}\n")
     state, watch, cast_at = folder / "campaign.db", Watch(project), []
-    flags = ["--state", state, "--workflow", ids.WORKFLOW, "--config", config]
+    flags = ["--state", state, "--workflow", ids.WEB, "--config", config]
     flags += ["--priors", folder / "priors.parquet", "--budget", options.budget]
     environ = site.environment | {"SWAP_ENSEMBLE_TOKEN": TOKEN}
     with ServiceProcess(flags, environ, folder / "serve.log") as service:
@@ -124,9 +124,7 @@ def run(site, folder, options):
     with Store(state) as store:
         pooled = store.value("SELECT sum(pooled) FROM subjects")
     print(f"{len(cast_at):,} votes, {len(site.calls):,} requests, {pooled:,} of the pool listed")
-    print(
-        f"The workflow was rewritten {site.calls.count(f'PUT /api/workflows/{ids.WORKFLOW}')} times"
-    )
+    print(f"The workflow was rewritten {site.calls.count(f'PUT /api/workflows/{ids.WEB}')} times")
     print(f"Unretired subjects in the queue set: least {min(shown)}, median {np.median(shown):.0f}")
     delays = watch.delays(state, cast_at, end)
     for action, each in {**delays, "all": np.concatenate([*delays.values()])}.items():

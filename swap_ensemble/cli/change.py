@@ -14,7 +14,7 @@ from swap_ensemble.cli.reading import (
     PriorsOption,
     ScoresOption,
 )
-from swap_ensemble.cli.serve import ConfirmOption, StateOption
+from swap_ensemble.cli.serve import ConfirmOption, LooksOption, RefinementBudgetOption, StateOption
 
 if TYPE_CHECKING:
     from swap_ensemble.jobs.change import Outcome
@@ -82,15 +82,21 @@ def unban(
 
 
 def budget(
-    votes: Annotated[int, typer.Argument(min=0, max=10**12, help="In all. 0 removes the budget.")],
     state: StateOption,
+    votes: Annotated[
+        int | None, typer.Argument(min=0, max=10**12, help="In all. 0 removes the budget.")
+    ] = None,
+    looks: LooksOption = None,
+    refinement_budget: RefinementBudgetOption = None,
     dry_run: DryRunOption = False,
     confirm: ConfirmOption = False,
 ) -> None:
-    """Set a live campaign's budget of votes, those already cast included."""
+    """Set a live campaign's budget of votes or of looks, those already made included."""
     from swap_ensemble.jobs import change as job
+    from swap_ensemble.live.store.changes import Budgets
 
-    _show(job.change(state, job.budgeting(votes), dry_run=dry_run, confirm=confirm), dry_run)
+    proposal = job.budgeting(Budgets(votes, looks, refinement_budget))
+    _show(job.change(state, proposal, dry_run=dry_run, confirm=confirm), dry_run)
 
 
 def undo(

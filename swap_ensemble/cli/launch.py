@@ -8,7 +8,14 @@ from typing import Annotated
 import typer
 
 from swap_ensemble.cli.common import progress
-from swap_ensemble.cli.serve import require_live
+from swap_ensemble.cli.serve import (
+    ExpertsWorkflowOption,
+    LooksOption,
+    RefinementBudgetOption,
+    RefinementWorkflowOption,
+    WorkflowsOption,
+    require_live,
+)
 from swap_ensemble.cli.upload import (
     CutoutsOption,
     GoldsOption,
@@ -25,9 +32,9 @@ ScoresOption = Annotated[
 
 def launch(
     table: ListArgument,
-    workflow: Annotated[
-        int, typer.Option(metavar="ID", min=1, max=2**63 - 1, help="From the Project Builder.")
-    ],
+    workflow: WorkflowsOption = None,
+    experts_workflow: ExpertsWorkflowOption = None,
+    refinement_workflow: RefinementWorkflowOption = None,
     cutouts: CutoutsOption = None,
     image: ImageOption = None,
     golds: GoldsOption = None,
@@ -35,6 +42,8 @@ def launch(
     budget: Annotated[
         int | None, typer.Option(metavar="VOTES", min=1, help="Votes in all.")
     ] = None,
+    looks: LooksOption = None,
+    refinement_budget: RefinementBudgetOption = None,
     state: Annotated[Path, typer.Option(metavar="FILE", help="The state file to make.")] = Path(
         "campaign.db"
     ),
@@ -43,16 +52,20 @@ def launch(
     ] = Path("campaign.toml"),
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask before making changes.")] = False,
 ) -> None:
-    """Make the subject sets, set up the workflow, and upload a list with its golds.
+    """Make the subject sets, set up the workflows, and upload a list with its golds.
 
     It first shows what it would do, and asks. Run it again to resume.
     """
     require_live()
     from swap_ensemble.inputs.uploads import Material
     from swap_ensemble.jobs.launch import Launch
+    from swap_ensemble.live.store.changes import Budgets
+    from swap_ensemble.live.store.workflows import Workflows
 
     material = Material(table, cutouts, image or (), golds)
-    job = Launch(material, state, config, workflow, budget=budget, scores=scores or ())
+    workflows = Workflows(workflow or (), refinement_workflow, experts_workflow)
+    budgets = Budgets(budget, looks, refinement_budget)
+    job = Launch(material, state, config, workflows, budgets=budgets, scores=scores or ())
     typer.echo("\n  - ".join(["The launch will:", *job.steps()]))
     if not (yes or (sys.stdin.isatty() and typer.confirm("Go ahead?"))):
         typer.echo("Nothing was changed. To go ahead, add --yes.")

@@ -1,7 +1,7 @@
 """``swap-ensemble serve``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -17,9 +17,25 @@ from swap_ensemble.cli.reading import (
 from swap_ensemble.errors import require_extra
 
 StateOption = Annotated[Path, typer.Option(metavar="FILE", help="The campaign's state file.")]
+_ID: dict[str, Any] = {"metavar": "ID", "min": 1, "max": 10**18 - 1}
+_SIZE: dict[str, Any] = {"metavar": "N", "min": 0, "max": 10**12}
 WorkflowOption = Annotated[
-    int | None,
-    typer.Option(metavar="ID", min=1, max=2**63 - 1, help="Needed for a new state file."),
+    int | None, typer.Option(**_ID, help="For a new state file, or a workflow with its own sets.")
+]
+WorkflowsOption = Annotated[
+    list[int] | None, typer.Option(**_ID, help="Where volunteers vote yes or no. Repeatable.")
+]
+ExpertsWorkflowOption = Annotated[
+    int | None, typer.Option(**_ID, help="Where experts grade A, B, C or X.")
+]
+RefinementWorkflowOption = Annotated[
+    int | None, typer.Option(**_ID, help="Where volunteers grade candidates, before the experts.")
+]
+LooksOption = Annotated[
+    int | None, typer.Option(**_SIZE, help="Experts' looks in all. 0 removes that budget.")
+]
+RefinementBudgetOption = Annotated[
+    int | None, typer.Option(**_SIZE, help="Refinement votes in all. 0 removes that budget.")
 ]
 ConfirmOption = Annotated[
     bool, typer.Option("--confirm", help="Go ahead even if many candidates would retire.")
@@ -28,10 +44,9 @@ ConfirmOption = Annotated[
 
 def serve(
     state: StateOption,
-    workflow: Annotated[
-        list[int] | None,
-        typer.Option(metavar="ID", min=1, max=2**63 - 1, help="Needed for a new state file."),
-    ] = None,
+    workflow: WorkflowsOption = None,
+    experts_workflow: ExpertsWorkflowOption = None,
+    refinement_workflow: RefinementWorkflowOption = None,
     config: ConfigOption = None,
     priors: PriorsOption = None,
     scores: ScoresOption = None,
@@ -42,7 +57,13 @@ def serve(
         int | None,
         typer.Option(metavar="VOTES", min=0, help="Votes in all. 0 removes the budget."),
     ] = None,
+    looks: LooksOption = None,
+    refinement_budget: RefinementBudgetOption = None,
     golds: GoldsOption = None,
+    skills: Annotated[
+        Path | None,
+        typer.Option(metavar="TABLE", help="An earlier campaign's volunteers.csv, to start from."),
+    ] = None,
     banned: Annotated[
         Path | None,
         typer.Option(metavar="TABLE", help="The volunteer_id of each banned volunteer."),
@@ -58,8 +79,8 @@ def serve(
     """Run a live campaign: take in votes, score them, and steer Zooniverse.
 
     Caesar posts to /caesar/$SWAP_ENSEMBLE_TOKEN. The dashboard's password is
-    $SWAP_ENSEMBLE_DASHBOARD_TOKEN. The state file remembers every table and setting, apart
-    from [live] and [zooniverse]. While it runs, change things with add, ban, budget and undo.
+    $SWAP_ENSEMBLE_DASHBOARD_TOKEN. The state file remembers every workflow, table and setting,
+    apart from [live] and [zooniverse]. While it runs, change things with add, ban, budget and undo.
     """
     import logging
 
@@ -68,9 +89,13 @@ def serve(
     logging.getLogger("swap_ensemble").setLevel(logging.INFO)
     from swap_ensemble.jobs import serve as job
     from swap_ensemble.jobs.change import Tables
+    from swap_ensemble.live.store.changes import Budgets
+    from swap_ensemble.live.store.workflows import Workflows
 
     tables = Tables(priors, scores or (), features, grades, golds, key or ())
-    sources = job.Sources(config, workflow or (), tables, banned, budget, export or ())
+    workflows = Workflows(workflow or (), refinement_workflow, experts_workflow)
+    budgets = Budgets(budget, looks, refinement_budget)
+    sources = job.Sources(config, workflows, tables, banned, budgets, export or (), skills)
     job.serve(state, sources, host=host, port=port, confirm=confirm)
 
 

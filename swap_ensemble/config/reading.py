@@ -37,6 +37,9 @@ class VotesConfig(WorkflowConfig):
     workflows: dict[WorkflowId, WorkflowConfig] = {}
     """More workflows to score, each with the settings in which it differs from those above:
     `{21 = {task = "T1", yes = ["Lens"]}}`, or a table `[votes.workflows.21]`."""
+    grade_labels: list[str] = []
+    """The answers of the experts' and the refinement workflow in order, as grades, such as
+    ["A", "B", "C", "X"]. `serve` needs them only if it cannot read grades from their labels."""
     subject_column: str | None = None
     """In a plain table of votes, the column that names the subject. Usual names are found."""
     volunteer_column: str | None = None

@@ -3,8 +3,9 @@
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, NonNegativeInt, model_validator
 
+from swap_ensemble.config.reading import WorkflowId
 from swap_ensemble.config.section import Probability, Section
 
 ZOONIVERSE = "https://www.zooniverse.org"
@@ -25,6 +26,15 @@ Id = Annotated[int, Field(gt=0)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 
+class OwnSets(Section):
+    """The subject sets of a workflow that shows subjects of its own."""
+
+    queue_set: Id
+    pool_set: Id
+    training_sets: list[Id] = Field(default_factory=list)
+    """Without them it shows the shared golds."""
+
+
 class ZooniverseConfig(Section):
     """The platform. With nothing set here, the service calls nothing outside."""
 
@@ -42,10 +52,18 @@ class ZooniverseConfig(Section):
     """The subject set, not linked to the workflow, that holds every uploaded test subject."""
     training_sets: list[Id] = Field(default_factory=list)
     """The subject sets of sims and duds. With them the service sets the training schedule."""
+    workflows: dict[WorkflowId, OwnSets] = Field(default_factory=dict)
+    """The volunteers' workflows share the sets above, unless one has subjects of its own:
+    `{21 = {queue_set = 40, pool_set = 41, training_sets = [42]}}`."""
+    refinement_set: Id | None = None
+    """The subject set, linked to the refinement workflow, that holds its queue."""
+    invite: NonNegativeInt = 0
+    """So many of the most skilled volunteers, at most, are assigned the refinement workflow."""
     candidate_set: Id | None = None
-    """The subject set of a refinement or expert workflow, to which candidates are added."""
+    """The subject set, linked to the experts' workflow, that holds their queue. Where `serve` does
+    not follow that workflow, candidates are added to it and stay."""
     candidate_score: Probability = 0.95
-    """The `lens_like` above which an ungraded subject with a yes vote goes to that set."""
+    """The `lens_like` above which an ungraded subject with a yes vote is such a candidate."""
     publish: list[str] = Field(default_factory=list)
     """Columns that `upload` makes public, such as "ra" or "feedback_*". Anyone can read them."""
     caesar_reducer: Annotated[str, Field(pattern=r"^[\w-]+$")] | None = None
@@ -66,9 +84,17 @@ class ZooniverseConfig(Section):
         """Whether nothing polls. Only polling brings an answer together with its question."""
         return not (self.project and self.poll)
 
+    def of(self, workflow: int | str) -> Self:
+        """The settings with the sets of one of the volunteers' workflows."""
+        own = self.workflows.get(str(workflow))
+        return self.model_copy(update=own.model_dump(exclude_defaults=True)) if own else self
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        sets = [self.queue_set, self.pool_set, self.candidate_set, *self.training_sets]
+        places: list[Self | OwnSets] = [self, *self.workflows.values()]
+        sets = [self.candidate_set, self.refinement_set]
+        sets += [each for place in places for each in (place.queue_set, place.pool_set)]
+        sets += {each for place in places for each in place.training_sets}
         sets = [subject_set for subject_set in sets if subject_set]
         if self.project is None and (self.write or sets or self.caesar_reducer):
             raise ValueError("writing, subject sets and reductions need `project` too")
@@ -76,4 +102,6 @@ class ZooniverseConfig(Section):
             raise ValueError("give the queue, pool, candidates and training each their own set")
         if self.queue_set and not self.pool_set:
             raise ValueError("`queue_set` needs a `pool_set`, to hold what is not in the queue")
+        if self.invite and not self.refinement_set:
+            raise ValueError("`invite` needs a `refinement_set`, to hold what they are to grade")
         return self

@@ -16,7 +16,7 @@ from swap_ensemble.inputs.knowledge import Knowledge, read_knowledge
 from swap_ensemble.inputs.votes import read_votes
 from swap_ensemble.live.changing import Effect, preview, require_consent
 from swap_ensemble.live.store import changes, log
-from swap_ensemble.live.store.changes import Change, recall_config
+from swap_ensemble.live.store.changes import Budgets, Change, recall_config
 from swap_ensemble.live.store.file import FORMAT_VERSION, Store, is_served
 
 Proposal = Callable[[Store], list[Change]]
@@ -83,8 +83,10 @@ def adding(tables: Tables) -> Proposal:
     return lambda store: changes.additions(*tables.read(recall_config(store)))
 
 
-def budgeting(votes: int) -> Proposal:
-    return lambda store: [changes.budgeting(votes)]
+def budgeting(budgets: Budgets) -> Proposal:
+    if not (made := budgets.changes()):
+        raise InputError("Give the votes in all, or --looks or --refinement-budget.")
+    return lambda store: made
 
 
 def banning(

@@ -1,4 +1,4 @@
-"""From a list, cutouts and golds to a workflow that is ready for `serve`."""
+"""From a list, cutouts and golds to workflows that are ready for `serve`."""
 
 import json
 import re
@@ -13,12 +13,24 @@ from swap_ensemble.inputs.knowledge import read_knowledge
 from swap_ensemble.inputs.uploads import Material, read_material
 from swap_ensemble.jobs.upload import Uploaded, upload
 from swap_ensemble.live.changing import make_changes
-from swap_ensemble.live.opening import connect, fix_workflow
+from swap_ensemble.live.opening import connect
 from swap_ensemble.live.store import changes
+from swap_ensemble.live.store.changes import Budgets
 from swap_ensemble.live.store.file import Store
+from swap_ensemble.live.store.workflows import Workflows, chosen, follow, followed
 from swap_ensemble.output import output_file
 from swap_ensemble.zooniverse import preparation
-from swap_ensemble.zooniverse.checks import state_flaws, workflow_flaws
+from swap_ensemble.zooniverse.api import Zooniverse
+from swap_ensemble.zooniverse.checks import (
+    GRADING_SETS,
+    Flaw,
+    assignment_flaws,
+    grading_flaws,
+    linked_sets,
+    open_to_all,
+    state_flaws,
+    workflow_flaws,
+)
 from swap_ensemble.zooniverse.session import RIGHTS_HELP, PlatformError, Session
 
 _SECTION = re.compile(r"^\[zooniverse\].*\n", re.MULTILINE)
@@ -37,66 +49,94 @@ class Launch:
         material: Material,
         state: Path,
         config_file: Path,
-        workflow: int,
+        workflows: Workflows,
         *,
-        budget: int | None = None,
+        budgets: Budgets,
         scores: Sequence[Path] = (),
     ) -> None:
         self._material, self._state, self._file = material, state, config_file
-        self._workflow, self._budget = workflow, budget
+        self._flags, self._budgets = workflows, budgets
         self._config = Config.load(config_file if config_file.exists() else None)
-        if {*self._config.votes.workflow_ids} - {workflow}:
-            raise InputError(f"{config_file} is for workflow {self._config.votes.workflow}.")
+        self._workflows = chosen(workflows, self._config, _followed_by(state), str(state))
         self._golds = read_material(material, self._config.golds, pictured=True)["gold"]
         self._scores = read_knowledge(self._config, scores=scores) if scores else None
-        self._found = _fetch(workflow, self._config)
-        self._project = int(self._found["links"]["project"])
-        if self._config.zooniverse.project not in (None, self._project):
-            raise InputError(
-                f"Workflow {workflow} belongs to project {self._project}. Correct --workflow, or "
-                f"zooniverse.project in {config_file}."
-            )
+        self._found = {each: _fetch(each, self._config) for each in self._workflows.every}
+        projects = {each: int(found["links"]["project"]) for each, found in self._found.items()}
+        self._project = self._config.zooniverse.project or projects[self._workflows.crowd[0]]
+        for workflow, project in projects.items():
+            if project != self._project:
+                raise InputError(
+                    f"Workflow {workflow} belongs to project {project}, not {self._project}. "
+                    f"Correct its id, or zooniverse.project in {config_file}."
+                )
+        self._grading_sets = {
+            each: GRADING_SETS[str(self._workflows.role(each))] for each in self._workflows.grading
+        }
+        self._lacking = preparation.lacking_sets(
+            self._config.zooniverse, self._grading_sets.values()
+        )
 
     def steps(self) -> list[str]:
-        settings, repairs = self._config.zooniverse, preparation.repairs(self._found)
-        lacking = [preparation.SET_NAMES[each] for each in preparation.lacking_sets(settings)]
         n_tests = self._golds.isna().sum()
         n_sims, n_duds = ((self._golds == kind).sum() for kind in (1, 0))
         steps = []
-        if lacking:
-            steps.append(f"make subject sets in project {self._project}: {', '.join(lacking)}")
-        if lacking or self._additions({}):
+        if names := ", ".join(preparation.SET_NAMES[each] for each in self._lacking):
+            steps.append(f"make subject sets in project {self._project}: {names}")
+        if names or self._additions({}):
             steps.append(f"complete the [zooniverse] section of {self._file}")
-        steps += [f"make workflow {self._workflow} {preparation.REPAIRS[key]}" for key in repairs]
+        for workflow, found in self._found.items():
+            repairs = (preparation.REPAIRS[key] for key in preparation.repairs(found))
+            steps += [f"make workflow {workflow} {repair}" for repair in repairs]
         steps.append(f"upload {n_tests:,} subjects, {n_sims:,} sims and {n_duds:,} duds, if new")
-        return [*steps, "link the queue and training sets to the workflow"]
+        steps.append(
+            f"link the queue and training sets to workflow {Workflows(self._workflows.crowd)}"
+        )
+        for workflow, setting in self._grading_sets.items():
+            steps.append(f"link the {preparation.SET_NAMES[setting]} set to workflow {workflow}")
+        return steps
 
     def run(self, progress: Callable[[str], None]) -> Launched:
         """Each step looks at what is there first, so an interrupted launch can be run again."""
-        link = {"project": self._project, "write": True}
-        config = self._config.updated(zooniverse=link, votes={"workflow": self._workflow})
+        config = self._config.updated(zooniverse={"project": self._project, "write": True})
         with Store(self._state, "write") as store:
-            fix_workflow(store, self._workflow, config)
-        api, left = connect(config), []
-        sets = preparation.make_sets(api, config.zooniverse, self._workflow)
+            config = follow(store, self._flags, config)
+        first, left = connect(config).of(self._workflows.crowd[0]), []
+        sets = preparation.make_sets(first, self._lacking)
         _add_settings(self._file, self._additions(sets))
         config = config.updated(zooniverse=sets)
-        try:
-            api.update_workflow(preparation.repairs)
-        except PlatformError as error:
-            if error.transient:
-                raise
-            left.append(f"Zooniverse refused to change the workflow. Ask its team. {error}")
+        for api in map(first.of, self._found):
+            try:
+                api.update_workflow(preparation.repairs)
+            except PlatformError as error:
+                if error.transient:
+                    raise
+                left.append(f"Zooniverse refused to change a workflow. Ask its team. {error}")
         uploaded = upload(self._material, self._state, config, progress=progress)
         self._tell_campaign()
-        if unlinked := preparation.unlinked_sets(api.workflow(), config.zooniverse):
-            api.link_sets(unlinked)
-        workflow = api.workflow()
-        flaws = workflow_flaws(workflow, config) + state_flaws(workflow)
-        left += [" ".join(flaw) for flaw in flaws]
+        for workflow in self._found:
+            named = f"Workflow {workflow}: " * (len(self._found) > 1)
+            left += [named + " ".join(flaw) for flaw in self._link(first.of(workflow), config)]
         if not Config.load(self._file).zooniverse.write:
             left.append(f"Nobody gets a queue until {self._file} has write = true.")
         return Launched(uploaded, left)
+
+    def _link(self, api: Zooniverse, config: Config) -> list[Flaw]:
+        """Link a workflow's sets to it, and return what is still wrong."""
+        setting = self._grading_sets.get(api.workflow_id)
+        shown = preparation.shown_sets(config.zooniverse, api.workflow_id, setting)
+        if unlinked := shown - linked_sets(api.workflow()):
+            api.link_sets(unlinked)
+        workflow = api.workflow()
+        flaws = (
+            grading_flaws(workflow, config, setting)
+            if setting
+            else workflow_flaws(workflow, config)
+        )
+        if api.workflow_id == self._workflows.experts:
+            return flaws + open_to_all(workflow)
+        if api.workflow_id == self._workflows.refinement and config.zooniverse.invite:
+            flaws += assignment_flaws(api.experimental_tools())
+        return flaws + state_flaws(workflow)
 
     def _additions(self, sets: Mapping[str, Any]) -> dict[str, Any]:
         """What the config file lacks. A `write = false` that a person put there is left."""
@@ -106,10 +146,17 @@ class Launch:
 
     def _tell_campaign(self) -> None:
         made = [] if self._scores is None else [changes.listing(self._scores)]
-        made += [] if self._budget is None else [changes.budgeting(self._budget)]
+        made += self._budgets.changes()
         if made:
             with Store(self._state, "write") as store:
                 make_changes(store, made, confirm=False)
+
+
+def _followed_by(state: Path) -> Workflows:
+    if not state.exists():
+        return Workflows()
+    with Store(state) as store:
+        return followed(store)
 
 
 def _fetch(workflow: int, config: Config) -> dict[str, Any]:

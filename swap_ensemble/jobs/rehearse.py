@@ -12,7 +12,7 @@ from swap_ensemble.inputs.knowledge import read_knowledge
 from swap_ensemble.inputs.uploads import Material, read_material
 from swap_ensemble.output import output_folder, write_summary
 from swap_ensemble.rehearsal.run import Conditions, Rehearsal
-from swap_ensemble.rehearsal.standin.project import Project, untouched_workflow
+from swap_ensemble.rehearsal.standin.project import Project
 from swap_ensemble.rehearsal.standin.server import StandIn
 from swap_ensemble.rehearsal.survey import Survey, own_survey, simulated_survey
 
@@ -39,7 +39,7 @@ def rehearse(
     with ExitStack() as stack:
         out = out or Path(stack.enter_context(TemporaryDirectory()))
         folder = stack.enter_context(output_folder(out))
-        site = stack.enter_context(StandIn(Project(untouched_workflow())))
+        site = stack.enter_context(StandIn(Project(launched=False)))
         report = Rehearsal(folder, site, survey, config, conditions).run(progress)
         report["notes"] = notes
         write_summary(folder, config=config, simulated=True, seed=conditions.seed, **report)

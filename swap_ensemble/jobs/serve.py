@@ -15,10 +15,11 @@ from swap_ensemble.errors import InputError, SwapEnsembleError
 from swap_ensemble.jobs.change import Tables
 from swap_ensemble.live.exports import import_exports
 from swap_ensemble.live.listening import listen
-from swap_ensemble.live.opening import Setup, connect, one_workflow, open_campaign
+from swap_ensemble.live.opening import Setup, connect, open_campaign
 from swap_ensemble.live.service import Service, share_interpreter
-from swap_ensemble.live.store.changes import recall_config
+from swap_ensemble.live.store.changes import Budgets, recall_config
 from swap_ensemble.live.store.file import Store, exclusive
+from swap_ensemble.live.store.workflows import Workflows, followed
 from swap_ensemble.live.web import DASHBOARD, POSTING, Secrets, create_app
 from swap_ensemble.tables import read_table
 
@@ -32,15 +33,15 @@ class Sources:
     """The files and settings of one run. What is left out stays as the state file has it."""
 
     config: str | None = None
-    workflows: Sequence[int] = ()
+    workflows: Workflows = field(default_factory=Workflows)
     tables: Tables = field(default_factory=Tables)
     banned: Path | None = None
-    budget: int | None = None
+    budgets: Budgets = field(default_factory=Budgets)
     exports: Sequence[Path] = ()
+    skills: Path | None = None
 
 
 def serve(state: Path, sources: Sources, *, host: str, port: int, confirm: bool = False) -> None:
-    workflow = one_workflow(sources.workflows)
     secrets = Secrets.read(os.environ)
     given = Config.load(sources.config) if sources.config else None
     _require_a_route(given or Config(), secrets)
@@ -52,14 +53,16 @@ def serve(state: Path, sources: Sources, *, host: str, port: int, confirm: bool 
         store = stack.enter_context(Store(state, "write"))
         config = given or recall_config(store)
         with store.transaction():
-            config = open_campaign(store, workflow, _setup(sources, given, config), confirm=confirm)
+            config = open_campaign(
+                store, sources.workflows, _setup(sources, given, config), confirm=confirm
+            )
             api = connect(config) if config.zooniverse.project else None
         if sources.exports:
             import_exports(store, config, sources.exports)
         service = Service(store, stack.enter_context(Store(state)), config, api)
         stack.callback(log.info, "Stopped")
         stack.enter_context(service)
-        _announce(config, secrets, listener)
+        _announce(followed(store), config, secrets, listener)
         share_interpreter()
         listen(create_app(service, secrets), listener)
 
@@ -70,7 +73,8 @@ def _setup(sources: Sources, given: Config | None, config: Config) -> Setup:
         ids = read_table(sources.banned, require=["volunteer_id"])["volunteer_id"]
         banned = ids.dropna().astype(str).tolist()
     knowledge, golds, key = sources.tables.read(config)
-    return Setup(given, knowledge, golds, banned, sources.budget, key)
+    skills = read_table(sources.skills) if sources.skills else None
+    return Setup(given, knowledge, golds, banned, sources.budgets, key, skills)
 
 
 def _require_a_route(config: Config, secrets: Secrets) -> None:
@@ -96,9 +100,11 @@ def _bind(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _announce(config: Config, secrets: Secrets, listener: socket.socket) -> None:
+def _announce(
+    workflows: Workflows, config: Config, secrets: Secrets, listener: socket.socket
+) -> None:
     host, port = listener.getsockname()[:2]
-    log.info("Serving workflow %s on http://%s:%d", config.votes.workflow, host, port)
+    log.info("Serving workflow %s on http://%s:%d", workflows, host, port)
     doors = (("webhook", POSTING, secrets.posting), ("dashboard", DASHBOARD, secrets.dashboard))
     for door, variable, secret in doors:
         if not secret:

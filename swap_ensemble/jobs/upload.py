@@ -13,9 +13,10 @@ from swap_ensemble.inputs.knowledge import read_knowledge
 from swap_ensemble.inputs.uploads import Material, Upload, prepare
 from swap_ensemble.live.changing import make_changes
 from swap_ensemble.live.intake import Intake
-from swap_ensemble.live.opening import connect, fix_workflow
+from swap_ensemble.live.opening import connect
 from swap_ensemble.live.store import changes
 from swap_ensemble.live.store.file import Store, exclusive
+from swap_ensemble.live.store.workflows import Workflows, follow, followed
 from swap_ensemble.live.uploading import Uploader
 
 
@@ -40,17 +41,24 @@ def upload(
     confirm: bool = False,
     progress: Callable[[str], None] = lambda step: None,
 ) -> Uploaded:
-    """Upload what Zooniverse lacks. The service may be running on ``state`` meanwhile."""
-    settings = config.zooniverse
+    """Upload what Zooniverse lacks. The service may be running on ``state`` meanwhile.
+
+    ``workflow`` is needed for a new state file, and for one with subject sets of its own.
+    """
+    settings = config.zooniverse.of(workflow or 0)
     if settings.pool_set is None:
         raise InputError("The config needs zooniverse.pool_set. `swap-ensemble launch` makes it.")
     key, uploads = prepare(material, config)
     if any(each.is_gold for each in uploads) and not settings.training_sets:
         raise InputError("Golds go in a training set. Name one in zooniverse.training_sets.")
     with exclusive(state, "upload"), Store(state, "write") as store:
-        config = fix_workflow(store, workflow, config)
-        intake, api = Intake(store, config), connect(config)
-        uploader = Uploader(store, intake, api, settings)
+        named = [workflow] if workflow and workflow not in followed(store).crowd else []
+        config = follow(store, Workflows(named), config)
+        sharing = (each for each in followed(store).crowd if config.zooniverse.of(each) == settings)
+        if (target := next(sharing, None)) is None:
+            raise InputError("Each workflow has subject sets of its own. Name one with --workflow.")
+        intake, api = Intake(store, config), connect(config).of(target)
+        uploader = Uploader(store, intake, api, config.zooniverse)
         intake.add_key(key)
         progress("Listing what is on Zooniverse")
         missing = uploader.missing(uploads)

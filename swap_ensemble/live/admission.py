@@ -21,13 +21,19 @@ class Admissions:
     def __init__(self, store: Store, reader: Store) -> None:
         self._store, self._reader = store, reader
         self._n_moves = 0
-        self._pooled: pd.Index | None = None
+        self._pooled: pd.Series | None = None
 
-    def pool(self, replay: Replay) -> pd.Index:
-        """The test subjects that may be queued."""
+    def pool(self, replay: Replay) -> pd.Series:
+        """``Subject.pooled`` of the test subjects that may be queued, by id."""
         if self._pooled is None:
-            self._pooled = self._ids("id FROM subjects WHERE pooled")
-        return self._pooled.intersection(replay.register.admitted)
+            query = (
+                "SELECT json_group_array(id), json_group_array(pooled) FROM subjects WHERE pooled"
+            )
+            ids, bits = (
+                np.array(from_json(each), np.int64) for each in self._reader.rows(query)[0]
+            )
+            self._pooled = pd.Series(bits, ids).sort_index()
+        return self._pooled[self._pooled.index.isin(replay.register.admitted)]
 
     def log_moves(self, replay: Replay) -> None:
         """Log the pool's changes, unless more are on their way."""
@@ -52,7 +58,7 @@ class Admissions:
                 changes.record(self._store, [changes.pooling("withdrawal", leaving)])
             self._store.write(  # One that has moved again meanwhile stays.
                 f"DELETE {MOVES} WHERE subject_id {IN_LIST} "
-                "AND ? = (SELECT pooled FROM subjects WHERE id = subject_id)",
+                "AND ? = (SELECT pooled > 0 FROM subjects WHERE id = subject_id)",
                 [(json.dumps(joined.tolist()), 1), (json.dumps(left.tolist()), 0)],
             )
         self._n_moves, self._pooled = 0, None

@@ -4,6 +4,7 @@ import logging
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import product
 
 from swap_ensemble.config.zooniverse import ZooniverseConfig
 from swap_ensemble.live.store import decisions
@@ -25,10 +26,18 @@ log = logging.getLogger(__name__)
 
 
 class Courier:
-    """Sends decisions and reads them back, which takes a request each and so is done apart."""
+    """Sends decisions and reads them back, which takes a request each and so is done apart.
 
-    def __init__(self, store: Store, api: Zooniverse, config: ZooniverseConfig) -> None:
-        self._store, self._api, self._config = store, api, config
+    A subject retires from all of the volunteers' workflows, whose ``apis`` these are.
+    """
+
+    def __init__(self, store: Store, apis: Sequence[Zooniverse], config: ZooniverseConfig) -> None:
+        self._store, self._apis, self._config = store, apis, config
+        workflows = [api.workflow_id for api in apis]
+        with store.transaction():
+            if {*workflows} - {*store.note("retired_from", workflows[:1])}:
+                decisions.send_again(store, now=time.time())
+            store.set_note("retired_from", workflows)
 
     def send(self, actions: Sequence[str]) -> bool:
         """Send the new decisions among these ``actions``. True where more are waiting."""
@@ -67,20 +76,20 @@ class Courier:
 
     def _is_done(self, delivery: Delivery) -> bool:
         if delivery.action != "promote":
-            retired = self._api.retirement(delivery.subject_id) is not None
-            return retired == (delivery.action == "retire")
+            retired = (api.retirement(delivery.subject_id) is not None for api in self._apis)
+            return all(each == (delivery.action == "retire") for each in retired)
         target = self._config.candidate_set
-        return target is not None and self._api.is_member(target, delivery.subject_id)
+        return target is not None and self._apis[0].is_member(target, delivery.subject_id)
 
     def _send(self, deliveries: Sequence[Delivery]) -> None:
         groups = defaultdict(list)
         for delivery in deliveries:
             reason = PLATFORM_REASONS.get(delivery.reason, "other")
             groups[delivery.action, reason].append(delivery.subject_id)
-        for (action, reason), subject_ids in groups.items():
+        for api, ((action, reason), subject_ids) in product(self._apis, groups.items()):
             if action == "retire":
-                self._api.retire(subject_ids, reason)
+                api.retire(subject_ids, reason)
             elif action == "unretire":
-                self._api.unretire(subject_ids)
-            elif self._config.candidate_set:
-                self._api.add(self._config.candidate_set, subject_ids)
+                api.unretire(subject_ids)
+            elif self._config.candidate_set and api is self._apis[0]:
+                api.add(self._config.candidate_set, subject_ids)

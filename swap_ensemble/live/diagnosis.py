@@ -36,6 +36,9 @@ TASKS = {
     "confirm": "checking retirements on Zooniverse",
     "retire": "sending retirements to Zooniverse",
     "promote": "sending candidates to Zooniverse",
+    "confirm promotions": "checking candidates on Zooniverse",
+    "grading": "updating the subject set for grading",
+    "invite": "assigning volunteers the refinement workflow",
     "reduce": "posting scores to Caesar",
     "cache": "caching the log",
     "heartbeat": "writing to the state file",
@@ -120,12 +123,20 @@ def _of_tasks(status: Status) -> Iterator[Problem]:
         if " is full." not in error or status["free_bytes"] >= FULL_BYTES:
             stopped[error].append(task)
     for error, tasks in stopped.items():
-        named = "; ".join(TASKS.get(task, task) for task in tasks)
+        named = "; ".join(map(_task, tasks))
         what = (
             f"{'Trouble' if status['running'] else 'It had trouble'} {named}: {error.rstrip('.')}."
         )
         remedy = "The service keeps trying. If this lasts, read its log." * status["running"]
         yield Problem(what, remedy, "store" in tasks)
+
+
+def _task(worker: str) -> str:
+    """What a worker does. Its name may end in the id of its workflow."""
+    name, _, workflow = worker.rpartition(" ")
+    if workflow.isdecimal():
+        return f"{_task(name)} (workflow {workflow})"
+    return TASKS.get(worker, worker)
 
 
 def _of_messages(status: Status) -> Iterator[Problem]:

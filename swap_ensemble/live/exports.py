@@ -17,6 +17,7 @@ from swap_ensemble.live.store import subjects
 from swap_ensemble.live.store.file import IN_LIST, Store
 from swap_ensemble.live.store.log import Verdict
 from swap_ensemble.live.store.subjects import Subject
+from swap_ensemble.live.store.workflows import followed
 from swap_ensemble.zooniverse.messages import Classification
 
 PAGE = 20_000
@@ -36,13 +37,20 @@ def import_exports(store: Store, config: Config, paths: Sequence[Path]) -> None:
             f"{paths[0]} lacks Zooniverse's classification ids, subject ids or times, so it cannot "
             "be matched with the live stream. Give a classification export as it was downloaded."
         )
+    workflows = followed(store)
+    table = table.assign(
+        workflow_id=[n or workflows.crowd[0] for n in _values(table["workflow_id"])]
+    )
     with store.transaction():
         _add_subjects(store, reading.subjects, table["subject_id"].unique().tolist())
         pages = (table.iloc[start : start + PAGE] for start in range(0, len(table), PAGE))
-        n_new = sum(_add_votes(store, page, config.votes.workflow) for page in pages)
-        if len(table) > OVERLAP:
-            resume = int(table["classification_id"].iloc[-OVERLAP])
-            store.set_note("polled_to", max(resume, store.note("polled_to", 0)))
+        n_new = sum(_add_votes(store, page) for page in pages)
+        for workflow, ids in table.groupby("workflow_id")["classification_id"]:
+            if len(ids) > OVERLAP:
+                note = votes.polled_note(workflow)
+                store.set_note(note, max(int(ids.iloc[-OVERLAP]), store.note(note, 0)))
+    if workflows.grading and config.zooniverse.needs_question_extracts:
+        log.warning("Grades are not taken from an export. Set zooniverse.project to fetch them")
     for note in reading.ledger.notes:
         log.warning("%s", note)
     for reason, count in reading.ledger.skipped()["reason"].value_counts()[:10].items():
@@ -65,7 +73,7 @@ def _add_subjects(store: Store, facts: pd.DataFrame, ids: list[int]) -> None:
     subjects.save(store, [subjects.through_key(store, s, upload_ids[s.id]) for s in described])
 
 
-def _add_votes(store: Store, page: pd.DataFrame, workflow: int | None) -> int:
+def _add_votes(store: Store, page: pd.DataFrame) -> int:
     names = ("classification_id", "subject_id", "user_id", "session", "volunteer_id", "created_at")
     entries = [
         (
@@ -74,8 +82,8 @@ def _add_votes(store: Store, page: pd.DataFrame, workflow: int | None) -> int:
             ),
             Verdict(vote),
         )
-        for key, subject, user, session, volunteer, at, vote in zip(
-            *(_values(page[name]) for name in (*names, "vote")), strict=True
+        for key, subject, user, session, volunteer, at, workflow, vote in zip(
+            *(_values(page[name]) for name in (*names, "workflow_id", "vote")), strict=True
         )
     ]
     earlier = dict(

@@ -31,6 +31,10 @@ class Intake:
     def __init__(self, store: Store, config: Config, metrics: Metrics | None = None) -> None:
         self._store, self._config, self._metrics = store, config, metrics or Metrics()
         self._judge = Judge(store, config)
+        workflows = self._judge.workflows
+        self._task = config.votes.of(workflows.crowd[0]).task
+        self._takes_extracts = config.zooniverse.needs_question_extracts
+        self._takes_extracts &= len(workflows.every) == 1
         self._recent: dict[int, int] = {}  # a hash of each subject's latest description
         self._reported: set[str] = set()
 
@@ -40,7 +44,7 @@ class Intake:
     def read(self, bodies: Sequence[bytes], route: str) -> list[Message]:
         """The classifications among ``bodies``. The others are kept aside."""
         messages, unreadable = [], []
-        task, extracts = self._config.votes.task, self._config.zooniverse.needs_question_extracts
+        task, extracts = self._task, self._takes_extracts
         for body in bodies:
             try:
                 messages.append(parse(body, route, task=task, question_extracts=extracts))
@@ -76,8 +80,8 @@ class Intake:
         for reason in reasons:
             self._report(f"Keeping classifications aside: {reason}")
 
-    def describe(self, descriptions: Sequence[Description], *, pooled: bool = False) -> None:
-        """Store what the API says of subjects. ``pooled`` ones may be called into the queue."""
+    def describe(self, descriptions: Sequence[Description], *, pooled: int = 0) -> None:
+        """Store what the API says of subjects. ``pooled`` is the bit of a pool that they join."""
         if descriptions:
             with self._store.transaction():
                 self._learn({each.id for each in descriptions}, descriptions, pooled=pooled)
@@ -86,7 +90,7 @@ class Intake:
         """Take subjects out of the pool, until they are described as pooled again."""
         with self._store.transaction():
             found = subjects.find(self._store, subject_ids).values()
-            subjects.save(self._store, [each._replace(pooled=False) for each in found])
+            subjects.save(self._store, [each._replace(pooled=0) for each in found])
 
     def add_key(self, key: pd.DataFrame) -> None:
         """Learn what upload ids stand for. It holds for subjects described before, too."""
@@ -117,13 +121,15 @@ class Intake:
         return news, hashes
 
     def _learn(
-        self, ids: set[int], descriptions: Iterable[Description], *, pooled: bool = False
+        self, ids: set[int], descriptions: Iterable[Description], *, pooled: int = 0
     ) -> dict[int, Subject]:
         before = subjects.find(self._store, ids)
         known = {key: before.get(key) or Subject(key) for key in ids}
         for description in descriptions:
             subject = self._updated(known[description.id], description)
-            known[subject.id] = subject._replace(pooled=True) if pooled else subject
+            known[subject.id] = (
+                subject._replace(pooled=subject.pooled | pooled) if pooled else subject
+            )
         subjects.save(self._store, [each for each in known.values() if each != before.get(each.id)])
         if self._config.golds.must_hit:  # A vote then depends on where the metadata puts the sim.
             edited = [old for key, old in before.items() if old.metadata != known[key].metadata]

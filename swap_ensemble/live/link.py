@@ -1,6 +1,8 @@
-"""The workers that link one workflow on Zooniverse to the campaign."""
+"""The workers that link the campaign to its workflows on Zooniverse."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from swap_ensemble.config import Config
 from swap_ensemble.live.delivery import PROMOTING, RETIRING, Courier
@@ -11,7 +13,11 @@ from swap_ensemble.live.queue_set import QueueSet
 from swap_ensemble.live.reductions import Reductions
 from swap_ensemble.live.review import Plan
 from swap_ensemble.live.steering import WorkflowKeeper
+from swap_ensemble.live.store import decisions
 from swap_ensemble.live.store.file import Store
+from swap_ensemble.live.store.status import forget_unsent
+from swap_ensemble.live.store.subjects import pool_bit
+from swap_ensemble.live.store.workflows import followed
 from swap_ensemble.live.worker import Worker
 from swap_ensemble.zooniverse.api import Zooniverse
 
@@ -19,40 +25,78 @@ PROMPT_SECONDS = 1.0
 """The pause of the workers that make no request unless there is something to send."""
 
 
-def platform_workers(
-    store: Store,
-    intake: Intake,
-    api: Zooniverse,
-    config: Config,
-    plan: Callable[[], Plan | None],
-    may_retire: Callable[[], bool],
-) -> list[Worker]:
+class Link:
     """A worker for each kind of request, so that one which keeps failing delays no other."""
-    settings, removals = config.zooniverse, Removals(store, intake)
-    usual, prompt = settings.poll_seconds, min(settings.poll_seconds, PROMPT_SECONDS)
-    store.set_note("platform", {})
-    sets: list[PoolSet | QueueSet] = []
-    keeper = WorkflowKeeper(store, intake, api, config, lambda: all(each.listed for each in sets))
-    courier = Courier(store, api, settings)
-    steps: dict[str, tuple[Callable[[], bool | None], float]] = {
-        "steer": (lambda: keeper.steer(plan()), usual),
-        "golds": (TrainingSets(intake, api, settings).step, usual),
-    }
-    if settings.pool_set:
-        sets.append(pool := PoolSet(store, removals, api, settings))
-        steps["pool"] = pool.step, usual
-    if settings.queue_set:
-        sets.append(queue := QueueSet(store, removals, api, settings))
-        steps["queue"] = lambda: queue.step(plan()), prompt
-    if settings.poll:
-        steps["poll"] = Poller(store, intake, api, overlap=settings.overlap_seconds).poll, usual
-    if settings.write:
-        steps["retire"] = lambda: may_retire() and courier.send(RETIRING), prompt
-        steps["confirm"] = lambda: may_retire() and courier.confirm(RETIRING), usual
-    if settings.write and settings.candidate_set:
-        steps["promote"] = lambda: plan() is not None and courier.send(PROMOTING), prompt
-        steps["confirm promotions"] = lambda: courier.confirm(PROMOTING), usual
-    if settings.caesar_reducer:
-        reductions = Reductions(store, api, settings)
-        steps["reduce"] = lambda: reductions.post(plan()), usual
-    return [Worker(name, step, seconds=seconds) for name, (step, seconds) in steps.items()]
+
+    def __init__(
+        self,
+        store: Store,
+        intake: Intake,
+        api: Zooniverse,
+        config: Config,
+        plan: Callable[[], Plan | None],
+    ) -> None:
+        self._store, self._intake, self._config, self._plan = store, intake, config, plan
+        self._settings, self._workflows = config.zooniverse, followed(store)
+        self._apis = {each: api.of(each) for each in self._workflows.every}
+        self._crowd = [self._apis[each] for each in self._workflows.crowd]
+        forget_unsent(store)
+
+    def workers(self, may_retire: Callable[[], bool]) -> Iterator[Worker]:
+        store, settings, first = self._store, self._settings, self._crowd[0]
+        sharing = defaultdict(list)
+        for api in self._crowd:
+            sharing[pool_bit(store, settings, api.workflow_id)].append(api)
+        yield self._worker("golds", TrainingSets(self._intake, first, settings).step)
+        for bit, apis in sharing.items():
+            yield from self._for_pool(bit, apis)
+        for api in self._apis.values() if settings.poll else ():
+            poller = Poller(store, self._intake, api, overlap=settings.overlap_seconds)
+            yield self._worker("poll", poller.poll, api)
+        if settings.write:
+            yield from self._couriers(may_retire)
+        if settings.caesar_reducer:
+            yield self._worker("reduce", self._planned(Reductions(store, first, settings).post))
+
+    def _for_pool(self, bit: int, apis: list[Zooniverse]) -> Iterator[Worker]:
+        """For the workflows that draw on one pool, and so share a queue set."""
+        store, settings = self._store, self._settings.of(apis[0].workflow_id)
+        removals, sets = Removals(store, self._intake, bit), list[PoolSet | QueueSet]()
+        for api in apis:
+            keeper = WorkflowKeeper(
+                store, self._intake, api, self._config, lambda: all(each.listed for each in sets)
+            )
+            yield self._worker("steer", self._planned(keeper.steer), api)
+        if settings.pool_set:
+            sets.append(pool := PoolSet(store, removals, apis[0], settings))
+            yield self._worker("pool", pool.step, apis[0])
+        if settings.queue_set:
+            sets.append(queue := QueueSet(store, removals, apis, settings))
+            yield self._worker("queue", self._planned(queue.step), apis[0], prompt=True)
+
+    def _couriers(self, may_retire: Callable[[], bool]) -> Iterator[Worker]:
+        courier = Courier(self._store, self._crowd, self._settings)
+        yield self._worker("retire", lambda: may_retire() and courier.send(RETIRING), prompt=True)
+        yield self._worker("confirm", lambda: may_retire() and courier.confirm(RETIRING))
+        if self._workflows.experts:
+            decisions.cancel_promotions(self._store)
+        elif self._settings.candidate_set:
+            send = self._planned(lambda plan: plan is not None and courier.send(PROMOTING))
+            yield self._worker("promote", send, prompt=True)
+            yield self._worker("confirm promotions", partial(courier.confirm, PROMOTING))
+
+    def _planned(self, step: Callable[[Plan | None], bool | None]) -> Callable[[], bool | None]:
+        return lambda: step(self._plan())
+
+    def _worker(
+        self,
+        task: str,
+        step: Callable[[], bool | None],
+        api: Zooniverse | None = None,
+        *,
+        prompt: bool = False,
+    ) -> Worker:
+        """Where there are several workflows, the name of a worker for one ends in its id."""
+        name = f"{task} {api.workflow_id}" if api and len(self._apis) > 1 else task
+        usual = self._settings.poll_seconds
+        return Worker(name, step, seconds=min(usual, PROMPT_SECONDS) if prompt else usual)

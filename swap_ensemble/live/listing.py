@@ -16,13 +16,14 @@ LEAST_REST = 12
 """Between two listings of a set comes a polling interval for each page, and at least so many."""
 MOST_HELD = 25 * PAGE_SIZE
 """The most subjects stored at once, which keeps votes waiting for about a tenth of a second."""
-
-log = logging.getLogger(__name__)
 CHECKS_PER_STEP = 20
-COPIED = "queue_set_in_pool"
-"""The note that names the queue and pool sets, once all of the first is in the second."""
 
 log = logging.getLogger(__name__)
+
+
+def copied_note(config: ZooniverseConfig) -> str:
+    """The note that names the pool set, once all of the queue set is in it."""
+    return f"queue_set_in_pool:{config.queue_set}"
 
 
 class Listing:
@@ -60,8 +61,10 @@ class Listing:
 class Removals:
     """The subjects that people took out of a set. Each stays out until it is put back there."""
 
-    def __init__(self, store: Store, intake: Intake) -> None:
+    def __init__(self, store: Store, intake: Intake, pool_bit: int) -> None:
         self._store, self._intake = store, intake
+        self.pool_bit = pool_bit
+        """That of the pool to which it admits."""
 
     def all(self) -> dict[int, int]:
         """The set that each was taken out of."""
@@ -79,7 +82,7 @@ class Removals:
         with self._store.transaction():
             removed = self.all()
             welcome = [each for each in found if removed.get(each.id, subject_set) == subject_set]
-            self._intake.describe(welcome, pooled=True)
+            self._intake.describe(welcome, pooled=self.pool_bit)
             if [each for each in welcome if removed.pop(each.id, None)]:
                 self._save(removed)
 
@@ -92,8 +95,10 @@ class TrainingSets:
 
     def __init__(self, intake: Intake, api: Zooniverse, config: ZooniverseConfig) -> None:
         self._intake = intake
+        own = (each for sets in config.workflows.values() for each in sets.training_sets)
         self._listings = deque(
-            Listing(api, each, seconds=config.poll_seconds) for each in config.training_sets
+            Listing(api, each, seconds=config.poll_seconds)
+            for each in dict.fromkeys([*config.training_sets, *own])
         )
 
     def step(self) -> bool:
@@ -135,8 +140,8 @@ class PoolSet:
         """The first pages are stored early, so that a new campaign soon has a queue."""
         listing = self._listing
         if listing.starting:
-            sets = [self._config.queue_set, listing.subject_set]
-            self._was_whole = not self._config.queue_set or self._store.note(COPIED) == sets
+            copied = self._store.note(copied_note(self._config)) == listing.subject_set
+            self._was_whole = copied or not self._config.queue_set
         self._held += (page := listing.next_page())
         if not page or len(self._held) >= min(len(listing.members) / 2, MOST_HELD):
             self._removals.admit(self._held, listing.subject_set)
@@ -144,5 +149,6 @@ class PoolSet:
         if not page:
             self.listed = True
             if self._was_whole:
-                pooled = self._store.rows("SELECT id FROM subjects WHERE pooled AND gold ISNULL")
+                query = "SELECT id FROM subjects WHERE pooled & ? AND gold ISNULL"
+                pooled = self._store.rows(query, self._removals.pool_bit)
                 self._missing = [each for (each,) in pooled if each not in listing.members]

@@ -12,11 +12,12 @@ from swap_ensemble.inputs.knowledge import Knowledge
 from swap_ensemble.live import changing
 from swap_ensemble.live.memory import release_memory
 from swap_ensemble.live.store import changes
-from swap_ensemble.live.store.changes import Change, recall_config
+from swap_ensemble.live.store.changes import Budgets, Change, recall_config
 from swap_ensemble.live.store.file import Store
 from swap_ensemble.live.store.parts import digest
 from swap_ensemble.live.store.status import count_votes, set_aside
 from swap_ensemble.live.store.verdicts import reread
+from swap_ensemble.live.store.workflows import Workflows, follow
 from swap_ensemble.zooniverse.api import Zooniverse
 from swap_ensemble.zooniverse.session import Session
 
@@ -31,17 +32,18 @@ class Setup:
     knowledge: Knowledge = field(default_factory=Knowledge)
     golds: pd.DataFrame | None = None
     banned: Sequence[str] | None = None
-    budget: int | None = None
+    budgets: Budgets = field(default_factory=Budgets)
     key: pd.DataFrame | None = None
+    skills: pd.DataFrame | None = None
 
 
 def open_campaign(
-    store: Store, workflow: int | None, setup: Setup, *, confirm: bool = False
+    store: Store, workflows: Workflows, setup: Setup, *, confirm: bool = False
 ) -> Config:
     """Log what is new in ``setup``, whole or not at all, and return the config in force."""
     with store.transaction():
         before = recall_config(store)
-        config = fix_workflow(store, workflow, setup.config or before)
+        config = follow(store, workflows, setup.config or before)
         new = _unlike_last_time(store, [*_settings(store, config), *_flags(setup)])
         del setup  # Its tables are read back from the store, and may be too large to hold twice.
         had_votes = count_votes(store)
@@ -51,7 +53,7 @@ def open_campaign(
         new = changes.record(store, new)
         store.set_note("config", _remembered(config))
         _read_again(store, before, config, had_votes)
-        if standing or any(change.kind == "list" for change in new):  # This tries the tables too.
+        if standing or any(each.kind in ("list", "skills") for each in new):  # This tries them too.
             after = changing.standing(store)
             changing.require_consent(changing.Effect(standing or after, after), confirm=confirm)
     release_memory()
@@ -79,9 +81,9 @@ def _flags(setup: Setup) -> list[Change]:
     given = changes.additions(setup.knowledge, setup.golds, setup.key)
     if setup.banned is not None:
         given.append(changes.banning("ban", setup.banned))
-    if setup.budget is not None:
-        given.append(changes.budgeting(setup.budget))
-    return given
+    if setup.skills is not None:
+        given.append(changes.seeding(setup.skills))
+    return given + setup.budgets.changes()
 
 
 def _unlike_last_time(store: Store, given: Sequence[Change]) -> list[Change]:
@@ -114,35 +116,7 @@ def _read_again(store: Store, before: Config, config: Config, had_votes: int) ->
 
 
 def connect(config: Config) -> Zooniverse:
-    """The API of the config's project and workflow. Nothing is sent yet."""
-    project, workflow = config.zooniverse.project, config.votes.workflow
-    assert project and workflow
+    """The API of the config's project, and of one of its workflows. Nothing is sent yet."""
+    project, workflow = config.zooniverse.project, config.votes.workflow_ids[0]
+    assert project
     return Zooniverse(Session(config.zooniverse), project=project, workflow=workflow)
-
-
-def one_workflow(workflows: Sequence[int]) -> int | None:
-    if len(distinct := sorted(set(workflows))) > 1:
-        raise InputError(
-            f"`serve` follows one workflow, and was given {distinct}. Serve each with a state file "
-            "of its own, or score them together from their exports with `score`."
-        )
-    return distinct[0] if distinct else None
-
-
-def fix_workflow(store: Store, workflow: int | None, config: Config) -> Config:
-    """Tie the state file to its one workflow, and return ``config`` with that filled in."""
-    named = {
-        "--workflow": workflow,
-        "the config": one_workflow(config.votes.workflow_ids),
-        str(store.path): store.note("workflow"),
-    }
-    named = {source: number for source, number in named.items() if number is not None}
-    if not named:
-        raise InputError("A new campaign needs its workflow. Add --workflow ID.")
-    if len(set(named.values())) > 1:
-        sources = ", and ".join(
-            f"{source} has workflow {number}" for source, number in named.items()
-        )
-        raise InputError(f"{sources}. A state file serves one workflow: use a new one for another.")
-    store.set_note("workflow", number := named.popitem()[1])
-    return config.updated(votes={"workflow": number})

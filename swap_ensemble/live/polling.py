@@ -9,6 +9,7 @@ from pydantic_core import to_json
 from swap_ensemble.live.intake import Intake
 from swap_ensemble.live.store import subjects
 from swap_ensemble.live.store.file import Store
+from swap_ensemble.live.store.log import polled_note
 from swap_ensemble.zooniverse.api import PAGE_SIZE, Zooniverse, chunks
 from swap_ensemble.zooniverse.messages import Description, describe
 
@@ -30,7 +31,8 @@ class Poller:
     ) -> None:
         self._store, self._intake, self._api = store, intake, api
         self._overlap, self._clock = overlap, clock
-        self._head = self._settled = self._swept = store.note("polled_to", 0)
+        self._note = polled_note(api.workflow_id)
+        self._head = self._settled = self._swept = store.note(self._note, 0)
         self._heads: deque[tuple[float, int]] = deque()
 
     def poll(self) -> bool:
@@ -44,7 +46,7 @@ class Poller:
         if self._swept < self._settled:
             last, n_swept = self._fetch(self._swept)
             self._swept = min(last, self._settled) if n_swept else self._settled
-            self._store.set_note("polled_to", self._swept)
+            self._store.set_note(self._note, self._swept)
         # Staging caps a page at half the usual size.
         return n_new >= PAGE_SIZE // 2 or self._swept < self._settled
 

@@ -7,16 +7,16 @@ in a linked set.
 import logging
 import math
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import islice
 
 from swap_ensemble.config.zooniverse import ZooniverseConfig
 from swap_ensemble.live.delivery import PLATFORM_REASONS
-from swap_ensemble.live.listing import CHECKS_PER_STEP, COPIED, Listing, Removals
+from swap_ensemble.live.listing import CHECKS_PER_STEP, Listing, Removals, copied_note
 from swap_ensemble.live.review import Plan
-from swap_ensemble.live.steering import note_platform
 from swap_ensemble.live.store import decisions, subjects
 from swap_ensemble.live.store.file import Store
+from swap_ensemble.live.store.status import note_unsent
 from swap_ensemble.zooniverse.api import Zooniverse
 from swap_ensemble.zooniverse.messages import Description
 
@@ -35,13 +35,15 @@ class QueueSet:
     """
 
     def __init__(
-        self, store: Store, removals: Removals, api: Zooniverse, config: ZooniverseConfig
+        self, store: Store, removals: Removals, apis: Sequence[Zooniverse], config: ZooniverseConfig
     ) -> None:
+        """``apis`` are those of the workflows that show the set."""
         assert config.queue_set and config.pool_set
-        self._store, self._removals, self._api, self._config = store, removals, api, config
+        self._store, self._removals, self._config = store, removals, config
+        self._apis, self._api = apis, apis[0]
         self._set, self._pool_set = config.queue_set, config.pool_set
-        self._note = f"members_of_{self._set}"
-        self._listing = Listing(api, self._set, seconds=config.poll_seconds)
+        self._note, self._copied = f"members_of_{self._set}", copied_note(config)
+        self._listing = Listing(self._api, self._set, seconds=config.poll_seconds)
         self._recorded: set[int] = set(store.note(self._note, []))
         self._members = set(self._recorded)
         self._leaving: set[int] = set()
@@ -55,7 +57,7 @@ class QueueSet:
         self.listed = False
         """Whether the whole set has been read since the service started."""
         if not config.write:
-            store.set_note(COPIED, None)
+            store.set_note(self._copied, None)
 
     def step(self, plan: Plan | None) -> bool:
         """True where there is more to do at once."""
@@ -71,11 +73,13 @@ class QueueSet:
 
     def _sync(self, plan: Plan) -> None:
         """Golds stay in the set, and so do subjects that are newer than the plan."""
-        removed = self._removals.all()
-        retired = set(plan.retired.intersection(plan.scores.index).tolist()) - removed.keys()
-        queue = set(plan.queue) - removed.keys()
+        removed, bit = self._removals.all(), self._removals.pool_bit
+        retired = (
+            plan.shown_from(bit, plan.retired.intersection(plan.scores.index)) - removed.keys()
+        )
+        queue = plan.shown_from(bit, plan.queue) - removed.keys()
         spare = self._members - queue - retired
-        remove = set(plan.pool.intersection([*spare]).tolist())
+        remove = set(plan.pool.index.intersection([*spare]).tolist())
         remove |= {each for each in spare if removed.get(each) == self._pool_set}
         add = queue - self._members
         unlinked = retired - self._members if self.listed else set()
@@ -91,9 +95,7 @@ class QueueSet:
             if add or remove:
                 log.info("Queue: added %d subjects, removed %d", len(add), len(remove))
             add, remove, unlinked = set(), set(), unlinked - turn
-        note_platform(
-            self._store, add=len(add | unlinked), remove=len(remove), by_hand=len(removed)
-        )
+        note_unsent(self._store, self._set, add=len(add | unlinked), remove=len(remove))
         if not (unlinked and self._config.write):
             self._synced = plan
 
@@ -130,14 +132,14 @@ class QueueSet:
         self._members |= found
         self.listed, self._synced = True, None
         if self._config.write:
-            self._store.set_note(COPIED, [self._set, self._pool_set])
+            self._store.set_note(self._copied, self._pool_set)
 
     def _adopt(self, page: list[Description]) -> None:
         """What people put in the set joins the pool set too, where it waits when not queued."""
         ids: Collection[int] = [each.id for each in page]
-        if self._store.note(COPIED) == [self._set, self._pool_set]:
-            known = subjects.find(self._store, ids)
-            ids = [each for each in ids if each not in known or not known[each].pooled]
+        if self._store.note(self._copied) == self._pool_set:
+            known, bit = subjects.find(self._store, ids), self._removals.pool_bit
+            ids = [each for each in ids if each not in known or not known[each].pooled & bit]
         if self._config.write:
             removed = self._removals.all()
             self._api.add(self._pool_set, [i for i in ids if removed.get(i) != self._pool_set])
@@ -158,8 +160,9 @@ class QueueSet:
         """
         if plan.queue and time.monotonic() - self._rechecked_at > RECHECK_SECONDS:
             self._rechecked_at = time.monotonic()
-            self._to_recheck = plan.scores.index.intersection([*plan.queue]).tolist()
+            voted = plan.scores.index.intersection([*plan.queue])
+            self._to_recheck = sorted(plan.shown_from(self._removals.pool_bit, voted))
         for subject_id in plan.queue.intersection(self._to_recheck[:CHECKS_PER_STEP]):
-            if self._api.retirement(subject_id) in PLATFORM_REASONS.values():
+            if any(api.retirement(subject_id) in PLATFORM_REASONS.values() for api in self._apis):
                 decisions.reclaim(self._store, subject_id, now=time.time())
         del self._to_recheck[:CHECKS_PER_STEP]

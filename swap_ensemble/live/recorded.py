@@ -29,6 +29,7 @@ from swap_ensemble.live.store.file import Store
 from swap_ensemble.live.store.log import read_votes
 from swap_ensemble.live.store.parts import read_ids, read_table
 from swap_ensemble.live.store.verdicts import reread
+from swap_ensemble.live.store.workflows import followed
 from swap_ensemble.tables.cells import integers_or_text
 from swap_ensemble.tables.ledger import Ledger
 
@@ -84,6 +85,10 @@ def read_state(
         reading, objects = _read(store, paths[0], config, subjects, golds, hard_sims)
         standing = changes.in_force(changes.read(store))
         inputs = merged(_by_subject(store, standing, "list", objects))
+        inputs_of_log = {
+            "budget": changes.budget(standing),
+            "skills": changes.skills(store, standing),
+        }
         pools = [read_ids(store, c.tables["subjects"]) for c in standing if c.kind == "pool"]
     if pools:  # No other subject could be queued.
         pool = pools[0].append(pools[1:])
@@ -93,7 +98,7 @@ def read_state(
         "golds": reading.golds,
         "hard": reading.hard,
         "banned": sorted(changes.banned(standing)),
-        "budget": changes.budget(standing),
+        **inputs_of_log,
     }
 
 
@@ -121,7 +126,9 @@ def _read(
         )
     sources.append(_metadata(store))
     known = describe_subjects(sources, config.golds, ledger, golds=listed, hard_sims=hard_sims)
-    return Reading(_as_exported(votes), known, ledger, {"workflow": config.votes.workflow}), objects
+    crowd = config.votes.workflow_ids
+    facts = {"workflow": crowd[0] if len(crowd) == 1 else crowd}
+    return Reading(_as_exported(votes), known, ledger, facts), objects
 
 
 def _by_subject(
@@ -144,8 +151,8 @@ def _opened(path: Path, given: Config | None) -> Iterator[tuple[Store, Config]]:
             asked = given.model_dump(include={"votes", "golds"}, exclude_unset=True)
             rules = stored.updated(**asked).model_dump(include={"votes", "golds"})
             config = (given if given.model_fields_set - {*rules} else stored).updated(**rules)
-        if config.votes.workflow != stored.votes.workflow:
-            raise InputError(f"{path} holds workflow {stored.votes.workflow}. Drop --workflow.")
+        if given and given.votes.workflow_ids not in ([], stored.votes.workflow_ids):
+            raise InputError(f"{path} holds workflow {followed(store)}. Drop --workflow.")
         if (config.votes, config.golds) == (stored.votes, stored.golds):
             yield store, config
             return

@@ -69,6 +69,7 @@ class Replay:
             hard=golds.index[golds["hard"] == 1],
             banned=sorted(self.banned),
             budget=changes.budget(first),
+            skills=changes.skills(store, standing),
         )
         del given
         self.rulings = [*map(self._ruled, self._grade(grades))]

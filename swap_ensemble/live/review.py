@@ -1,6 +1,7 @@
 """The periodic look at the whole campaign, which costs time in proportion to its subjects."""
 
 import json
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from swap_ensemble.live.replay import Replay
 from swap_ensemble.live.scorer import Scorer
 from swap_ensemble.live.store.file import Store
 from swap_ensemble.live.store.problems import Problem
-from swap_ensemble.live.store.subjects import lacking_key
+from swap_ensemble.live.store.subjects import SHARED_POOL, lacking_key
 
 SHOWN = 12
 SCHEDULE_LENGTH = 1000
@@ -22,8 +23,8 @@ COLUMNS = ("subject_id", "gold", "score", "log_odds", "n_votes", "n_yes", "lens_
 class Plan(NamedTuple):
     """What the platform should look like."""
 
-    pool: pd.Index
-    """The uploaded test subjects that the plan knows of."""
+    pool: pd.Series
+    """The uploaded test subjects that the plan knows of: the bits of each one's pools, by id."""
     queue: frozenset[int]
     retired: pd.Index
     spent: bool
@@ -34,6 +35,12 @@ class Plan(NamedTuple):
     """``score``, ``log_odds`` and ``n_votes`` of each test subject that has votes."""
     shown: list[int]
     """The subjects on the dashboard."""
+
+    def shown_from(self, pool_bit: int, subject_ids: Collection[int]) -> set[int]:
+        """Those that belong with this pool. One that is in none goes with the shared pool."""
+        ids = pd.Index([*subject_ids], np.int64)
+        bits = self.pool.reindex(ids, fill_value=SHARED_POOL).to_numpy()
+        return set(ids[bits & pool_bit > 0].tolist())
 
 
 def review(
@@ -47,7 +54,7 @@ def review(
         voted, volunteers = campaign.subjects(voted=True)[[*COLUMNS]], campaign.volunteers()
         summary, queued = campaign.summary(), pd.Index(campaign.queue())
         chances = campaign.training_chance(np.arange(SCHEDULE_LENGTH)).round(3).tolist()
-        queue, retired = pool.intersection(replay.queue()), replay.retired().index
+        queue, retired = pool.index.intersection(replay.queue()), replay.retired().index
         by_key = voted[voted["gold"].isna()]
         rows, ids = objects.subjects(by_key["subject_id"].to_numpy(np.int64))
         scores = by_key[["score", "log_odds", "n_votes"]].iloc[rows].set_axis(ids)

@@ -12,7 +12,7 @@ from swap_ensemble.config import Config
 from swap_ensemble.live.admission import Admissions
 from swap_ensemble.live.intake import Intake
 from swap_ensemble.live.lag import lags
-from swap_ensemble.live.link import platform_workers
+from swap_ensemble.live.link import Link
 from swap_ensemble.live.metrics import Metrics
 from swap_ensemble.live.polling import fetch_subjects
 from swap_ensemble.live.review import Plan, missing_key, review
@@ -150,14 +150,8 @@ class Service:
         self._post_error = None  # The disk has just taken a write.
 
     def _link(self, api: Zooniverse) -> None:
-        self.workers += platform_workers(
-            self.store,
-            self.intake,
-            api,
-            self.config,
-            plan=lambda: self.plan,
-            may_retire=lambda: not self.scorer.stale,
-        )
+        link = Link(self.store, self.intake, api, self.config, lambda: self.plan)
+        self.workers += link.workers(may_retire=lambda: not self.scorer.stale)
 
     def _listen(self, url: str, api: Zooniverse | None) -> None:
         from swap_ensemble.zooniverse.sqs import SqsQueue

@@ -13,7 +13,10 @@ from swap_ensemble.live.polling import fetch_subjects
 from swap_ensemble.live.review import Plan
 from swap_ensemble.live.store import subjects
 from swap_ensemble.live.store.file import Store
+from swap_ensemble.live.store.log import last_position
 from swap_ensemble.live.store.problems import Problem, set_problems
+from swap_ensemble.live.store.status import note_unsent
+from swap_ensemble.live.store.workflows import followed
 from swap_ensemble.zooniverse.api import PAGE_SIZE, Resource, Zooniverse
 from swap_ensemble.zooniverse.checks import linked_sets, state_flaws, training_sets, workflow_flaws
 from swap_ensemble.zooniverse.session import LOGIN_HELP
@@ -22,16 +25,16 @@ ANONYMOUS_VIEWS = 20
 """Zooniverse counts nothing for the anonymous, so they get the mean chance of so many views."""
 SLOW_ROUNDS = 12
 """What rarely changes is looked at once in so many rounds: once a minute, by default."""
+RECENT = 1000  # classifications, among which one of a workflow's shows that it has some
 
 log = logging.getLogger(__name__)
 
 
-def note_platform(store: Store, **unsent: object) -> None:
-    """Tell `status` what is still to be sent."""
-    with store.transaction():
-        known = store.note("platform", {})
-        if known | unsent != known:
-            store.set_note("platform", known | unsent)
+def report(store: Store, workflow: int, source: str, problems: Sequence[Sequence[Any]]) -> None:
+    """Replace what one check found of a workflow, which is named where there are several."""
+    named = f"Workflow {workflow}: " * (len(followed(store).every) > 1)
+    found = [Problem(named + what, *rest) for what, *rest in problems]
+    set_problems(store, f"{source}:{workflow}", found)
 
 
 def gold_settings(
@@ -70,8 +73,10 @@ class WorkflowKeeper:
         listed: Callable[[], bool],
     ) -> None:
         """``listed`` says whether the pool and the queue set have been read to their ends."""
-        self._store, self._intake, self._api, self._config = store, intake, api, config
-        self._settings, self._listed = config.zooniverse, listed
+        self._store, self._intake, self._api = store, intake, api
+        self._settings, self._listed = config.zooniverse.of(api.workflow_id), listed
+        self._config = config.model_copy(update={"zooniverse": self._settings})
+        self._pool_bit = subjects.pool_bit(store, config.zooniverse, api.workflow_id)
         self._round = 0
         self._doubtful = True
         """Whether the slow checks are to be made in the next round, whatever its number."""
@@ -97,7 +102,13 @@ class WorkflowKeeper:
     def _check_login(self, workflow: Resource) -> bool:
         """A login without the rights is told that there are no classifications."""
         routes = {route for (route,) in self._store.rows("SELECT DISTINCT route FROM traffic")}
-        some_exist = workflow.get("classifications_count") or routes - {"export"}
+        some_exist = workflow.get("classifications_count") or self._store.value(
+            "SELECT 1 FROM classifications WHERE position > ? AND route != 'export' "
+            "AND coalesce(workflow_id = ?, ?)",
+            last_position(self._store) - RECENT,
+            self._api.workflow_id,
+            followed(self._store).crowd[0] == self._api.workflow_id,
+        )
         if not (self._settings.poll and some_exist):
             return not self._settings.poll
         blind = not self._api.classifications(after=0, size=1)
@@ -106,7 +117,7 @@ class WorkflowKeeper:
             f"A scientist or a tester may not read them. {LOGIN_HELP} Then restart.",
             blocks_votes=not routes & {"caesar", "sqs"},
         )
-        set_problems(self._store, "login", [problem] if blind else [])
+        self._report("login", [problem] if blind else [])
         return not blind
 
     def _check_golds(self, workflow: Resource) -> bool:
@@ -121,32 +132,33 @@ class WorkflowKeeper:
 
         It is opened again only if it was we who closed it.
         """
-        settings, ending = self._settings, self._ending(plan)
+        has_work = bool(plan.shown_from(self._pool_bit, plan.queue))
+        settings, ending = self._settings, self._ending(plan, has_work=has_work)
         ours = settings.write and settings.queue_set
         active, closed = workflow.get("active", True), f"closed_workflow_{workflow['id']}"
         if ours and ending and active:
             self._store.set_note(closed, True)
             self._api.update_workflow(lambda _: {"active": False})
-            log.info("Made the workflow inactive. %s", ending.what)
-        elif ours and not ending and plan.queue and self._store.note(closed):
+            log.info("Made workflow %s inactive. %s", workflow["id"], ending.what)
+        elif ours and not ending and has_work and self._store.note(closed):
             self._api.update_workflow(lambda _: {"active": True})
             self._store.set_note(closed, False)
-            log.info("Made the workflow active again")
+            log.info("Made workflow %s active again", workflow["id"])
             return
         if not ending:
-            self._report("state", state_flaws(workflow) if plan.queue else [])
+            self._report("state", state_flaws(workflow) if has_work else [])
         elif active and not ours:
             remedy = f"Make the workflow inactive in the Project Builder. {ending.remedy}"
             self._report("state", [(f"{ending.what} Volunteers are still classifying.", remedy)])
         else:
             self._report("state", [(f"{ending.what} The workflow is inactive.", ending.remedy)])
 
-    def _ending(self, plan: Plan) -> Problem | None:
+    def _ending(self, plan: Plan, *, has_work: bool) -> Problem | None:
         """Why there is no work. A queue must stay empty for a while, as a new plan may fill it."""
         if plan.spent:
             return Problem("The budget is spent.", "To go on, use `swap-ensemble budget`.")
         now = time.monotonic()
-        if plan.queue or not (self._settings.queue_set and self._listed()):
+        if has_work or not (self._settings.queue_set and self._listed()):
             self._empty_since = math.inf
             return None
         self._empty_since = min(self._empty_since, now)
@@ -163,9 +175,10 @@ class WorkflowKeeper:
         due = any(workflow["configuration"].get(key) != value for key, value in wanted.items())
         if due and self._settings.write:
             self._api.update_workflow(lambda now: {"configuration": now["configuration"] | wanted})
-            log.info("Set the training schedule")
+            log.info("Set the training schedule of workflow %s", workflow["id"])
         ends = [plan.training_chances[0], plan.training_chances[-1]]
-        note_platform(self._store, schedule=ends if due and not self._settings.write else None)
+        unsent = ends if due and not self._settings.write else None
+        note_unsent(self._store, f"workflow {workflow['id']}", schedule=unsent)
 
     def _sized(self, subject_sets: Sequence[int]) -> dict[int, int]:
         """Sizes matter only where several sets share a chance."""
@@ -174,5 +187,5 @@ class WorkflowKeeper:
                 self._sizes[each] = self._api.set_size(each)
         return {each: self._sizes.get(each, 1) for each in subject_sets}
 
-    def _report(self, source: str, flaws: Sequence[tuple[str, str]]) -> None:
-        set_problems(self._store, source, [Problem(*flaw) for flaw in flaws])
+    def _report(self, source: str, problems: Sequence[Sequence[Any]]) -> None:
+        report(self._store, self._api.workflow_id, source, problems)

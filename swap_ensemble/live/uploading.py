@@ -14,6 +14,7 @@ from swap_ensemble.inputs.uploads import Upload
 from swap_ensemble.live.intake import Intake
 from swap_ensemble.live.listing import Removals
 from swap_ensemble.live.store.file import Store
+from swap_ensemble.live.store.subjects import pool_bit
 from swap_ensemble.live.worker import backoff
 from swap_ensemble.zooniverse.api import IDS_PER_CALL, Zooniverse
 from swap_ensemble.zooniverse.messages import Description, describe
@@ -41,8 +42,10 @@ class Uploader:
     def __init__(
         self, store: Store, intake: Intake, api: Zooniverse, config: ZooniverseConfig
     ) -> None:
-        self._store, self._intake, self._api, self._config = store, intake, api, config
-        self._removals = Removals(store, intake)
+        """It uploads to the sets of the workflow whose ``api`` this is."""
+        self._store, self._intake, self._api = store, intake, api
+        self._config = config.of(api.workflow_id)
+        self._removals = Removals(store, intake, pool_bit(store, config, api.workflow_id))
         self._n_failures = 0
         self.n_strangers = 0
         """The subjects found in the sets whose upload ids are in no key that is known here."""
@@ -62,9 +65,15 @@ class Uploader:
         removed, journal = self._removals.all(), self._journal()
         self.n_strangers = sum(name is None and bool(marker) for _, name, _, _, marker in rows)
         sent = {marker for *_, marker in rows}
-        tests = {
-            name for key, name, gold, pooled, _ in rows if not gold and (pooled or key in removed)
-        }
+        bit, ours = self._removals.pool_bit, (self._config.pool_set, self._config.queue_set)
+        here = [row for row in rows if row[3] & bit or removed.get(row[0], 0) in ours]
+        tests = {name for _, name, gold, *_ in here if not gold}
+        elsewhere = {marker for *_, pooled, marker in rows if pooled} - {row[4] for row in here}
+        if any(upload.upload_id in elsewhere for upload in uploads):
+            raise InputError(
+                "This list has been uploaded to another workflow's pool. For subjects of its own, "
+                f"workflow {self._api.workflow_id} needs a copy of the list, under another name."
+            )
         golds = {name for _, name, gold, pooled, marker in rows if gold and not (pooled or marker)}
         return [
             upload

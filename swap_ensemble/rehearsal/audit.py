@@ -34,7 +34,7 @@ def outcome(project: Project, lead: Lead, cast: Sequence[Cast]) -> dict[str, Any
     anonymous = [each.subject_id not in tests.index for each in cast if each.user_id is None]
     return {
         "classifications": len(cast),
-        "retired": len(project.retired),
+        "retired": len(project.web.retired),
         "candidates": len(project.sets[CANDIDATE_SET]),
         "lenses_among_candidates": int(tests["truth"][[*project.sets[CANDIDATE_SET]]].sum()),
         "lenses_uploaded": int(tests["truth"].sum()),
@@ -67,15 +67,16 @@ def _on_platform(project: Project, replay: Replay, lead: Lead, config: Config) -
     tests = table[table["gold"].isna() & (table["n_votes"] > 0)]
     likely = {*for_experts(tests.set_index("subject_id"), config)}
     queue, retired = {*replay.queue().tolist()}, {*replay.retired().index}
-    counted = project.counted()
+    counted = project.web.counted()
     golds = {*lead.subjects.index[lead.subjects["gold"].notna()]}
     public = [{*subject["metadata"]} for subject in project.subjects.values()]
     return {
-        "retirements unlike the replay's": len(project.retired.keys() ^ retired),
+        "retirements unlike the replay's": len(project.web.retired.keys() ^ retired),
         "queued subjects unlike the replay's": len((counted - retired - lead.gilded) ^ queue),
         "retired subjects not in the public count": len(retired & {*tests["subject_id"]} - counted),
         "candidates not passed on": len(likely - project.sets[CANDIDATE_SET]),
-        "workflow open without work, or closed with it": project.workflow["active"] != bool(queue),
+        "workflow open without work, or closed with it": project.web.resource["active"]
+        != bool(queue),
         "golds not in the training set": len(golds ^ project.sets[settings.training_sets[0]]),
         "subjects uploaded twice": len(project.subjects) - len(lead.subjects),
         "subjects with more than an id in public": sum(

@@ -16,7 +16,7 @@ from swap_ensemble.errors import SwapEnsembleError
 from swap_ensemble.inputs.key import key_beside, read_key
 from swap_ensemble.live.store import changes
 from swap_ensemble.live.store.file import Store
-from swap_ensemble.rehearsal.standin.project import CANDIDATE_SET, PROJECT, WORKFLOW
+from swap_ensemble.rehearsal.standin.project import CANDIDATE_SET, PROJECT, WEB
 from swap_ensemble.rehearsal.standin.server import StandIn
 from swap_ensemble.rehearsal.survey import Survey
 from swap_ensemble.rehearsal.volunteers import Cast
@@ -52,7 +52,7 @@ class Lead:
         link = {"project": PROJECT, "candidate_set": CANDIDATE_SET, "endpoint": self._site.address}
         _write_config(self._method | {"zooniverse": link}, self._config)
         self.budget = budget
-        flags: list[object] = ["--workflow", WORKFLOW, "--budget", budget, "--yes"]
+        flags: list[object] = ["--workflow", WEB, "--budget", budget, "--yes"]
         if self._survey.scores is not None and not hold_back:
             flags += ["--scores", self._scores()]
         first = (lambda rows: rows.drop(rows.index[::HELD_BACK])) if hold_back else (lambda r: r)

@@ -118,7 +118,7 @@ class Rehearsal:
             time.sleep(max(start + STEP / self._conditions.rate - time.monotonic(), 0))
 
     def _is_open(self) -> bool:
-        return bool(self._site.project.workflow["active"])
+        return bool(self._site.project.web.resource["active"])
 
     def _kill(self, *, again: bool) -> None:
         """SIGKILL amid posts, and check the log before polling can mend it."""

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from swap_ensemble.rehearsal.standin.designator import Designator
-from swap_ensemble.rehearsal.standin.project import Project, Resource
+from swap_ensemble.rehearsal.standin.project import Project
+from swap_ensemble.rehearsal.standin.workflow import Resource
 from swap_ensemble.simulate.crowd import simulate_crowd
 from swap_ensemble.simulate.records import MARK
 from swap_ensemble.simulate.settings import CrowdSettings
@@ -37,7 +38,7 @@ class Volunteers:
         self._turns = self._crowd.turns[["volunteer_id", "session"]].to_numpy().tolist()
         self._pages: defaultdict[int, list[int]] = defaultdict(list)
         self._turn = 0
-        self.designator = Designator(project, self._rng)
+        self.designator = Designator(project.web, self._rng)
         self.cast: list[Cast] = []
         """Every classification, whose ids run from 1."""
 

@@ -20,8 +20,12 @@ class Zooniverse:
     def __init__(self, session: Session, *, project: int, workflow: int) -> None:
         self._session = session
         self.project = project
-        self._workflow = workflow
+        self.workflow_id = workflow
         self._workflow_path = f"/workflows/{workflow}"
+
+    def of(self, workflow: int) -> "Zooniverse":
+        """Another workflow of the project, under the same login."""
+        return Zooniverse(self._session, project=self.project, workflow=workflow)
 
     def workflow(self) -> Resource:
         return self._get(self._workflow_path, "workflows")[0]
@@ -32,7 +36,7 @@ class Zooniverse:
             "/classifications/project",
             "classifications",
             project_id=self.project,
-            workflow_id=self._workflow,
+            workflow_id=self.workflow_id,
             last_id=after,
             page_size=size,
         )
@@ -98,7 +102,7 @@ class Zooniverse:
     def retirement(self, subject_id: int) -> str | None:
         """Why the subject is retired, or None if it is not."""
         name = "subject_workflow_statuses"
-        statuses = self._get(f"/{name}", name, subject_id=subject_id, workflow_id=self._workflow)
+        statuses = self._get(f"/{name}", name, subject_id=subject_id, workflow_id=self.workflow_id)
         retired = (status for status in statuses if status["retired_at"])
         return next((status["retirement_reason"] or "other" for status in retired), None)
 
@@ -159,12 +163,29 @@ class Zooniverse:
                 if error.status != 412 or not tries_left:
                     raise
 
+    def experimental_tools(self) -> list[str]:
+        """The features that Zooniverse's team has turned on for the project."""
+        return self._get(f"/projects/{self.project}", "projects")[0].get("experimental_tools") or []
+
+    def assign(self, user_id: int) -> bool:
+        """Make this a volunteer's workflow. False if they have no preferences in the project."""
+        settings = {"workflow_id": str(self.workflow_id)}
+        fields = {"user_id": user_id, "project_id": self.project, "settings": settings}
+        try:
+            path = "/project_preferences/update_settings"
+            self._session.request("POST", path, json={"project_preferences": fields})
+        except PlatformError as error:
+            if error.status != 404:  # A login without the rights gets 403.
+                raise
+            return False
+        return True
+
     def post_reduction(self, reducer: str, subject_id: int, data: Mapping[str, Any]) -> bool:
         """Give Caesar a subject's score. False where it has not yet heard of the subject."""
         try:
             self._session.request(
                 "PUT",
-                f"workflows/{self._workflow}/reducers/{reducer}/reductions",
+                f"workflows/{self.workflow_id}/reducers/{reducer}/reductions",
                 endpoint=self._session.caesar,
                 headers={"Accept": "application/json"},
                 json={"reduction": {"subject_id": subject_id, "data": data}},

@@ -1,10 +1,13 @@
 """Workflow settings that would spoil a campaign."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from swap_ensemble.config import Config
+from swap_ensemble.zooniverse.grades import GradeRule
 
+GRADING_SETS = {"refinement": "refinement_set", "experts": "candidate_set"}
+"""The setting that names the subject set of each workflow in which people grade."""
 LEGACY_TRAINING_KEYS = (
     "spacewarps_training_sets",
     "gold_standard_sets",
@@ -12,6 +15,7 @@ LEGACY_TRAINING_KEYS = (
 )
 """Designator applies these first, and ``training_set_ids`` then has no effect."""
 
+ASSIGNMENT_TOOL = "workflow assignment"
 _LAUNCH = "`swap-ensemble launch` does that."
 
 
@@ -21,13 +25,28 @@ class Flaw(NamedTuple):
 
 
 def workflow_flaws(workflow: Mapping[str, Any], config: Config) -> list[Flaw]:
-    """What is wrong with the settings of a workflow, as the API gives it."""
+    """What is wrong with the settings of one of the volunteers' workflows, as the API gives it."""
+    own = {name: getattr(config, name).of(workflow["id"]) for name in ("votes", "zooniverse")}
+    config = config.model_copy(update=own)
     return [
         *_rule_flaws(workflow, config),
+        *_task_flaws(workflow, config),
         *_set_flaws(workflow, config),
         *_order_flaws(workflow),
         *_training_flaws(workflow, config),
     ]
+
+
+def grading_flaws(workflow: Mapping[str, Any], config: Config, setting: str) -> list[Flaw]:
+    """The same for a workflow in which people grade. ``setting`` names its subject set."""
+    flaws = [*_rule_flaws(workflow, config)]
+    if not GradeRule(workflow.get("tasks") or {}, config.votes.grade_labels).questions:
+        remedy = "Start its answers with A:, B:, C: and X:, or set votes.grade_labels."
+        flaws.append(Flaw("No question of the workflow has grades as its answers.", remedy))
+    if queue_set := getattr(config.zooniverse, setting):
+        return [*flaws, *_link_flaws(workflow, [queue_set], allowed={queue_set})]
+    remedy = f"Link an empty subject set to it, and name that as zooniverse.{setting}: {_LAUNCH}"
+    return [*flaws, Flaw("Nothing chooses what is graded in the workflow.", remedy)]
 
 
 def state_flaws(workflow: Mapping[str, Any]) -> list[Flaw]:
@@ -41,6 +60,23 @@ def state_flaws(workflow: Mapping[str, Any]) -> list[Flaw]:
         remedy = "Linking a subject to its set should clear that. If not, ask the Zooniverse team."
         flaws.append(Flaw(what, remedy))
     return flaws
+
+
+def open_to_all(workflow: Mapping[str, Any]) -> list[Flaw]:
+    """For the experts' workflow, in which whoever is logged in is taken for an expert."""
+    what = "It is active, so unless the project is private, anyone can grade as an expert."
+    remedy = (
+        "Make it inactive, give the experts the role of tester or collaborator, and send them the "
+        f"project's address with /classify?workflow={workflow['id']}."
+    )
+    return [Flaw(what, remedy)] * bool(workflow.get("active"))
+
+
+def assignment_flaws(experimental_tools: Collection[str]) -> list[Flaw]:
+    """Without this tool, the site prompts nobody to go to the workflow that they were assigned."""
+    what = "Volunteers are not told that they have been assigned the workflow."
+    remedy = f"Ask the Zooniverse team to turn on the project's {ASSIGNMENT_TOOL!r} tool."
+    return [Flaw(what, remedy)] * (ASSIGNMENT_TOOL not in experimental_tools)
 
 
 def linked_sets(workflow: Mapping[str, Any]) -> set[int]:
@@ -63,21 +99,32 @@ def _rule_flaws(workflow: Mapping[str, Any], config: Config) -> Iterator[Flaw]:
         )
     if (project := int(workflow["links"]["project"])) != config.zooniverse.project:
         yield Flaw(f"The workflow belongs to project {project}.", "Correct zooniverse.project.")
+
+
+def _task_flaws(workflow: Mapping[str, Any], config: Config) -> Iterator[Flaw]:
     tasks = workflow.get("tasks") or {}
     if config.votes.task and config.votes.task not in tasks:
-        remedy = f"Set votes.task to one of {[*tasks]}."
+        remedy = f"Set votes.task, or votes.workflows.{workflow['id']}.task, to one of {[*tasks]}."
         yield Flaw(f"The workflow has no task {config.votes.task}.", remedy)
 
 
 def _set_flaws(workflow: Mapping[str, Any], config: Config) -> Iterator[Flaw]:
-    ours, linked = config.zooniverse, linked_sets(workflow)
-    for subject_set in (ours.queue_set, *ours.training_sets):
-        if subject_set and subject_set not in linked:
+    ours = config.zooniverse
+    needed = filter(None, [ours.queue_set, *ours.training_sets])
+    allowed = {ours.queue_set, *training_sets(workflow, config)} if ours.queue_set else None
+    return _link_flaws(workflow, needed, allowed=allowed)
+
+
+def _link_flaws(
+    workflow: Mapping[str, Any], needed: Iterable[int], *, allowed: set[int] | None
+) -> Iterator[Flaw]:
+    linked = linked_sets(workflow)
+    for subject_set in needed:
+        if subject_set not in linked:
             yield Flaw(f"Nobody is shown subject set {subject_set}.", "Link it to the workflow.")
-    if ours.queue_set:
-        for subject_set in sorted(linked - {ours.queue_set, *training_sets(workflow, config)}):
-            what = f"Subject set {subject_set} is shown beside the queue."
-            yield Flaw(what, "Unlink it from the workflow in the Project Builder.")
+    for subject_set in sorted(linked - allowed) if allowed else ():
+        what = f"Subject set {subject_set} is shown beside the queue."
+        yield Flaw(what, "Unlink it from the workflow in the Project Builder.")
 
 
 def _order_flaws(workflow: Mapping[str, Any]) -> Iterator[Flaw]:

@@ -162,7 +162,7 @@ def _from_extract(content: dict[str, Any], task: str | None) -> Message:
     if not sent.data:
         raise Unreadable("the extract is empty, as it is where a task was not reached")
     if task is None:
-        raise Unreadable("an extract does not say which question it answers, so polling is used")
+        raise Unreadable("an extract names no workflow or question, so it is left to polling")
     if sent.user_id is None:
         raise Unreadable("a question extract does not tell anonymous volunteers apart")
     indices = [int(key) if key else None for key in sent.data]

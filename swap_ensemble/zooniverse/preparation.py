@@ -1,13 +1,14 @@
 """Turning a workflow from the Project Builder into one that a campaign can steer."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from swap_ensemble.config.zooniverse import ZooniverseConfig
 from swap_ensemble.zooniverse.api import Zooniverse
-from swap_ensemble.zooniverse.checks import LEGACY_TRAINING_KEYS, linked_sets
+from swap_ensemble.zooniverse.checks import LEGACY_TRAINING_KEYS
 
-SET_NAMES = {"pool_set": "pool", "queue_set": "queue", "training_sets": "training"}
+CROWD_SETS = {"pool_set": "pool", "queue_set": "queue", "training_sets": "training"}
+SET_NAMES = CROWD_SETS | {"refinement_set": "refinement", "candidate_set": "candidates"}
 REPAIRS = {
     "retirement": "leave retirement to the campaign (never_retire)",
     "prioritized": "show subjects in random order",
@@ -16,16 +17,16 @@ REPAIRS = {
 }
 
 
-def lacking_sets(config: ZooniverseConfig) -> list[str]:
-    """The settings that name no subject set yet."""
-    return [setting for setting in SET_NAMES if not getattr(config, setting)]
+def lacking_sets(config: ZooniverseConfig, grading: Iterable[str] = ()) -> list[str]:
+    """The settings that name no subject set yet. ``grading`` adds those of ``GRADING_SETS``."""
+    return [setting for setting in (*CROWD_SETS, *grading) if not getattr(config, setting)]
 
 
-def make_sets(api: Zooniverse, config: ZooniverseConfig, workflow: int) -> dict[str, Any]:
-    """The lacking settings, filled in. A set is found by its name, so none is made twice."""
+def make_sets(api: Zooniverse, settings: Iterable[str]) -> dict[str, Any]:
+    """These settings, filled in. A set is found by its name, so none is made twice."""
     made: dict[str, Any] = {
-        setting: api.set_named(f"swap-ensemble {SET_NAMES[setting]} for workflow {workflow}")
-        for setting in lacking_sets(config)
+        setting: api.set_named(f"swap-ensemble {SET_NAMES[setting]} for workflow {api.workflow_id}")
+        for setting in settings
     }
     return made | {key: [made[key]] for key in made.keys() & {"training_sets"}}
 
@@ -42,5 +43,8 @@ def repairs(workflow: Mapping[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def unlinked_sets(workflow: Mapping[str, Any], config: ZooniverseConfig) -> set[int]:
-    return {*filter(None, [config.queue_set, *config.training_sets])} - linked_sets(workflow)
+def shown_sets(config: ZooniverseConfig, workflow: int, setting: str | None) -> set[int]:
+    """The sets to link to a workflow. ``setting`` names that of one in which people grade."""
+    own = config.of(workflow)
+    needed = [getattr(config, setting)] if setting else [own.queue_set, *own.training_sets]
+    return {*filter(None, needed)}

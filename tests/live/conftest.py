@@ -2,7 +2,7 @@ import pytest
 
 from swap_ensemble.live import scorer
 from swap_ensemble.live.replay import Replay
-from swap_ensemble.rehearsal.standin.project import Project
+from swap_ensemble.rehearsal.standin.project import POOL_SET, Project
 from swap_ensemble.rehearsal.standin.server import StandIn
 from tests.live.helpers import Harness
 
@@ -32,3 +32,11 @@ def site(monkeypatch):
         for name, value in server.environment.items():
             monkeypatch.setenv(name, value)
         yield server
+
+
+@pytest.fixture
+def project(site):
+    """Subjects 501 to 506 are in the pool, and show the objects 0 to -5."""
+    for number in range(6):
+        site.project.add_subject({"#object_id": str(-number)}, POOL_SET)
+    return site.project

@@ -7,10 +7,13 @@ from itertools import count
 from swap_ensemble.config import Config
 from swap_ensemble.config.section import merge
 from swap_ensemble.inputs.knowledge import Knowledge
+from swap_ensemble.live.diagnosis import problems
 from swap_ensemble.live.opening import Setup, connect, open_campaign
 from swap_ensemble.live.service import Service
 from swap_ensemble.live.store import decisions
+from swap_ensemble.live.store.changes import Budgets
 from swap_ensemble.live.store.file import Store
+from swap_ensemble.live.store.workflows import Workflows
 from swap_ensemble.zooniverse.messages import Description
 
 MARK = [{"x": 10.0, "y": 20.0, "tool": 0}]
@@ -22,6 +25,9 @@ PLAIN = {
     "crowd": {"model": "online", "prior": 0.5},
     "retirement": {"rule": "thresholds", "reject_below": 0.1},
 }
+READING = {"zooniverse": {"project": 10, "poll_seconds": 1e-9}}
+WRITING = {"zooniverse": {**READING["zooniverse"], "write": True}}
+SETS = {"zooniverse": {"queue_set": 30, "training_sets": [31], "pool_set": 32}}
 OWN_PRIORS = {"crowd": {"prior": None}, "queue": {"random_share": 0.0}}
 
 
@@ -45,13 +51,24 @@ def shows(object_id):
     return {"#object_id": str(object_id)}
 
 
+def run(live, project, rounds=4):
+    for _ in range(rounds):
+        live.step()
+        project.settle()
+
+
+def reported(live):
+    """What `status` and the dashboard open with."""
+    return " ".join(f"{each.what} {each.remedy}" for each in problems(live.service.status()))
+
+
 class Harness(ExitStack):
     def __init__(self, path):
         super().__init__()
         self.path = path
         self.numbers = count(1000)
 
-    def start(self, *settings, workflow=20, priors=None, confirm=False, **setup):
+    def start(self, *settings, workflows=(20,), priors=None, confirm=False, **setup):
         """Start, or restart, with the ``settings`` laid over each other."""
         self.close()
         merged = {}
@@ -61,7 +78,13 @@ class Harness(ExitStack):
         given = Config.parse(merged) if settings else None
         if priors is not None:
             setup["knowledge"] = Knowledge(priors["prob"])
-        config = open_campaign(self.store, workflow, Setup(given, **setup), confirm=confirm)
+        budgets = Budgets(
+            *(setup.pop(name, None) for name in ("budget", "looks", "refinement_budget"))
+        )
+        followed = Workflows(workflows, setup.pop("refinement", None), setup.pop("experts", None))
+        config = open_campaign(
+            self.store, followed, Setup(given, budgets=budgets, **setup), confirm=confirm
+        )
         api = connect(config) if config.zooniverse.project else None
         self.service = Service(self.store, self.enter_context(Store(self.path)), config, api)
         self.service.scorer.refresh()

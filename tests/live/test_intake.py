@@ -124,7 +124,7 @@ def test_a_mistyped_task_is_refused_and_changes_nothing(live):
 def test_a_state_file_keeps_to_its_workflow(live):
     live.start()
     with pytest.raises(InputError, match="has workflow 20"):
-        live.start(workflow=21)
+        live.start(workflows=[21])
 
 
 def test_golds_teach_as_they_arrive(live):

@@ -11,30 +11,9 @@ from swap_ensemble.live.polling import Poller
 from swap_ensemble.live.store.status import count_votes, unsent
 from swap_ensemble.rehearsal.standin.designator import Designator
 from swap_ensemble.rehearsal.standin.project import CANDIDATE_SET, POOL_SET, QUEUE_SET, TRAINING_SET
-from tests.live.helpers import MARK, PLAIN, SIM
+from tests.live.helpers import MARK, PLAIN, READING, SETS, SIM, WRITING, reported, run
 
-READING = {"zooniverse": {"project": 10, "poll_seconds": 1e-9}}
-WRITING = {"zooniverse": {**READING["zooniverse"], "write": True}}
-SETS = {"zooniverse": {"queue_set": 30, "training_sets": [31], "pool_set": 32}}
 SMALL_QUEUE = {"queue": {"size": 3, "min_size": 1, "random_share": 0.0}}
-
-
-@pytest.fixture
-def project(site):
-    for number in range(6):
-        site.project.add_subject({"#object_id": str(-number)}, POOL_SET)
-    return site.project
-
-
-def run(live, project, rounds=4):
-    for _ in range(rounds):
-        live.step()
-        project.settle()
-
-
-def reported(live):
-    """What `status` and the dashboard open with."""
-    return " ".join(f"{each.what} {each.remedy}" for each in problems(live.service.status()))
 
 
 def rejected(live, subject=501):
@@ -82,7 +61,7 @@ def test_a_lower_id_that_commits_late_is_found(live, project, restart):
 def test_each_index_is_read_by_the_labels_of_its_own_version(live, project):
     def ask(version, *labels):
         answers = [{"label": label} for label in labels]
-        project.workflow.update(version=version, tasks={"T0": {"answers": answers}})
+        project.web.resource.update(version=version, tasks={"T0": {"answers": answers}})
         return project.classify(501, 0, user=None, session=version)
 
     live.start(READING).post(ask("1.1", "Yes", "No"))
@@ -99,7 +78,7 @@ def test_a_retirement_is_stored_with_its_vote_and_confirmed_only_when_seen(live,
     assert live.decisions() == [(501, "retire", cause, "sent")]
     run(live, project)
     assert live.decisions() == [(501, "retire", cause, "confirmed")]
-    assert project.retired == {501: "nothing_here"}
+    assert project.web.retired == {501: "nothing_here"}
 
 
 def test_a_decision_that_a_crash_kept_from_the_store_is_made_at_the_restart(live):
@@ -118,7 +97,7 @@ def test_a_retirement_outlasts_an_outage_a_restart_and_a_dropped_job(live, site,
     assert project.jobs
     project.jobs.clear()
     run(live, project)
-    assert (project.retired, live.service.errors()) == ({501: "nothing_here"}, {})
+    assert (project.web.retired, live.service.errors()) == ({501: "nothing_here"}, {})
 
 
 def test_a_ban_brings_a_subject_back_even_if_its_retirement_is_still_on_the_way(live, project):
@@ -127,7 +106,7 @@ def test_a_ban_brings_a_subject_back_even_if_its_retirement_is_still_on_the_way(
     live.start(PLAIN, WRITING, banned=["2"]).step("retire")
     assert [state for *_, state in live.decisions()] == ["sent", "due"]
     run(live, project)
-    assert project.retired == {}
+    assert project.web.retired == {}
     assert [state for *_, state in live.decisions()] == ["confirmed", "confirmed"]
 
 
@@ -141,7 +120,7 @@ def test_a_decision_overturned_before_it_is_sent_is_never_sent(live, site, proje
 
 def test_without_permission_nothing_is_written_and_status_says_what_would_be(live, site, project):
     project.sets[QUEUE_SET].add(501)
-    project.workflow["retirement"] = {}
+    project.web.resource["retirement"] = {}
     rejected(live.start(PLAIN, READING, SETS, SMALL_QUEUE))
     run(live, project)
     assert {call for call in site.calls if not call.startswith("GET")} == {"POST /oauth/token"}
@@ -162,7 +141,7 @@ def test_the_set_follows_the_queue_in_the_order_of_the_priors(live, project):
     rejected(live, 506)
     run(live, project)
     assert project.sets[QUEUE_SET] == {503, 504, 505, 506}
-    assert project.completeness() == 1 / 4
+    assert project.web.completeness() == 1 / 4
 
 
 def test_an_existing_set_loses_no_gold_and_its_surplus_waits_in_the_pool(live, project):
@@ -177,17 +156,17 @@ def test_a_queued_subject_that_a_program_retired_comes_back_and_a_flagged_one_st
     live.start(PLAIN, WRITING, SETS).train(1)
     for subject in (501, 502):
         live.vote(subject, 1, yes=True)
-    project.retired |= {501: "classification_count", 502: "flagged"}
+    project.web.retired |= {501: "classification_count", 502: "flagged"}
     run(live, project)
     run(live.start(PLAIN, WRITING, SETS), project)
-    assert project.retired == {502: "flagged"}
+    assert project.web.retired == {502: "flagged"}
     assert [state for *_, state in live.decisions()] == ["confirmed", "confirmed"]
 
 
 def test_the_schedule_is_sent_once(live, site, project):
     training = {"training": {"chances": [0.5, 0.1], "stage_length": 2}}
     run(live.start(WRITING, SETS, training), project)
-    settings = project.workflow["configuration"]
+    settings = project.web.resource["configuration"]
     assert settings["training_set_ids"] == [31]
     assert settings["training_chances"][:3] == [0.5, 0.5, 0.1]
     assert settings["training_default_chance"] == 0.1
@@ -239,7 +218,7 @@ def test_anonymous_volunteers_get_the_share_of_golds_that_newcomers_do(live, pro
     for _ in range(30):
         project.add_subject({}, POOL_SET)
     run(live.start(WRITING, SETS, {"training": {"chances": [0.2]}}), project)
-    designator = Designator(project, random.Random(0))
+    designator = Designator(project.web, random.Random(0))
     shown = [subject for _ in range(200) for subject in designator.select(None)]
     assert sum(each in golds for each in shown) / len(shown) == pytest.approx(0.2, abs=0.03)
 
@@ -248,26 +227,26 @@ def test_a_spent_budget_closes_the_workflow_and_a_larger_one_opens_it(live, proj
     run(live.start(WRITING, SETS, budget=2), project)
     live.vote(501, 1, 2)
     run(live, project)
-    assert not project.workflow["active"]
+    assert not project.web.resource["active"]
     assert "The budget is spent" in reported(live)
     run(live.start(WRITING, SETS, budget=100), project)
-    assert project.workflow["active"]
+    assert project.web.resource["active"]
 
 
 def test_a_workflow_that_a_person_closed_is_reported_and_left_closed(live, project):
-    project.workflow["active"] = False
+    project.web.resource["active"] = False
     run(live.start(WRITING, SETS), project)
-    assert not project.workflow["active"]
+    assert not project.web.resource["active"]
     assert "inactive" in reported(live)
 
 
 def test_the_workflow_closes_when_every_subject_has_retired(live, project):
     run(live.start(PLAIN, WRITING, SETS, {"live": {"review_seconds": 1e-9}}), project)
-    assert project.workflow["active"]
+    assert project.web.resource["active"]
     for subject in range(501, 507):
         rejected(live, subject)
     run(live, project)
-    assert (project.workflow["active"], project.completeness()) == (False, 1)
+    assert (project.web.resource["active"], project.web.completeness()) == (False, 1)
 
 
 def test_a_failed_page_is_asked_for_again_and_the_queue_does_not_wait(live, site, project):

@@ -67,7 +67,7 @@ def test_a_bare_classification_counts_and_an_empty_extract_does_not(live, queue)
 
 @pytest.mark.parametrize("polling_at_first", [False, True])
 def test_another_questions_extract_gives_way_to_polling(live, queue, site, polling_at_first):
-    site.project.workflow["tasks"] = {"T0": {"answers": [{"label": "Yes"}, {"label": "No"}]}}
+    site.project.web.resource["tasks"] = {"T0": {"answers": [{"label": "Yes"}, {"label": "No"}]}}
     site.project.classify(site.project.add_subject({}), 0, user=7, session="s")
     send(queue, 1, {"1": 1})
     sqs_only = {"zooniverse": {"sqs_queue": queue.url}, "votes": {"labels": ["Yes", "No"]}}

@@ -70,7 +70,7 @@ def test_an_export_and_the_stream_overlap_without_double_counting(live, survey, 
         import_exports(live.store, live.service.config, [early])
     live.post(*messages[1000:])
     assert count_votes(live.store) == len(messages)
-    assert live.store.note("polled_to") == messages[200]["id"]
+    assert live.store.note("polled_to:20") == messages[200]["id"]
     assert tables(live.path, "--workflow", 20) == tables(export)
 
 

@@ -72,7 +72,7 @@ def test_polling_goes_back_over_a_released_files_extracts(released):
         db.execute("UPDATE classifications SET route = 'sqs', workflow_id = NULL WHERE id = 99")
         db.execute("INSERT INTO traffic VALUES (0, 'sqs', 1)")
     with Store(released, "write") as store:
-        assert store.note("polled_to") == 98
+        assert store.note("polled_to:20") == 98
 
 
 @pytest.mark.parametrize(
@@ -158,10 +158,3 @@ def test_a_scorer_or_sender_that_lags_is_an_error(live, site, monkeypatch):
     assert errors_after(LAG_SECONDS + 1) == ["sending"]
     live.step("retire")
     assert errors_after(LAG_SECONDS + 1) == []
-
-
-def test_serve_refuses_several_workflows(cli, tmp_path, monkeypatch):
-    monkeypatch.setenv("SWAP_ENSEMBLE_TOKEN", "secret-of-this-test-only")
-    flags = ("serve", "--state", tmp_path / "campaign.db", "--port", 0, "--workflow", 20)
-    assert "given [20, 21]" in cli(*flags, "--workflow", 21, code=2).stderr
-    assert not any(tmp_path.iterdir())

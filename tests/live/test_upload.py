@@ -9,7 +9,7 @@ import pytest
 from swap_ensemble.inputs.key import read_key
 from swap_ensemble.live.replay import Replay
 from swap_ensemble.live.store.file import Store
-from swap_ensemble.rehearsal.standin.project import POOL_SET, TRAINING_SET, untouched_workflow
+from swap_ensemble.rehearsal.standin.project import POOL_SET, TRAINING_SET, Project
 
 OBJECTS = ["-589123456789012345", "589123456789012346", "589123456789012347"]
 
@@ -117,8 +117,12 @@ def test_it_gets_past_a_failure_or_resumes_after_it(upload, site, fault, failing
 
 @pytest.fixture
 def launch(cli, site):
-    site.project.workflow = untouched_workflow() | {"grouped": True}
-    site.project.workflow["configuration"] = {"spacewarps_training_sets": [5], "pan_and_zoom": True}
+    site.project = Project(launched=False)
+    site.project.web.resource["grouped"] = True
+    site.project.web.resource["configuration"] = {
+        "spacewarps_training_sets": [5],
+        "pan_and_zoom": True,
+    }
     Path("manifest.csv").write_text("subject_id,prob\n" + "".join(f"{k},0.25\n" for k in OBJECTS))
     material = ("manifest.csv", "--cutouts", ".", "--golds", "golds.csv", "--workflow", 20)
     return lambda *flags, code=0: printed(cli("launch", *material, *flags, code=code))
@@ -140,7 +144,7 @@ def test_a_launch_leaves_a_campaign_that_serve_can_run(launch, site, live):
     assert text.startswith("# Ours.")
     assert (len(project.set_names), len(project.subjects)) == (3, 5)
     assert held(project, sets["training_sets"][0]) == ["dud", "sim"]
-    assert project.workflow["configuration"] == {"pan_and_zoom": True}
+    assert project.web.resource["configuration"] == {"pan_and_zoom": True}
 
     live.start(tomllib.loads(text)).step()
     live.step()

@@ -17,7 +17,7 @@ SCHEDULE = {"training_set_ids": [TRAINING_SET], "training_default_chance": 0.1}
 def project():
     project = Project()
     project.sets[QUEUE_SET], project.sets[TRAINING_SET] = {*range(600)}, {*range(1000, 6000)}
-    project.workflow["configuration"] = dict(SCHEDULE)
+    project.web.resource["configuration"] = dict(SCHEDULE)
     return project
 
 
@@ -38,24 +38,24 @@ def gold_share(designator, users):
     ],
 )
 def test_the_share_of_golds(project, change, logged_in, share):
-    project.workflow |= change
+    project.web.resource |= change
     users = range(1, 301) if logged_in else [None] * 300
-    assert gold_share(Designator(project, random.Random(0)), users) == pytest.approx(
+    assert gold_share(Designator(project.web, random.Random(0)), users) == pytest.approx(
         share, abs=0.02
     )
 
 
 def test_a_set_that_is_emptied_is_shown_until_a_reload_and_then_only_golds_are(project):
-    designator = Designator(project, random.Random(0))
+    designator = Designator(project.web, random.Random(0))
     unlink(project, Call({}, {}, None, ""), str(QUEUE_SET), ",".join(map(str, range(600))))
     assert gold_share(designator, range(1, 50)) < 0.2
-    project.reload()
+    project.web.reload()
     assert gold_share(designator, range(1, 50)) == 1
 
 
 def test_a_new_schedule_waits_for_the_cache(project):
-    designator = Designator(project, random.Random(0))
-    project.workflow["configuration"]["training_default_chance"] = 1
+    designator = Designator(project.web, random.Random(0))
+    project.web.resource["configuration"]["training_default_chance"] = 1
     assert gold_share(designator, range(1, 50)) < 0.2
     designator.expire()
     assert gold_share(designator, range(1, 50)) == 1

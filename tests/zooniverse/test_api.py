@@ -7,7 +7,7 @@ from panoptes_client import Classification, Panoptes, Workflow
 
 from swap_ensemble.config.zooniverse import ZooniverseConfig
 from swap_ensemble.errors import InputError
-from swap_ensemble.rehearsal.standin.project import POOL_SET, PROJECT, QUEUE_SET, WORKFLOW, Project
+from swap_ensemble.rehearsal.standin.project import POOL_SET, PROJECT, QUEUE_SET, WEB, Project
 from swap_ensemble.rehearsal.standin.server import StandIn
 from swap_ensemble.zooniverse.api import Zooniverse
 from swap_ensemble.zooniverse.session import PlatformError, Session
@@ -27,7 +27,7 @@ def connect(site, environ=None, **settings):
         **{"project": PROJECT, "write": True, "poll_seconds": 1e-9, **settings}
     )
     session = Session(config, environ or site.environment)
-    return Zooniverse(session, project=PROJECT, workflow=WORKFLOW)
+    return Zooniverse(session, project=PROJECT, workflow=WEB)
 
 
 def train(api):
@@ -43,15 +43,15 @@ def by_password(site, password):
 def test_the_clients_own_classes_work_against_the_stand_in(site):
     site.project.classify(501, [], user=7, session="a")
     with Panoptes(endpoint=site.address, username="lead", password=site.secret):
-        workflow = Workflow.find(WORKFLOW)
+        workflow = Workflow.find(WEB)
         workflow.retire_subjects([501], "consensus")
         workflow.configuration = {"training_default_chance": 0.1}
         workflow.save()
         found = Classification.where(scope="project", project_id=PROJECT, last_id=0)
         assert [row.id for row in found] == ["1"]
     site.project.settle()
-    assert site.project.retired == {501: "consensus"}
-    assert site.project.workflow["configuration"] == {"training_default_chance": 0.1}
+    assert site.project.web.retired == {501: "consensus"}
+    assert site.project.web.resource["configuration"] == {"training_default_chance": 0.1}
 
 
 def test_retirement_is_not_seen_until_the_platform_has_done_it(site):
@@ -63,7 +63,7 @@ def test_retirement_is_not_seen_until_the_platform_has_done_it(site):
     api.unretire([750])
     site.project.settle()
     assert api.retirement(750) is None
-    assert len(site.project.retired) == 249
+    assert len(site.project.web.retired) == 249
 
 
 @pytest.mark.parametrize("password", [False, True])
@@ -127,9 +127,9 @@ def test_one_unknown_subject_does_not_keep_the_others_out_of_a_set(site):
 
 
 def test_configuring_keeps_the_owners_other_settings(site):
-    site.project.workflow["configuration"] = {"pan_and_zoom": True}
+    site.project.web.resource["configuration"] = {"pan_and_zoom": True}
     train(connect(site))
-    assert site.project.workflow["configuration"] == {
+    assert site.project.web.resource["configuration"] == {
         "pan_and_zoom": True,
         "training_set_ids": [31],
     }
@@ -138,11 +138,11 @@ def test_configuring_keeps_the_owners_other_settings(site):
 def test_a_setting_changed_meanwhile_is_not_overwritten(site):
     def edit(call):
         if call.startswith("PUT"):
-            site.project.workflow["configuration"] = {"pan_and_zoom": True}
+            site.project.web.resource["configuration"] = {"pan_and_zoom": True}
 
     site.fault = edit
     train(connect(site))
-    assert [*site.project.workflow["configuration"]] == ["pan_and_zoom", "training_set_ids"]
+    assert [*site.project.web.resource["configuration"]] == ["pan_and_zoom", "training_set_ids"]
 
 
 def test_reductions_need_caesars_address_when_panoptes_is_not_the_real_one(site):

@@ -9,7 +9,7 @@ CONFIG = Config.parse({"zooniverse": SETS, "votes": {"task": "T0"}})
 
 
 def test_a_well_set_workflow_has_no_flaws():
-    assert workflow_flaws(Project().workflow, CONFIG) == []
+    assert workflow_flaws(Project().web.resource, CONFIG) == []
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def test_a_well_set_workflow_has_no_flaws():
     ],
 )
 def test_each_spoiling_setting_is_named(change, fault):
-    workflow = {**Project().workflow, **change}
+    workflow = {**Project().web.resource, **change}
     (found,) = workflow_flaws(workflow, CONFIG) + state_flaws(workflow)
     assert fault in found.what
 
@@ -46,7 +46,7 @@ def test_each_spoiling_setting_is_named(change, fault):
 )
 def test_a_schedule_that_is_left_to_the_lead_is_checked(settings, fault):
     links = {"project": "10", "subject_sets": ["30", "31"]}
-    workflow = {**Project().workflow, "configuration": settings, "links": links}
+    workflow = {**Project().web.resource, "configuration": settings, "links": links}
     (found,) = workflow_flaws(
         workflow, CONFIG.updated(zooniverse={"training_sets": [], "queue_set": None})
     )

@@ -35,7 +35,9 @@ def export_votes(
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The votes in order, and facts about the tasks that gave them."""
     rules, grids, facts = {}, {}, {}
-    for workflow, task, rule in _chosen(export, settings, binary=True):
+    for workflow, task, rule in _chosen(
+        export, _present(export, settings) if details else settings, binary=True
+    ):
         if task.holds == "grid":
             grids[workflow.id], rule = task.key, VoteRule(WorkflowConfig(task=task.key))
         rules[workflow.id] = rule
@@ -58,7 +60,8 @@ def export_votes(
         _undo_misses(export, table, rules, targets)
     table["classification_id"] = ids = export.rows["classification_id"].to_numpy()
     if details:
-        table["user_id"] = as_ids(export.rows["user_id"].array)
+        for name in ("user_id", "workflow_id"):
+            table[name] = as_ids(export.rows[name].array)
         for name in ("session", "created_at"):
             table[name] = export.rows[name].astype("string").array
     several = {"workflow": [each["workflow"] for each in facts.values()], "workflows": facts}
@@ -99,6 +102,13 @@ def read_answers(
         if known[name].notna().any():
             table[name] = look_up(known[name], table["subject_id"])
     return table, ledger
+
+
+def _present(export: Export, settings: VotesConfig) -> VotesConfig:
+    """Without the workflows that the export lacks, as one that has only just opened."""
+    found = {*export.rows["workflow_id"].unique()}
+    present = [each for each in settings.workflow_ids if str(each) in found]
+    return settings.updated(workflow=present) if present else settings
 
 
 def _chosen(

@@ -1,7 +1,8 @@
 """The log's other half: what was added, banned or set, each at its place among the votes.
 
-A list, a budget or a change of the pool acts from its place on. Bans, golds, keys and settings say
-how every vote is to be read, and so hold from the first. An undone change is as if never made.
+A list, a budget or a change of the pool acts from its place on. Bans, golds, keys, skills and
+settings say how every vote is to be read, and so hold from the first. An undone change is as if
+never made.
 """
 
 import json
@@ -13,18 +14,34 @@ import numpy as np
 import pandas as pd
 
 from swap_ensemble.config import Config
+from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.knowledge import Knowledge
 from swap_ensemble.live.store.file import Store
 from swap_ensemble.live.store.log import last_position
 from swap_ensemble.live.store.parts import read_table, save_table
 from swap_ensemble.live.store.subjects import add_key
 
+Budget = Literal["budget", "looks", "refinement"]
 Kind = Literal[
-    "list", "key", "golds", "ban", "unban", "budget", "settings", "undo", "pool", "withdrawal"
+    "list",
+    "key",
+    "golds",
+    "skills",
+    "ban",
+    "unban",
+    "settings",
+    "undo",
+    "pool",
+    "withdrawal",
+    Budget,
 ]
+UNITS: dict[Budget, str] = {"budget": "votes", "looks": "looks", "refinement": "refinement votes"}
+"""What each budget counts."""
 Source = Literal["command", "flag", "service"]
 FRAMES = ("scores", "features")
 """The tables of a list that have several columns. The others are one Series each."""
+SKILL_COLUMNS = ["p_lens", "p_dud", "n_votes"]
+"""All that is kept of a table of volunteers, which may hold their names too."""
 
 
 class Change(NamedTuple):
@@ -40,7 +57,7 @@ class Change(NamedTuple):
 
     @property
     def needs_replay(self) -> bool:
-        return self.kind not in ("pool", "budget") or not self.position
+        return self.kind not in ("pool", *UNITS) or not self.position
 
 
 def listing(knowledge: Knowledge) -> Change:
@@ -79,10 +96,34 @@ def banning(kind: Literal["ban", "unban"], volunteers: Collection[str]) -> Chang
     return Change(kind, f"{kind.capitalize()} {named}", ids)
 
 
-def budgeting(votes: int) -> Change:
-    """Set the budget. 0 removes it."""
-    summary = f"Set the budget to {votes:,} votes" if votes else "Remove the budget"
-    return Change("budget", summary, votes or None)
+def budgeting(size: int, kind: Budget = "budget") -> Change:
+    """Set a budget. 0 removes it."""
+    unit = UNITS[kind]
+    summary = f"Set the budget to {size:,} {unit}" if size else f"Remove the budget of {unit}"
+    return Change(kind, summary, size or None)
+
+
+class Budgets(NamedTuple):
+    """In the order of ``UNITS``. None leaves one as it is, and 0 removes it."""
+
+    votes: int | None = None
+    looks: int | None = None
+    refinement: int | None = None
+
+    def changes(self) -> list[Change]:
+        given = zip(UNITS, self, strict=True)
+        return [budgeting(size, kind) for kind, size in given if size is not None]
+
+
+def seeding(volunteers: pd.DataFrame) -> Change:
+    """Start from the skills in an earlier campaign's table of volunteers."""
+    if missing := [name for name in ("volunteer_id", *SKILL_COLUMNS) if name not in volunteers]:
+        raise InputError(f"The skills lack {missing}. Give an earlier campaign's volunteers.csv.")
+    known = volunteers.dropna(subset="volunteer_id").astype({"volunteer_id": str})
+    table = known.set_index("volunteer_id")[SKILL_COLUMNS]
+    return Change(
+        "skills", f"Carry over {len(table):,} volunteers' skills", tables={"skills": table}
+    )
 
 
 def pooling(kind: Literal["pool", "withdrawal"], subject_ids: Sequence[int] | pd.Index) -> Change:
@@ -161,8 +202,14 @@ def banned(standing: Sequence[Change]) -> set[str]:
     return volunteers
 
 
-def budget(standing: Sequence[Change]) -> int | None:
-    return next((each.value for each in reversed(standing) if each.kind == "budget"), None)
+def budget(standing: Sequence[Change], kind: Budget = "budget") -> int | None:
+    return next((each.value for each in reversed(standing) if each.kind == kind), None)
+
+
+def skills(store: Store, standing: Sequence[Change]) -> pd.DataFrame | None:
+    """The latest table of skills, which replaces any earlier."""
+    tables = [change.tables["skills"] for change in standing if change.kind == "skills"]
+    return read_table(store, tables[-1]) if tables else None
 
 
 def recall_config(store: Store) -> Config:

@@ -36,7 +36,8 @@ def record(store: Store, decisions: Sequence[Decision], *, now: float) -> None:
         unsent = dict(
             store.rows(
                 "SELECT subject_id, id FROM decisions INDEXED BY decisions_by_subject "
-                f"WHERE subject_id {IN_LIST} AND action != 'promote' AND state = 'due'",
+                f"WHERE subject_id {IN_LIST} AND action != 'promote' AND state = 'due' "
+                "AND NOT checks",  # One with checks is due again, and has been sent before.
                 ids,
             )
         )
@@ -74,6 +75,16 @@ def reclaim(store: Store, subject_id: int, *, now: float) -> None:
             )
 
 
+def send_again(store: Store, *, now: float) -> None:
+    """Make each standing retirement due once more, for a workflow that has joined since."""
+    store.write(
+        "UPDATE decisions SET state = 'due', checks = 1, next_try = 0, decided_at = ? "
+        "WHERE action = 'retire' AND state = 'confirmed' AND id IN (SELECT max(id) FROM decisions "
+        "WHERE action != 'promote' AND state != 'cancelled' GROUP BY subject_id)",
+        [(now,)],
+    )
+
+
 def retired(store: Store) -> list[int]:
     """The subjects that the decisions so far, sent or not, leave retired."""
     listed = store.value(
@@ -100,6 +111,11 @@ def withdraw_promotions(store: Store, *, keep: Collection[int]) -> None:
         f"WHERE {OPEN} AND state = 'due' AND action = 'promote' AND subject_id NOT {IN_LIST}",
         [(json.dumps([*keep]),)],
     )
+
+
+def cancel_promotions(store: Store) -> None:
+    """Give up those that are unconfirmed, now that the experts' stage keeps their set."""
+    store.write(f"UPDATE decisions SET state = 'cancelled' WHERE {OPEN} AND action = 'promote'")
 
 
 def claim(

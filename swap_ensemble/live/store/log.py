@@ -30,13 +30,24 @@ VOTES = pa.schema(
 
 
 class Verdict(NamedTuple):
-    """A vote, or the reason why there is none."""
+    """A vote or a grade, or the reason why there is neither."""
 
     vote: int | None
     reason: str | None = None
+    grade: str | None = None
 
 
-COLUMNS = ", ".join(Classification._fields)
+class Look(NamedTuple):
+    """One person's grade, in the experts' or the refinement workflow."""
+
+    position: int
+    workflow_id: int
+    subject_id: int
+    volunteer_id: str
+    grade: str
+
+
+COLUMNS, VERDICT = ", ".join(Classification._fields), ", ".join(Verdict._fields)
 FROM_EXTRACT = "route = 'sqs' AND workflow_id ISNULL"
 EXTRACTS_DIFFER = "Caesar sent extracts of several questions. Set its reducer's extractor_keys"
 
@@ -67,10 +78,11 @@ def append(
                     extracts.add(key)
                 rows.append((*classification, *verdict, route, now))
                 verdicts.append(verdict)
-        store.write(f"REPLACE INTO classifications VALUES (NULL{', ?' * 12})", rows)
+        columns = f"{COLUMNS}, {VERDICT}, route, received_at"
+        store.write(f"REPLACE INTO classifications ({columns}) VALUES (?{', ?' * 12})", rows)
         for classification, verdict in copies:
             _correct_extract(store, classification, verdict, route)
-        if n_votes := sum(verdict.reason is None for verdict in verdicts):
+        if n_votes := sum(verdict.vote is not None for verdict in verdicts):
             store.write(
                 "INSERT INTO traffic VALUES (?1, ?2, ?3) "
                 "ON CONFLICT (minute, route) DO UPDATE SET votes = votes + ?3",
@@ -86,7 +98,7 @@ def _is_extract(classification: Classification, route: str) -> bool:
 def _correct_extract(store: Store, copy: Classification, verdict: Verdict, route: str) -> None:
     """An extract does not name its question. So the whole classification overrules it, in its
     place, and two extracts that differ leave no vote until that has come."""
-    query = f"SELECT annotations, vote, reason FROM classifications WHERE id = ? AND {FROM_EXTRACT}"
+    query = f"SELECT annotations, {VERDICT} FROM classifications WHERE id = ? AND {FROM_EXTRACT}"
     for annotations, *earlier in store.rows(query, copy.id):
         if _is_extract(copy, route):
             if annotations in (copy.annotations, None):
@@ -107,6 +119,11 @@ def keep_unreadable(
     store.write("INSERT OR IGNORE INTO unreadable VALUES (?, ?, ?, ?, ?)", rows)
 
 
+def polled_note(workflow: int) -> str:
+    """The note that holds the id up to which a workflow's classifications have been fetched."""
+    return f"polled_to:{workflow}"
+
+
 def last_position(store: Store) -> int:
     return store.value("SELECT coalesce(max(position), 0) FROM classifications")
 
@@ -119,6 +136,19 @@ def read_votes(store: Store, after: int = 0, columns: Sequence[str] = VOTES.name
             tables.append(votes.select(columns))
             after = votes["position"][-1].as_py()
     return pa.concat_tables([*tables, votes.select(columns)])
+
+
+def read_looks(store: Store, after: int = 0) -> list[Look]:
+    """The looks past position ``after``, in the order applied."""
+    rows = store.rows(
+        "SELECT id, user_id, session, position, workflow_id, subject_id, grade "
+        "FROM classifications WHERE position > ? AND grade NOTNULL ORDER BY position",
+        after,
+    )
+    return [
+        Look(position, workflow, subject, volunteer_key(user, tab, classification_id=key), grade)
+        for key, user, tab, position, workflow, subject, grade in rows
+    ]
 
 
 def pack(store: Store) -> bool:
@@ -164,7 +194,7 @@ def _span(after: int, last: int, n_votes: int) -> dict[bytes, bytes]:
 def _unpacked(store: Store, after: int) -> pa.Table:
     rows = store.rows(
         "SELECT position, id, subject_id, user_id, session, vote FROM classifications "
-        "WHERE position > ? AND reason ISNULL ORDER BY position LIMIT ?",
+        "WHERE position > ? AND vote NOTNULL ORDER BY position LIMIT ?",
         after,
         BLOCK_VOTES,
     )
@@ -180,13 +210,13 @@ def stored(
     """Pages of the classifications that meet ``where`` and whose answers were kept."""
     after = 0
     while rows := store.rows(
-        f"SELECT position, vote, reason, {COLUMNS} FROM classifications "
+        f"SELECT position, {VERDICT}, {COLUMNS} FROM classifications "
         f"WHERE position > ? AND annotations NOTNULL AND ({where}) ORDER BY position LIMIT 1000",
         after,
         *values,
     ):
         after = rows[-1][0]
-        yield [(Classification(*row[3:]), Verdict(*row[1:3])) for row in rows]
+        yield [(Classification(*row[4:]), Verdict(*row[1:4])) for row in rows]
 
 
 def amend(store: Store, verdicts: Sequence[tuple[int, Verdict]]) -> None:
@@ -195,7 +225,7 @@ def amend(store: Store, verdicts: Sequence[tuple[int, Verdict]]) -> None:
         return
     with store.transaction():
         rows = [(*verdict, classification_id) for classification_id, verdict in verdicts]
-        store.write("UPDATE classifications SET vote = ?, reason = ? WHERE id = ?", rows)
+        store.write(f"UPDATE classifications SET ({VERDICT}) = (?, ?, ?) WHERE id = ?", rows)
         ids = json.dumps([classification_id for classification_id, _ in verdicts])
         first = store.value(f"SELECT min(+position) FROM classifications WHERE id {IN_LIST}", ids)
         store.write("DELETE FROM blocks WHERE last_position >= ?", [(first,)])

@@ -1,4 +1,4 @@
-"""From format 1 to format 2, which adds tables and alters none.
+"""From format 1 to format 2, which adds tables, and a column for grades.
 
 Format 1 kept the latest priors, golds, bans and budget as notes, in force from the first vote.
 They become the first changes in the log. A reader does the same in temporary tables.
@@ -16,7 +16,7 @@ from swap_ensemble.inputs.knowledge import Knowledge
 from swap_ensemble.live.store import changes
 from swap_ensemble.live.store.changes import Change
 from swap_ensemble.live.store.file import FORMAT_VERSION, SCHEMA, Store, damaged
-from swap_ensemble.live.store.log import FROM_EXTRACT
+from swap_ensemble.live.store.log import FROM_EXTRACT, polled_note
 
 
 def migrate(store: Store, *, in_place: bool) -> None:
@@ -31,6 +31,12 @@ def migrate(store: Store, *, in_place: bool) -> None:
         if in_place:
             db.execute("DELETE FROM notes WHERE name IN ('priors', 'golds', 'banned', 'budget')")
             db.execute("DELETE FROM blocks")  # They have neither positions nor checksums.
+            db.execute("ALTER TABLE classifications ADD COLUMN grade TEXT")
+            db.execute("CREATE INDEX looks ON classifications (position) WHERE grade IS NOT NULL")
+            db.execute(  # These are now kept for each workflow.
+                "UPDATE notes SET name = name || ':' || ? WHERE name IN ('polled_to', 'tasks')",
+                [str(store.note("workflow"))],
+            )
             _poll_extracts_again(store)
             db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
@@ -67,4 +73,5 @@ def _poll_extracts_again(store: Store) -> None:
     if store.value("SELECT 1 FROM traffic WHERE route = 'sqs'"):
         first = store.value(f"SELECT min(id) FROM classifications WHERE {FROM_EXTRACT}")
         if first is not None:
-            store.set_note("polled_to", min(first - 1, store.note("polled_to", 0)))
+            note = polled_note(store.note("workflow"))
+            store.set_note(note, min(first - 1, store.note(note, 0)))

@@ -1,4 +1,5 @@
--- Every classification, once, in the order applied. One that is set aside has a reason and no vote.
+-- Every classification, once, in the order applied. It has a vote, a grade (then it is a look),
+-- or else the reason why it is set aside.
 CREATE TABLE classifications (
     position INTEGER PRIMARY KEY,
     id INTEGER NOT NULL UNIQUE,
@@ -13,15 +14,18 @@ CREATE TABLE classifications (
     vote INTEGER,
     reason TEXT,
     route TEXT NOT NULL,
-    received_at REAL NOT NULL
+    received_at REAL NOT NULL,
+    grade TEXT
 );
 CREATE INDEX set_aside ON classifications (position, reason) WHERE reason IS NOT NULL;
+CREATE INDEX looks ON classifications (position) WHERE grade IS NOT NULL;
 
 -- The rest of the log: whatever was changed, and between which classifications. No row is altered.
 CREATE TABLE changes (
     id INTEGER PRIMARY KEY,
     position INTEGER NOT NULL,  -- It follows the classification at this position.
-    kind TEXT NOT NULL,  -- list, key, golds, ban, unban, budget, settings, undo, pool or withdrawal
+    kind TEXT NOT NULL,  -- list, key, golds, skills, ban, unban, settings, undo, pool, withdrawal,
+    -- or one of the budgets: budget (votes), looks or refinement
     summary TEXT NOT NULL,
     value TEXT NOT NULL,  -- JSON: the volunteers, the budget, the settings or the change undone.
     tables TEXT NOT NULL,  -- JSON: the digest of each table that it brought, by name.
@@ -53,7 +57,8 @@ CREATE TABLE subjects (
     gold INTEGER,
     hard INTEGER NOT NULL,
     object_id TEXT,
-    pooled INTEGER NOT NULL,  -- Uploaded as a test subject, so that the queue may call on it.
+    pooled INTEGER NOT NULL,  -- A bit for each pool that holds it, so that a queue may call on it:
+    -- 1 for the shared pool, then 2, 4, ... for the sets in the note own_pools.
     unknown TEXT,  -- A value of the gold key that the settings do not list.
     image TEXT,
     updated_at TEXT NOT NULL,

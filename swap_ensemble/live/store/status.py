@@ -1,5 +1,6 @@
 """How a campaign stands, from its state file alone, whether or not the service is running."""
 
+import json
 from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from swap_ensemble.live.store.decisions import OPEN, Decision
 from swap_ensemble.live.store.file import Store, free_bytes, is_served
 from swap_ensemble.live.store.problems import read_problems
+from swap_ensemble.live.store.workflows import followed
 
 HOURS = 24
 LISTED = 10
@@ -17,9 +19,11 @@ def read_status(store: Store, *, now: float) -> dict[str, Any]:
     """Counts from the log, and what the service last noted. Everything in it is plain JSON."""
     with store.transaction(write=False):
         service = store.note("service", {})
+        workflows = followed(store)
         return {
             "at": now,
-            "workflow": store.note("workflow"),
+            "workflow": next(iter(workflows.crowd), None),
+            "workflows": workflows._asdict(),
             "running": is_served(store.path),
             "writing": service.get("writing", False),
             "started_at": service.get("started_at"),
@@ -42,7 +46,7 @@ def read_status(store: Store, *, now: float) -> dict[str, Any]:
             ),
             **_decisions(store, now),
             "review": store.note("review"),
-            "platform": store.note("platform") if service.get("linked") else None,
+            "platform": _platform(store) if service.get("linked") else None,
             "reductions": store.note("reductions", 0) if service.get("linked") else 0,
         }
 
@@ -57,6 +61,9 @@ def unsent(status: Mapping[str, Any]) -> list[str]:
         "promote": "add {:,} subjects to the candidate set",
         "add": "add {:,} subjects to the queue set",
         "remove": "remove {:,} subjects from the queue set",
+        "add_to_grade": "add {:,} subjects to the sets for grading",
+        "remove_graded": "remove {:,} subjects from the sets for grading",
+        "invite": "assign the refinement workflow to {:,} volunteers",
         "schedule": "set the chance of a gold to {0[0]:.0%} at first and {0[1]:.0%} in the end",
         "reductions": "post {:,} scores to Caesar",
     }
@@ -66,7 +73,7 @@ def unsent(status: Mapping[str, Any]) -> list[str]:
 def count_votes(store: Store) -> int:
     return store.value(
         "SELECT (SELECT coalesce(sum(n_votes), 0) FROM blocks) + count(*) FROM classifications "
-        "WHERE position > (SELECT coalesce(max(last_position), 0) FROM blocks) AND reason ISNULL"
+        "WHERE position > (SELECT coalesce(max(last_position), 0) FROM blocks) AND vote NOTNULL"
     )
 
 
@@ -78,6 +85,26 @@ def set_aside(store: Store) -> dict[str, int]:
             "UNION ALL SELECT reason FROM unreadable) GROUP BY 1 ORDER BY 2 DESC, 1"
         )
     )
+
+
+def note_unsent(store: Store, source: object, **unsent: object) -> None:
+    """Tell `status` what the part that keeps ``source`` has still to send."""
+    if store.note(note := f"platform:{source}") != unsent:
+        store.set_note(note, unsent)
+
+
+def forget_unsent(store: Store) -> None:
+    store.write("DELETE FROM notes WHERE name GLOB 'platform*'")
+
+
+def _platform(store: Store) -> dict[str, Any]:
+    """What is still to be sent, with the counts of all parts added up."""
+    merged: dict[str, Any] = {"by_hand": len(store.note("removed_by_hand", []))}
+    for (noted,) in store.rows("SELECT value FROM notes WHERE name GLOB 'platform*'"):
+        for key, value in json.loads(noted).items():
+            so_far = merged.get(key)
+            merged[key] = value + (so_far or 0) if isinstance(value, int) else value or so_far
+    return merged
 
 
 def _votes_by_hour(store: Store, now: float) -> list[int]:

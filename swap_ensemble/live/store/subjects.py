@@ -9,6 +9,7 @@ import pyarrow as pa
 from pydantic_core import from_json, to_json
 
 from swap_ensemble.config.reading import GoldsConfig
+from swap_ensemble.config.zooniverse import ZooniverseConfig
 from swap_ensemble.inputs.golds import subject_facts
 from swap_ensemble.inputs.key import UPLOAD_ID_FIELD
 from swap_ensemble.live.store.file import IN_LIST, Store
@@ -30,7 +31,8 @@ class Subject(NamedTuple):
     gold: int | None = None
     hard: bool = False
     object_id: str | None = None
-    pooled: bool = False
+    pooled: int = 0
+    """A bit for each pool that holds it: see ``pool_bit``."""
     unknown: str | None = None
     image: str | None = None
     updated_at: str = ""
@@ -60,6 +62,7 @@ class Subject(NamedTuple):
 
 COLUMNS = ", ".join(Subject._fields)
 VALUES = ", ".join(f"?{number}" for number, _ in enumerate(Subject._fields, 1))
+SHARED_POOL = 1
 ROLES_PAGE = 65_536
 NEWEST = 10_000  # subjects that a check looks at, if it runs at every review
 PAGE = 200  # subjects read at once; each may have a megabyte of metadata
@@ -92,11 +95,21 @@ def save(store: Store, subjects: Collection[Subject]) -> None:
             f"ON CONFLICT (id) DO UPDATE SET ({COLUMNS}) = ({VALUES})",
             changed,
         )
-        pooled = {key for key, subject in known.items() if subject.pooled}
-        moved = [(each.id,) for each in changed if each.pooled != (each.id in pooled)]
+        pooled = {key: subject.pooled for key, subject in known.items()}
+        moved = [(each.id,) for each in changed if each.pooled != pooled.get(each.id, 0)]
         store.write("INSERT OR IGNORE INTO pool_moves VALUES (?)", moved)
         if any(subject.role != known.get(subject.id, subject).role for subject in changed):
             store.revise()
+
+
+def pool_bit(store: Store, config: ZooniverseConfig, workflow: int) -> int:
+    """The bit of ``Subject.pooled`` that stands for the pool on which a workflow draws."""
+    if (own := config.workflows.get(str(workflow))) is None:
+        return SHARED_POOL
+    with store.transaction():
+        if own.pool_set not in (known := store.note("own_pools", [])):
+            store.set_note("own_pools", known := [*known, own.pool_set])
+    return 2 << known.index(own.pool_set)
 
 
 def add_key(store: Store, key: pd.DataFrame) -> None:

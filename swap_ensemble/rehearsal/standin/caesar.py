@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import requests
 
-from swap_ensemble.rehearsal.standin.project import Resource
+from swap_ensemble.rehearsal.standin.workflow import Resource
 
 LOST, REPEATED, DELAYED = 0.02, 0.1, 0.2
 """The shares of classifications that are never posted, posted twice, and held for a round."""

@@ -5,7 +5,7 @@ import random
 from collections import defaultdict
 from collections.abc import Mapping
 
-from swap_ensemble.rehearsal.standin.project import Project, Resource
+from swap_ensemble.rehearsal.standin.workflow import Resource, Workflow
 from swap_ensemble.zooniverse.checks import LEGACY_TRAINING_KEYS
 
 PAGE = 10
@@ -16,36 +16,36 @@ DRAWS_PER_SUBJECT = 20
 
 
 class Designator:
-    """Sees the project as it was at the last reload, or when its cache last ran out."""
+    """Sees the workflow as it was at the last reload, or when its cache last ran out."""
 
-    def __init__(self, project: Project, rng: random.Random) -> None:
-        self._project, self._rng = project, rng
+    def __init__(self, workflow: Workflow, rng: random.Random) -> None:
+        self._workflow, self._rng = workflow, rng
         self._seen: defaultdict[int, set[int]] = defaultdict(set)
         self._reload()
 
     def expire(self) -> None:
         """The configuration's cache runs out. That of the sets does not."""
-        self._settings: Resource = copy.deepcopy(self._project.workflow["configuration"])
+        self._settings: Resource = copy.deepcopy(self._workflow.resource["configuration"])
 
-    def select(self, user: int | None) -> list[int]:
-        """A page for a volunteer, who is anonymous if None. An inactive workflow gives none."""
-        project = self._project
-        if not project.workflow["active"]:
+    def select(self, user: int | None, *, on_team: bool = False) -> list[int]:
+        """A page for a user, who is anonymous if None. Only the team opens an inactive workflow."""
+        workflow = self._workflow
+        if not (workflow.resource["active"] or on_team):
             return []
-        if self._reloads != project.reloads:
+        if self._reloads != workflow.reloads:
             self._reload()
         seen = self._seen[user] if user else set()
-        page = [] if project.workflow["finished_at"] else self._draw(seen, logged_in=bool(user))
+        page = [] if workflow.resource["finished_at"] else self._draw(seen, logged_in=bool(user))
         page = page or self._fall_back(seen)
         seen.update(page)
         return page
 
     def _reload(self) -> None:
-        project = self._project
-        self._reloads = project.reloads
+        workflow = self._workflow
+        self._reloads = workflow.reloads
         self.expire()
         live = {
-            each: sorted(project.sets[each] - project.retired.keys()) for each in project.linked
+            each: sorted(workflow.sets[each] - workflow.retired.keys()) for each in workflow.linked
         }
         self._sets = {each: members for each, members in live.items() if members}
 
@@ -61,7 +61,7 @@ class Designator:
                 del weights[chosen]
             else:
                 page.append(subject)
-        return [each for each in page if each not in self._project.retired]
+        return [each for each in page if each not in self._workflow.retired]
 
     def _weights(self, n_seen: int | None) -> dict[int, float]:
         settings = self._settings
@@ -72,7 +72,7 @@ class Designator:
             each: chances.get(str(each), len(members) * factors.get(str(each), 1))
             for each, members in self._sets.items()
         }
-        if self._project.workflow["grouped"]:
+        if self._workflow.resource["grouped"]:
             return dict([*weights.items()][:1])
         if legacy := next((settings[key] for key in LEGACY_TRAINING_KEYS if key in settings), None):
             return _shared(weights, legacy, LEGACY_CHANCE)
@@ -88,8 +88,8 @@ class Designator:
 
     def _fall_back(self, seen: set[int]) -> list[int]:
         """Panoptes' own choice: no golds and, with nothing else left, retired or seen subjects."""
-        counted = self._project.counted()
-        left = sorted(counted - seen - self._project.retired.keys() or counted)
+        counted = self._workflow.counted()
+        left = sorted(counted - seen - self._workflow.retired.keys() or counted)
         return self._rng.sample(left, min(PAGE, len(left)))
 
 

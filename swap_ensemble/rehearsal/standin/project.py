@@ -1,99 +1,79 @@
-"""What the stand-in knows: one project with one workflow."""
+"""What the stand-in knows: one project, with a workflow for each stage of a search."""
 
 import threading
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-PROJECT, WORKFLOW = 10, 20
-QUEUE_SET, TRAINING_SET, POOL_SET, CANDIDATE_SET = 30, 31, 32, 33
+from swap_ensemble.rehearsal.standin.workflow import Resource, Workflow
+
+PROJECT = 10
+WEB, MOBILE, REFINEMENT, EXPERTS = 20, 21, 22, 23
+QUEUE_SET, TRAINING_SET, POOL_SET, CANDIDATE_SET, REFINEMENT_SET = 30, 31, 32, 33, 34
 REDUCER = "swap"
-RETIREMENTS_PER_RELOAD = 50
 START = datetime(2025, 3, 1, tzinfo=UTC)
+SWIPES = ("Yes", "No")
+GRADE_LABELS = ("**A**: a lens", "**B**: probably a lens", "**C**: possibly a lens", "Not a lens")
 
-Resource = dict[str, Any]
+
+def _question(*labels: str) -> Resource:
+    return {"type": "single", "answers": [{"label": label} for label in labels]}
 
 
-def _workflow() -> Resource:
+def _workflow(number: int, *, launched: bool) -> Resource:
+    task, subject_sets = {
+        WEB: ({"T0": {"type": "drawing"}}, [QUEUE_SET, TRAINING_SET]),
+        MOBILE: ({"T1": _question(*SWIPES)}, [QUEUE_SET, TRAINING_SET]),
+        REFINEMENT: ({"T0": _question(*GRADE_LABELS)}, [REFINEMENT_SET]),
+        EXPERTS: ({"T0": _question(*GRADE_LABELS)}, [CANDIDATE_SET]),
+    }[number]
+    by_count = {"criteria": "classification_count", "options": {"count": 15}}
     return {
-        "id": str(WORKFLOW),
+        "id": str(number),
         "version": "1.1",
-        "active": True,
+        "active": number != EXPERTS,
         "prioritized": False,
         "grouped": False,
         "finished_at": None,
         "classifications_count": 0,
         "configuration": {},
-        "retirement": {"criteria": "never_retire", "options": {}},
-        "tasks": {"T0": {"type": "drawing", "instruction": "Mark any lensed feature."}},
-        "links": {"project": str(PROJECT), "subject_sets": [str(QUEUE_SET), str(TRAINING_SET)]},
+        "retirement": {"criteria": "never_retire", "options": {}} if launched else by_count,
+        "tasks": task,
+        "links": {"project": str(PROJECT), "subject_sets": [*map(str, subject_sets)] * launched},
     }
 
 
-def untouched_workflow() -> Resource:
-    """As the Project Builder leaves it: retirement by count, and no subject sets."""
-    links = {"project": str(PROJECT), "subject_sets": []}
-    retirement = {"criteria": "classification_count", "options": {"count": 15}}
-    return {**_workflow(), "retirement": retirement, "links": links}
-
-
-@dataclass
 class Project:
-    """Hold ``lock`` to touch this while it is being served."""
+    """Hold ``lock`` to touch this while it is being served.
 
-    workflow: Resource = field(default_factory=_workflow)
-    subjects: dict[int, Resource] = field(default_factory=dict)
-    sets: defaultdict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
-    classifications: list[Resource] = field(default_factory=list)
-    retired: dict[int, str] = field(default_factory=dict)
-    reductions: dict[int, Resource] = field(default_factory=dict)
-    files: dict[str, bytes] = field(default_factory=dict)
-    uncommitted: set[str] = field(default_factory=set)
-    jobs: list[Callable[[], object]] = field(default_factory=list)
-    lock: threading.RLock = field(default_factory=threading.RLock)
-    set_names: dict[int, str] = field(default_factory=dict)
-    counts: Counter[int] = field(default_factory=Counter)
-    """Classifications by subject. Caesar knows only the subjects that have one."""
-    role: str = "owner"
-    """The login's. A scientist or a tester reads the workflow, and nothing else of use."""
-    reloads: int = 0
-    """How often Designator has been told to reload."""
-    retired_since_reload: int = 0
+    Unless ``launched``, the workflows are as the Project Builder leaves them: they retire by
+    count, and have no subject sets.
+    """
 
-    @property
-    def linked(self) -> list[int]:
-        return [int(subject_set) for subject_set in self.workflow["links"]["subject_sets"]]
+    def __init__(self, *, launched: bool = True) -> None:
+        self.lock = threading.RLock()
+        self.subjects: dict[int, Resource] = {}
+        self.sets: defaultdict[int, set[int]] = defaultdict(set)
+        self.set_names: dict[int, str] = {}
+        self.workflows = {
+            number: Workflow(_workflow(number, launched=launched), self.sets)
+            for number in (WEB, MOBILE, REFINEMENT, EXPERTS)
+        }
+        self.web = self.workflows[WEB]
+        self.classifications: list[Resource] = []
+        self.uncommitted: set[str] = set()
+        self.reductions: dict[int, Resource] = {}
+        self.files: dict[str, bytes] = {}
+        self.jobs: list[Callable[[], object]] = []
+        self.user_settings: dict[int, Resource] = {}
+        """What the project's owners have set in the preferences of each user who has any."""
+        self.experimental_tools = ["workflow assignment"]
+        self.role = "owner"
+        """The login's. A scientist or a tester reads the workflow, and nothing else of use."""
 
-    def counted(self) -> set[int]:
-        """The subjects behind the public figures: those now in linked, non-training sets."""
-        training = self.workflow["configuration"].get("training_set_ids", [])
-        return set().union(*(self.sets[each] for each in self.linked if each not in training))
-
-    def completeness(self) -> float:
-        counted = self.counted()
-        return len(counted & self.retired.keys()) / max(len(counted), 1)
-
-    def reload(self) -> None:
-        self.reloads += 1
-        self.retired_since_reload = 0
-
-    def retire(self, subject_ids: Iterable[int], reason: str) -> None:
-        """The first reason sticks. A workflow with nothing left is marked as finished."""
-        new = [each for each in subject_ids if each in self.subjects and each not in self.retired]
-        self.retired |= dict.fromkeys(new, reason)
-        self.retired_since_reload += len(new)
-        if self.retired_since_reload > RETIREMENTS_PER_RELOAD:
-            self.reload()
-        if new and self.completeness() == 1:
-            self.workflow["finished_at"] = _timestamp(len(self.classifications))
-
-    def unretire(self, subject_ids: Iterable[int]) -> None:
-        for subject_id in subject_ids:
-            self.retired.pop(subject_id, None)
-        self.workflow["finished_at"] = None
-        self.reload()
+    def showing(self, subject_set: int) -> list[Workflow]:
+        return [workflow for workflow in self.workflows.values() if subject_set in workflow.linked]
 
     def add_subject(self, metadata: Mapping[str, Any], *sets: int, id: int | None = None) -> int:
         """Create a subject in ``sets``, and return its id."""
@@ -111,22 +91,30 @@ class Project:
             return subject_id
 
     def classify(
-        self, subject_id: int, value: object, *, user: int | None, session: str, late: bool = False
+        self,
+        subject_id: int,
+        value: object,
+        *,
+        user: int | None,
+        session: str,
+        late: bool = False,
+        workflow: int = WEB,
     ) -> Resource:
         """Record a classification, and return it as Caesar would send it.
 
         The API hides a ``late`` one until ``settle``, as it does when a lower id commits late.
         """
         with self.lock:
-            number = len(self.classifications) + 1
-            annotation = {"task": "T0", "value": value}
+            number, shown_in = len(self.classifications) + 1, self.workflows[workflow]
+            version, task = shown_in.resource["version"], next(iter(shown_in.resource["tasks"]))
+            annotation = {"task": task, "value": value}
             common = {
                 "created_at": _timestamp(number),
-                "metadata": {"session": session, "workflow_version": self.workflow["version"]},
+                "metadata": {"session": session, "workflow_version": version},
             }
             links = {
                 "project": str(PROJECT),
-                "workflow": str(WORKFLOW),
+                "workflow": str(workflow),
                 "user": user and str(user),
                 "subjects": [str(subject_id)],
             }
@@ -135,16 +123,19 @@ class Project:
             )
             if late:
                 self.uncommitted.add(str(number))
-            self._count(subject_id)
+            if user:
+                self.user_settings.setdefault(user, {})
+            if shown_in.count(subject_id):
+                self.jobs.append(lambda: shown_in.retire([subject_id], "classification_count"))
             subject = {key: self.subjects[subject_id][key] for key in ("metadata", "updated_at")}
             return {
                 "id": number,
                 "project_id": PROJECT,
-                "workflow_id": WORKFLOW,
-                "workflow_version": self.workflow["version"],
+                "workflow_id": workflow,
+                "workflow_version": version,
                 "subject_id": subject_id,
                 "user_id": user,
-                "annotations": {"T0": [annotation]},
+                "annotations": {task: [annotation]},
                 "subject": {"id": subject_id, **subject},
                 **common,
             }
@@ -156,15 +147,8 @@ class Project:
                 job()
             self.jobs.clear()
             self.uncommitted.clear()
-            self.workflow["classifications_count"] = len(self.classifications)
-
-    def _count(self, subject_id: int) -> None:
-        """The count rule spares no subject, not even a gold."""
-        self.counts[subject_id] += 1
-        rule = self.workflow["retirement"]
-        limit = rule.get("options", {}).get("count", 15)
-        if rule.get("criteria") != "never_retire" and self.counts[subject_id] >= limit:
-            self.jobs.append(lambda: self.retire([subject_id], "classification_count"))
+            for workflow in self.workflows.values():
+                workflow.resource["classifications_count"] = workflow.counts.total()
 
 
 def _timestamp(seconds: int) -> str:

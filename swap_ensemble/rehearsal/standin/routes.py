@@ -6,14 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from swap_ensemble.rehearsal.standin.project import (
-    CANDIDATE_SET,
-    PROJECT,
-    REDUCER,
-    WORKFLOW,
-    Project,
-    Resource,
-)
+from swap_ensemble.rehearsal.standin.project import PROJECT, REDUCER, REFINEMENT_SET, WEB, Project
+from swap_ensemble.rehearsal.standin.workflow import Resource
 
 REASONS = {"classification_count", "flagged", "nothing_here", "consensus", "other", "human"}
 EDITORS = ("owner", "collaborator")
@@ -62,39 +56,47 @@ def _page(call: Call, ids: Sequence[int]) -> Sequence[int]:
     return ids[start : start + _page_size(call)]
 
 
-def show_workflow(project: Project, call: Call) -> Answer:
-    return _show("workflows", project.workflow)
+def show_project(project: Project, call: Call) -> Answer:
+    return _show("projects", {"id": str(PROJECT), "experimental_tools": project.experimental_tools})
 
 
-def update_workflow(project: Project, call: Call) -> Answer:
-    if stale := _stale(call, project.workflow):
+def show_workflow(project: Project, call: Call, number: str) -> Answer:
+    return _show("workflows", project.workflows[int(number)].resource)
+
+
+def update_workflow(project: Project, call: Call, number: str) -> Answer:
+    if stale := _stale(call, resource := project.workflows[int(number)].resource):
         return stale
-    project.workflow.update(call.body["workflows"])
-    return show_workflow(project, call)
+    resource.update(call.body["workflows"])
+    return _show("workflows", resource)
 
 
 def list_classifications(project: Project, call: Call) -> Answer:
     ours = call.query.get("project_id") == str(PROJECT) and project.role in EDITORS
     later = project.classifications[int(call.query["last_id"]) :] if ours else []
-    visible = (row for row in later if row["id"] not in project.uncommitted)
+    asked = (
+        row for row in later if call.query.get("workflow_id") in (None, row["links"]["workflow"])
+    )
+    visible = (row for row in asked if row["id"] not in project.uncommitted)
     return Answer(200, {"classifications": list(islice(visible, _page_size(call)))})
 
 
-def retire(project: Project, call: Call) -> Answer:
+def retire(project: Project, call: Call, number: str) -> Answer:
     if (reason := call.body["retirement_reason"]) not in REASONS:
         return refusal(422, "Retirement reason is not included in the list")
-    project.jobs.append(lambda: project.retire(call.body["subject_ids"], reason))
+    known = [each for each in call.body["subject_ids"] if each in project.subjects]
+    project.jobs.append(lambda: project.workflows[int(number)].retire(known, reason))
     return Answer(204)
 
 
-def unretire(project: Project, call: Call) -> Answer:
-    project.jobs.append(lambda: project.unretire(call.body["subject_ids"]))
+def unretire(project: Project, call: Call, number: str) -> Answer:
+    project.jobs.append(lambda: project.workflows[int(number)].unretire(call.body["subject_ids"]))
     return Answer(204)
 
 
 def list_statuses(project: Project, call: Call) -> Answer:
     subject_id = int(call.query["subject_id"])
-    reason = project.retired.get(subject_id)
+    reason = project.workflows[int(call.query["workflow_id"])].retired.get(subject_id)
     status = {"retired_at": reason and "2025-03-05T10:00:00.000Z", "retirement_reason": reason}
     return Answer(200, {"subject_workflow_statuses": [status] * (subject_id in project.subjects)})
 
@@ -110,16 +112,16 @@ def link(project: Project, call: Call, subject_set: str) -> Answer:
     if len(set(ids) & project.subjects.keys()) < len(ids):
         return refusal(422, "Error: check the subject set and all the subjects exist.")
     project.sets[int(subject_set)].update(ids)
-    if int(subject_set) in project.linked:
-        project.workflow["finished_at"] = None
-        project.reload()
+    for workflow in project.showing(int(subject_set)):
+        workflow.resource["finished_at"] = None
+        workflow.reload()
     return Answer(200, {"subject_sets": [{"id": subject_set, "links": {}}]})
 
 
 def unlink(project: Project, call: Call, subject_set: str, ids: str) -> Answer:
     project.sets[int(subject_set)].difference_update(map(int, ids.split(",")))
-    if int(subject_set) in project.linked and project.sets[int(subject_set)]:
-        project.reload()  # The call that empties a set tells Designator nothing.
+    for workflow in project.showing(int(subject_set)) if project.sets[int(subject_set)] else ():
+        workflow.reload()  # The call that empties a set tells Designator nothing.
     return Answer(204)
 
 
@@ -144,16 +146,14 @@ def list_sets(project: Project, call: Call) -> Answer:
 def create_set(project: Project, call: Call) -> Answer:
     if (name := call.body["subject_sets"]["display_name"]) in project.set_names.values():
         return refusal(400, "Validation failed: Display name has already been taken")
-    number = max([CANDIDATE_SET, *project.set_names]) + 1
+    number = max([REFINEMENT_SET, *project.set_names]) + 1
     project.set_names[number] = name
     return Answer(201, {"subject_sets": [_subject_set(project, number)]})
 
 
-def link_sets(project: Project, call: Call) -> Answer:
-    linked = {*project.linked, *map(int, call.body["subject_sets"])}
-    project.workflow["links"]["subject_sets"] = [str(number) for number in sorted(linked)]
-    project.reload()
-    return show_workflow(project, call)
+def link_sets(project: Project, call: Call, number: str) -> Answer:
+    project.workflows[int(number)].link(map(int, call.body["subject_sets"]))
+    return show_workflow(project, call, number)
 
 
 def list_subjects(project: Project, call: Call) -> Answer:
@@ -202,24 +202,41 @@ def list_users(project: Project, call: Call) -> Answer:
     return Answer(200, {"users": [{"id": number, "login": login}] * found})
 
 
+def update_settings(project: Project, call: Call) -> Answer:
+    """Only someone who has been to the project has preferences in it."""
+    fields = call.body["project_preferences"]
+    if fields["settings"].keys() - {"workflow_id"}:
+        return refusal(422, "The settings contain additional properties")
+    settings = project.user_settings.get(int(fields["user_id"]))
+    if settings is None or int(fields["project_id"]) != PROJECT:
+        return refusal(404, "Couldn't find UserProjectPreference")
+    if project.role not in EDITORS:
+        return refusal(403, "You must be the project owner or a collaborator")
+    settings |= fields["settings"]
+    return Answer(200, {"project_preferences": [{"id": fields["user_id"], "settings": settings}]})
+
+
 def put_reduction(project: Project, call: Call, workflow: str, reducer: str) -> Answer:
     reduction = call.body["reduction"]
-    if int(workflow) != WORKFLOW or project.role not in EDITORS:
+    if int(workflow) != WEB or project.role not in EDITORS:
         return Answer(404, {"error": f"Couldn't find Workflow with 'id'={workflow}"})
     if reducer != REDUCER:
         return Answer(404, {"error": "Couldn't find Reducer"})
-    if not project.counts[reduction["subject_id"]]:
+    if not project.web.counts[reduction["subject_id"]]:
         return Answer(404, {"error": f"Couldn't find Subject with 'id'={reduction['subject_id']}"})
     project.reductions[reduction["subject_id"]] = reduction["data"]
     return Answer(200, reduction)
 
 
+_WORKFLOW = "/api/workflows/(2[0-3])"
 ROUTES: Sequence[tuple[str, Callable[..., Answer]]] = (
-    (f"GET /api/workflows/{WORKFLOW}", show_workflow),
-    (f"PUT /api/workflows/{WORKFLOW}", update_workflow),
+    (f"GET /api/projects/{PROJECT}", show_project),
+    ("POST /api/project_preferences/update_settings", update_settings),
+    (f"GET {_WORKFLOW}", show_workflow),
+    (f"PUT {_WORKFLOW}", update_workflow),
     ("GET /api/classifications/project", list_classifications),
-    (f"POST /api/workflows/{WORKFLOW}/retired_subjects", retire),
-    (f"POST /api/workflows/{WORKFLOW}/unretire_subjects", unretire),
+    (f"POST {_WORKFLOW}/retired_subjects", retire),
+    (f"POST {_WORKFLOW}/unretire_subjects", unretire),
     ("GET /api/subject_workflow_statuses", list_statuses),
     ("GET /api/set_member_subjects", list_members),
     (r"POST /api/subject_sets/(\d+)/links/subjects", link),
@@ -228,7 +245,7 @@ ROUTES: Sequence[tuple[str, Callable[..., Answer]]] = (
     ("GET /api/subject_sets", list_sets),
     (r"GET /api/subject_sets/(\d+)", show_set),
     ("POST /api/subject_sets", create_set),
-    (f"POST /api/workflows/{WORKFLOW}/links/subject_sets", link_sets),
+    (f"POST {_WORKFLOW}/links/subject_sets", link_sets),
     ("GET /api/subjects", list_subjects),
     (r"GET /api/subjects/(\d+)", show_subject),
     ("POST /api/subjects", create_subject),

@@ -105,6 +105,7 @@ class _Handler(BaseHTTPRequestHandler):
         if self.headers.get("Authorization", "").removeprefix("Bearer ") not in self.server.tokens:
             return Answer(401)
         editing = self.command != "GET" and self.path.startswith("/api/")
+        editing &= "/project_preferences/" not in self.path  # That route checks the role itself.
         if editing and self.server.project.role not in EDITORS:
             return refusal(404, "Could not find the resource")
         query = dict(parse_qsl(urlsplit(self.path).query))
