@@ -64,7 +64,7 @@ def both_stages(trial: Trial, votes: int) -> list[Row]:
     stage, _, _ = trial.play_both(Config(), None, votes, LOOKS, watch=watch)
     confirmed, funnel = stage.catalogue().subjects.query("confirmed")["subject_id"], stage.funnel()
     end = {**ours, "looks": stage.spent, "last": True, **judged(trial, confirmed)}
-    end["missed"] = funnel["expected_lenses_missed"]
+    end["missed"] = funnel["expected_lenses_missed"][1]
     end["forecast"] = sum(forecasts.values())
     end["came"] = found[CHECKED.stop] - found[CHECKED.start]
     end["expected"] = funnel["expected_lenses_confirmed"]

@@ -53,6 +53,18 @@ def score(
         int | None,
         typer.Option(metavar="N", min=1, help="Experts' looks in all. Lists the next ones."),
     ] = None,
+    refinement_workflow: Annotated[
+        int | None,
+        typer.Option(metavar="ID", help="The workflow in which volunteers grade A, B, C or X."),
+    ] = None,
+    refinement_votes: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Their own export or table. May be repeated."),
+    ] = None,
+    refinement_budget: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Refinement votes in all. Lists the next ones."),
+    ] = None,
     report: Annotated[bool, typer.Option("--report", help="Also write report.html.")] = False,
     image: Annotated[
         str | None,
@@ -64,7 +76,7 @@ def score(
 ) -> None:
     """Score subjects and volunteers from their votes."""
     from swap_ensemble.jobs import score as job
-    from swap_ensemble.jobs.experts import Experts
+    from swap_ensemble.jobs.experts import Grading
 
     gc.freeze()  # Or each collection while reading would go through every imported module.
     settings = reading.reading_config(
@@ -79,7 +91,13 @@ def score(
         volunteer_column=volunteer_column,
         vote_column=vote_column,
     )
-    second_stage = (expert_votes or [], experts_workflow, looks)
+    experts, refiners = (
+        Grading(*options) if any(options) else None
+        for options in (
+            (expert_votes or [], experts_workflow, looks),
+            (refinement_votes or [], refinement_workflow, refinement_budget),
+        )
+    )
     with progress() as step:
         summary = job.score(
             files,
@@ -96,7 +114,8 @@ def score(
             budget=budget,
             banned=ban or (),
             skills=skills,
-            experts=Experts(*second_stage) if any(second_stage) else None,
+            experts=experts,
+            refiners=refiners,
             report=report,
             names=names,
             image=image,
@@ -108,6 +127,7 @@ def score(
     if funnel := summary.get("funnel"):
         typer.echo("\n".join(funnel_lines(funnel)))
         extras += ", grades.csv" * bool(funnel["looks"]) + ", next-looks.csv"
+        extras += ", next-refinement.csv, refiners.csv" * bool(refiners)
     typer.echo(f"Wrote subjects.csv, volunteers.csv{extras} and more in {out}")
 
 

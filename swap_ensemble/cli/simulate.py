@@ -35,6 +35,10 @@ def simulate(
         int | None,
         typer.Option(metavar="N", min=1, help="Also run the experts' stage, with so many looks."),
     ] = None,
+    refinement_budget: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="With --looks: so many grades by volunteers first."),
+    ] = None,
     world: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Changes to the sky, crowd, experts and lag, in TOML."),
@@ -68,6 +72,8 @@ def simulate(
         raise InputError("A replay has only the votes that were cast. Leave out --budget.")
     if replay and looks:
         raise InputError("A replay has no experts. Leave out --looks.")
+    if refinement_budget and not looks:
+        raise InputError("Refinement only chooses for the experts. Give --looks too.")
     if not replay and any((golds, hard_sims, subjects, priors, workflow, task, yes, no)):
         raise InputError("The options for reading your own files need --replay FILE.")
     answers = {"workflow": workflow, "task": task, "yes": yes, "no": no}
@@ -101,10 +107,12 @@ def simulate(
             top=top,
             files=files,
             looks=looks,
+            refinement=refinement_budget,
             progress=step,
         )
     if looks:
-        _print(outcomes[["strategy", "votes", "looks", "lenses_confirmed", "wrongly_confirmed"]])
+        spent = ["votes", *["refinement_votes"] * bool(refinement_budget), "looks"]
+        _print(outcomes[["strategy", *spent, "lenses_confirmed", "wrongly_confirmed"]])
         typer.echo("Simulated: true lenses and others, among those that experts graded A or B.")
     else:
         _print(outcomes[["strategy", "votes", "lenses_found", "false_positives", "lenses_lost"]])

@@ -45,6 +45,12 @@ def grade_probs(seen: Floats, noise: float) -> Floats:
     return np.diff(below, axis=-2, prepend=0, append=1)
 
 
+def appearances(shared: float, offsets: Floats | float = 0.0) -> Floats:
+    """The chance of each appearance, for each grade. ``shared`` is in widths of its prior."""
+    error = APPEARANCE - (WORTH + offsets)[:, np.newaxis]
+    return softmax(-((error / (SHARED * np.exp(SHARED_SD * shared))) ** 2) / 2) + 1e-12
+
+
 class Types:
     """The learner. It also learns how common each noise is among these graders."""
 
@@ -72,19 +78,15 @@ class Appearances:
     Every parameter is in standard deviations of its prior, and takes its most probable value.
     """
 
-    def __init__(self, ballots: Ballots, known: Ints, shared: float | None = None) -> None:
+    def __init__(self, ballots: Ballots, known: Ints) -> None:
         self.ballots = ballots
-        self.shared, self.shared_sd = (shared, 0.0) if shared else (SHARED, SHARED_SD)
         self.groups = np.eye(WORTH.size + 1)[known].T
         self.offset_sd = OFFSET_SD * (known >= 0).any()
         self.parameters = np.zeros(2 * WORTH.size + 2)
 
     def joint(self, parameters: Floats) -> Floats:
         shares, offsets, (shared, deceptive) = np.split(parameters, [WORTH.size, 2 * WORTH.size])
-        error = APPEARANCE - (WORTH + self.offset_sd * offsets)[:, np.newaxis]
-        spread = (
-            softmax(-((error / (self.shared * np.exp(self.shared_sd * shared))) ** 2) / 2) + 1e-12
-        )
+        spread = appearances(shared, self.offset_sd * offsets)
         return with_deceptive(softmax(2 * shares)[:, np.newaxis] * spread, deceptive)
 
     def __call__(self, confusion: Floats, posterior: Floats) -> tuple[Floats, Floats]:
@@ -108,7 +110,7 @@ class Appearances:
         return likelihood, self.joint(self.parameters)
 
 
-def solve_ordered(ballots: Ballots, known: Ints, shared: float | None = None) -> Solution:
-    """``known`` is each subject's reference grade, or -1. Without ``shared``, that is fitted."""
+def solve_ordered(ballots: Ballots, known: Ints) -> Solution:
+    """``known`` is each subject's reference grade, or -1."""
     start = softmax(ballots.tallies() @ np.log(grade_probs(APPEARANCE, TYPICAL_NOISE) + SLIPS))
-    return solve(ballots, Types(), Appearances(ballots, known, shared), start, known)
+    return solve(ballots, Types(), Appearances(ballots, known), start, known)

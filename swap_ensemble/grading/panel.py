@@ -9,14 +9,13 @@ from swap_ensemble.arrays import Floats, Ints
 from swap_ensemble.errors import InputError
 from swap_ensemble.grading.em import Ballots, Solution, information_bits, normalised
 from swap_ensemble.grading.ordered import solve_ordered
-from swap_ensemble.grading.scale import GRADES
+from swap_ensemble.grading.scale import GRADES, LENS
 from swap_ensemble.grading.unordered import solve_unordered
 
 CONFIDENCE = 0.8
 MIN_VOTES, MAX_VOTES = 2, 10
 """No subject is settled by one person, and none is asked about for ever."""
 MAX_ANSWERS = 40
-LENS = GRADES.index("B")
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,6 @@ def consensus(
     *,
     confidence: float = CONFIDENCE,
     max_votes: int = MAX_VOTES,
-    shared: float | None = None,
 ) -> Consensus:
     """Weigh each person's answers by their bias and reliability, which are learnt together.
 
@@ -39,7 +37,6 @@ def consensus(
     ``answer`` (any labels, in no order). Only a person's first vote on a subject counts.
     ``reference`` holds trusted grades or answers by subject id: they teach, set the scale, and
     stand. A subject needs ``another_look`` until its result would stand with this ``confidence``.
-    The error that graders share, in grades, is fitted unless it is given as ``shared``.
 
     >>> votes = pd.DataFrame(
     ...     {"subject_id": [1, 1, 1, 2, 2], "volunteer_id": [7, 8, 9, 7, 8], "grade": list("AABXX")}
@@ -57,7 +54,7 @@ def consensus(
     answer, known = labels.get_indexer(votes[column]), labels.get_indexer(trusted)
 
     ballots = Ballots.of(subject, grader, answer, len(labels))
-    solution = solve_ordered(ballots, known, shared) if ordered else solve_unordered(ballots, known)
+    solution = solve_ordered(ballots, known) if ordered else solve_unordered(ballots, known)
     scale = normalised(solution.joint, axis=0)  # The chance of each right answer, in each state.
     prob = np.where(
         known[:, np.newaxis] < 0, solution.posterior @ scale.T, np.eye(len(labels))[known]

@@ -2,8 +2,12 @@
 
 import re
 
+import numpy as np
+
 GRADES = ("X", "C", "B", "A")
 """In rising order, so that a grade's position is its worth: 0 for a non-lens, up to 3."""
+LENS = GRADES.index("B")
+IS_LENS = np.arange(len(GRADES)) >= LENS
 
 _LETTER = re.compile(r"(?:grade[ _-]*)?([abcx])(?:[+-]?|\s*[:.,()]\s*\S.*|\s+[-\u2013\u2014]\s.*)")
 _NON_LENS = re.compile(r"(non|not|no|not a)[ _-]?lens")

@@ -1,4 +1,4 @@
-"""Experts' looks, under the ids by which a campaign knows their subjects."""
+"""Graders' looks, under the ids by which a campaign knows their subjects."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,6 +21,7 @@ def read_looks(
     workflow: int | None,
     keys: Sequence[Path],
     crowd: Reading,
+    who: str = "experts",
 ) -> pd.DataFrame:
     """``subject_id, volunteer_id, grade`` in order. What is left out is noted in ``crowd``."""
     own = config.model_copy(update={"votes": VotesConfig(workflow=workflow)})
@@ -28,7 +29,7 @@ def read_looks(
     grades = as_grades(answers["answer"], {})
     if grades.notna().mean() < FEWEST_GRADES:
         raise InputError(
-            f"The experts answered {answers['answer'][grades.isna()].mode()[0][:40]!r}, which is "
+            f"The {who} answered {answers['answer'][grades.isna()].mode()[0][:40]!r}, which is "
             "not A, B, C or X. Run `grade --letter` on their votes, and give that as --grades."
         )
     ids = Pooling(crowd).of_graded(answers["subject_id"], answers.get("object_id"))
@@ -39,7 +40,7 @@ def read_looks(
         "are of golds, or of an object whose id is another subject's": int(ids.isna().sum()),
     }
     crowd.ledger.notes += [
-        f"{count:,} of the experts' looks {why}, and are left out."
+        f"{count:,} of the {who}' looks {why}, and are left out."
         for why, count in unused.items()
         if count
     ]

@@ -1,8 +1,8 @@
-"""The experts' stage of ``score``: from their looks to a graded catalogue, and the next looks."""
+"""The later stages of ``score``: from graders' votes to a catalogue, and what to grade next."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
@@ -13,49 +13,94 @@ from swap_ensemble.ids import ids_like, look_up
 from swap_ensemble.inputs.votes import Reading
 from swap_ensemble.tables import write_table
 
-ROUND, ROUNDS = 500, 10  # a list holds at most so many looks, and that share of the budget
+if TYPE_CHECKING:
+    from swap_ensemble.campaign.experts import ExpertStage
+
+REFINERS_LISTED = 100
 
 
-class Experts(NamedTuple):
-    """Where the experts' looks are, and how many they can make in all."""
+class Grading(NamedTuple):
+    """Where the experts' or the refiners' votes are, and how many they can give in all."""
 
     files: Sequence[Path] = ()
     workflow: int | None = None
     """Without ``files``, it is in the volunteers' exports."""
     budget: int | None = None
 
-    def check(self, config: Config) -> None:
-        volunteers = config.votes.workflow_ids
-        if self.workflow is not None and not self.files and not volunteers:
+    @property
+    def have_voted(self) -> bool:
+        return bool(self.files) or self.workflow is not None
+
+
+def check_workflows(config: Config, experts: Grading | None, refiners: Grading | None) -> None:
+    """Refuse to count the same votes in two stages."""
+    volunteers = config.votes.workflow_ids
+    for who, graders in (("experts", experts), ("refiners", refiners)):
+        if graders and graders.workflow is not None and not graders.files and not volunteers:
             raise InputError("Name the volunteers' workflow too, with --workflow.")
-        if self.workflow in volunteers:
-            raise InputError(f"Workflow {self.workflow} is the experts'. Take it from --workflow.")
+        if graders and graders.workflow in volunteers:
+            raise InputError(f"Workflow {graders.workflow} is the {who}'. Take it from --workflow.")
+    if experts and refiners and experts.have_voted and experts.workflow == refiners.workflow:
+        own, other = ({Path(path).resolve() for path in each.files} for each in (experts, refiners))
+        if experts.workflow is not None or own & other:
+            raise InputError("The experts and the refiners have the same votes. Give each its own.")
 
 
-def write_expert_stage(
-    folder: Path,
+def read_stage(
     campaign: Campaign,
     reading: Reading,
-    experts: Experts,
+    experts: Grading | None,
+    refiners: Grading | None,
     exports: Sequence[Path],
     keys: Sequence[Path],
-) -> dict[str, Any]:
-    """Write next-looks.csv and, after any look, grades.csv and graders.csv. Returns the funnel."""
+) -> "ExpertStage":
+    """The stage after every refinement vote, and then every look."""
     from swap_ensemble.campaign.experts import ExpertStage
     from swap_ensemble.inputs.looks import read_looks
 
-    stage = ExpertStage(campaign, experts.budget)
-    if experts.files or experts.workflow is not None:
-        paths = experts.files or exports
-        stage.observe(read_looks(paths, campaign.config, experts.workflow, keys, reading))
+    experts, refiners = experts or Grading(), refiners or Grading()
+    stage = ExpertStage(campaign, experts.budget, refinement_budget=refiners.budget)
+
+    def votes_of(graders: Grading, who: str) -> pd.DataFrame:
+        paths = graders.files or exports
+        votes = read_looks(paths, campaign.config, graders.workflow, keys, reading, who)
+        if len(votes) and not stage.knows(pd.Index(votes["subject_id"])).any():
+            raise InputError(
+                f"No subject that the {who} graded, such as {votes['subject_id'].iloc[0]}, is "
+                "listed or has a vote. Give their list as --key, or use the same ids as the votes."
+            )
+        return votes
+
+    if refiners.have_voted:
+        stage.observe_refinement(votes_of(refiners, "refiners"))
+    if experts.have_voted:
+        stage.observe(votes_of(experts, "experts"))
         stage.review()
+    return stage
+
+
+def write_stage(
+    folder: Path, stage: "ExpertStage", reading: Reading, *, refines: bool
+) -> dict[str, Any]:
+    """Write the next lists and, after any look, grades.csv and graders.csv. Returns the funnel."""
+    from swap_ensemble.campaign.refinement import most_skilled
+
+    funnel = stage.funnel()
+    if stage.spent:
         catalogue = stage.catalogue()
         graded = catalogue.subjects.sort_values("weighted_grade", ascending=False, kind="stable")
         write_table(_with_objects(graded, reading), folder / "grades.csv")
         write_table(catalogue.graders, folder / "graders.csv")
-    size = min(ROUND, -(-experts.budget // ROUNDS)) if experts.budget else ROUND
-    write_table(_with_objects(stage.queue(size), reading), folder / "next-looks.csv")
-    return stage.funnel()
+    write_table(_with_objects(stage.queue(), reading), folder / "next-looks.csv")
+    if refines:
+        write_table(
+            _with_objects(stage.refinement_queue(), reading), folder / "next-refinement.csv"
+        )
+        people = stage.campaign.volunteers().set_index("volunteer_id", drop=False)
+        if reading.logins is not None:  # Only those who log in can be invited.
+            people = people[pd.notna(look_up(reading.logins, people.index))]
+        write_table(people.loc[most_skilled(people, REFINERS_LISTED)], folder / "refiners.csv")
+    return funnel
 
 
 def _with_objects(table: pd.DataFrame, reading: Reading) -> pd.DataFrame:

@@ -18,7 +18,7 @@ from swap_ensemble.inputs.knowledge import Knowledge, read_knowledge
 from swap_ensemble.inputs.pooling import NOT_UPLOADED, Pooling
 from swap_ensemble.inputs.subjects import keys_beside
 from swap_ensemble.inputs.votes import Reading, read_votes
-from swap_ensemble.jobs.experts import Experts, write_expert_stage
+from swap_ensemble.jobs.experts import Grading, check_workflows, read_stage, write_stage
 from swap_ensemble.output import output_folder, read_summary, write_summary
 from swap_ensemble.tables import file_format, read_table, write_table
 
@@ -103,22 +103,22 @@ def score(
     report: bool = False,
     names: bool = False,
     image: str | None = None,
-    experts: Experts | None = None,
+    experts: Grading | None = None,
+    refiners: Grading | None = None,
     progress: Callable[[str], None] = lambda step: None,
     **sources: Any,
 ) -> dict[str, Any]:
     """Write the tables to ``out`` and return its summary. ``sources`` go to ``load_campaign``."""
-    if experts:
-        experts.check(config or Config())
+    check_workflows(config or Config(), experts, refiners)
     with output_folder(Path(out)) as folder:
         campaign, reading = load_campaign(files, config, progress=progress, **sources)
         reading.ledger.notes += _holes(read_summary(Path(out)), reading)
         second_stage = {}
-        if experts:
+        if experts or refiners:
             progress("Weighing the experts")
             keys = [*_paths(sources.get("keys")), *keys_beside(_paths(sources.get("scores")))]
-            funnel = write_expert_stage(folder, campaign, reading, experts, _paths(files), keys)
-            second_stage = {"funnel": funnel}
+            stage = read_stage(campaign, reading, experts, refiners, _paths(files), keys)
+            second_stage = {"funnel": write_stage(folder, stage, reading, refines=bool(refiners))}
         del reading.votes  # The campaign has its own, and the refit needs the memory.
         pa.default_memory_pool().release_unused()
         results = _described(campaign.results(), reading, names=names)
@@ -135,7 +135,7 @@ def score(
             progress("Drawing the report")
             _write_report(campaign, results, folder, names, image, _paths(files))
         given = [each for name, each in sources.items() if name not in ("budget", "banned")]
-        given.append(experts.files if experts else None)
+        given += [graders.files for graders in (experts, refiners) if graders]
         inputs = [path for each in (files, *given) for path in _paths(each)]
         if sources.get("scores") or sources.get("features") or _is_state(_paths(files)):
             summary["model"] = _write_ranker(campaign, folder / "model.json", inputs)

@@ -32,12 +32,14 @@ def simulate(
     top: int = 1000,
     files: bool = True,
     looks: int | None = None,
+    refinement: int | None = None,
     progress: Callable[[str], None] = lambda step: None,
 ) -> pd.DataFrame:
     """Run each strategy with each budget, and write the table that is returned and its plot.
 
     With ``files``, the first strategy's largest campaign is also written as a real search's files.
     With ``looks``, experts grade each campaign's candidates, and the table has what they confirm.
+    With ``refinement`` too, the most skilled volunteers first grade them with so many more votes.
     """
     budgets = sorted(set(budgets))
     _check(world, top)
@@ -54,7 +56,9 @@ def simulate(
             for budget in budgets:
                 progress(f"{name}: spending {budget:,} votes")
                 if looks:
-                    stage, run, graded = trial.play_both(config, given, budget, looks)
+                    stage, run, graded = trial.play_both(
+                        config, given, budget, looks, refinement=refinement
+                    )
                     campaign = stage.campaign
                 else:
                     campaign, run = trial.play(config, given, budget)

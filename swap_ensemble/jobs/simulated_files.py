@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from swap_ensemble.campaign.experts import LOOK_COLUMNS, ExpertStage
+from swap_ensemble.campaign.experts import ExpertStage
+from swap_ensemble.campaign.panel import LOOK_COLUMNS
 from swap_ensemble.simulate.experts import mean_grades, simulate_experts
 from swap_ensemble.simulate.records import (
     append_expert_classifications,
@@ -33,7 +34,7 @@ def write_exports(
 ) -> None:
     """Write classifications.csv and subjects.csv, as Zooniverse exports them.
 
-    Any experts' ``looks`` are a second workflow of the same export.
+    Any graders' ``looks`` are further workflows of the same export.
     """
     with (folder / "classifications.csv").open("w", encoding="utf-8", newline="") as stream:
         write_classification_export(stream, sky, votes)
@@ -43,8 +44,10 @@ def write_exports(
 
 
 def write_looks(folder: Path, sky: Sky, looks: pd.DataFrame, stage: ExpertStage) -> None:
-    """Write a second stage's looks as expert-votes.csv, and its catalogue as grades.csv."""
-    tables = {"expert-votes": looks[list(LOOK_COLUMNS)], "grades": stage.catalogue().subjects}
+    """Write expert-votes.csv, any refinement-votes.csv, and the catalogue as grades.csv."""
+    tables = {"grades": stage.catalogue().subjects}
+    for refinement, votes in looks.groupby("refinement")[list(LOOK_COLUMNS)]:
+        tables["refinement-votes" if refinement else "expert-votes"] = votes
     for name, table in tables.items():
         objects = sky.galaxies["object_id"][table["subject_id"]].to_numpy()
         write_table(table.assign(subject_id=objects), folder / f"{name}.csv")

@@ -15,7 +15,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from swap_ensemble.arrays import Floats
 from swap_ensemble.grading.scale import GRADES
+from swap_ensemble.simulate.crowd import THRESHOLD
 from swap_ensemble.simulate.settings import ExpertSettings
+
+LOGISTIC_SD = np.pi / np.sqrt(3)
 
 
 def simulate_experts(
@@ -42,38 +45,77 @@ def simulate_experts(
     return pd.DataFrame(columns)
 
 
-class Experts:
-    """A panel that grades what it is shown. ``grades`` holds every subject's true letter."""
+class SimulatedGraders:
+    """People who grade what they are shown.
+
+    ``appearance`` is by subject, in grades, and ``people`` has each one's bias and noise, by id.
+    """
+
+    def __init__(
+        self, appearance: pd.Series, people: pd.DataFrame, rng: np.random.Generator
+    ) -> None:
+        self.appearance, self._people, self._rng = appearance, people, rng
+        self._seen: defaultdict[int, list[int]] = defaultdict(list)
+
+    def __len__(self) -> int:
+        return len(self._people)
+
+    def look(self, subject_ids: ArrayLike) -> pd.DataFrame:
+        """A vote on each subject, by a random grader who has not seen it, while there is one."""
+        rows = self.appearance.index.get_indexer(pd.Index(subject_ids))
+        graders = np.array([self._next_grader(row) for row in rows.tolist()], np.int64)
+        shown, who = (
+            self.appearance.iloc[rows[graders >= 0]],
+            self._people.iloc[graders[graders >= 0]],
+        )
+        seen = self._rng.normal(shown.to_numpy() + who["bias"].to_numpy(), who["noise"].to_numpy())
+        columns = {"subject_id": shown.index, "volunteer_id": who.index, "grade": _letters(seen)}
+        return pd.DataFrame(columns)
+
+    def _next_grader(self, row: int) -> int:
+        seen, size = self._seen[row], len(self)
+        if len(seen) == size:
+            return -1
+        while (grader := int(self._rng.integers(size))) in seen:
+            pass
+        seen.append(grader)
+        return grader
+
+
+class Experts(SimulatedGraders):
+    """``grades`` holds every subject's true letter."""
 
     def __init__(
         self, grades: pd.Series, settings: ExpertSettings | None = None, *, seed: int = 0
     ) -> None:
         settings = settings or ExpertSettings()
-        self._rng = rng = np.random.default_rng([seed, *b"experts"])
-        self._bias, self._noise = _draw_experts(settings, rng)
-        self._ids = grades.index
-        self._appearance = pd.Index(GRADES).get_indexer(grades) + rng.normal(
-            0, settings.shared, len(grades)
-        )
-        self._seen: defaultdict[int, list[int]] = defaultdict(list)
+        rng = np.random.default_rng([seed, *b"experts"])
+        bias, noise = _draw_experts(settings, rng)
+        people = pd.DataFrame({"bias": bias, "noise": noise}, 1 + np.arange(bias.size))
+        seen = pd.Index(GRADES).get_indexer(grades) + rng.normal(0, settings.shared, len(grades))
+        super().__init__(pd.Series(seen, grades.index), people, rng)
 
-    def look(self, subject_ids: ArrayLike) -> pd.DataFrame:
-        """A vote on each subject, by a random expert who has not seen it, while there is one."""
-        rows = self._ids.get_indexer(pd.Index(subject_ids))
-        experts = np.array([self._next_expert(row) for row in rows.tolist()], np.int64)
-        rows, experts = rows[experts >= 0], experts[experts >= 0]
-        seen = self._rng.normal(self._appearance[rows] + self._bias[experts], self._noise[experts])
-        columns = {"subject_id": self._ids[rows], "volunteer_id": experts + 1}
-        return pd.DataFrame(columns | {"grade": _letters(seen)})
 
-    def _next_expert(self, row: int) -> int:
-        seen = self._seen[row]
-        if len(seen) == self._bias.size:
-            return -1
-        while (expert := int(self._rng.integers(self._bias.size))) in seen:
-            pass
-        seen.append(expert)
-        return expert
+class Refiners(SimulatedGraders):
+    """Volunteers, as rows of a ``Crowd``'s table, who keep their own thresholds and noise.
+
+    With no ``insight`` they see the ``appearance`` that the crowd saw, and say C or better where
+    they would have said yes. With an insight of 1 they see what the ``experts`` see.
+    """
+
+    def __init__(
+        self,
+        volunteers: pd.DataFrame,
+        appearance: pd.Series,
+        experts: Experts,
+        insight: float,
+        *,
+        seed: int = 0,
+    ) -> None:
+        seen = (1 - insight) * (appearance - THRESHOLD + 0.5) + insight * experts.appearance
+        bias, noise = THRESHOLD - volunteers["threshold"], LOGISTIC_SD * volunteers["noise"]
+        people = pd.DataFrame({"bias": bias, "noise": noise})
+        super().__init__(seen, people, np.random.default_rng([seed, *b"refiners"]))
 
 
 def mean_grades(votes: pd.DataFrame) -> pd.Series:

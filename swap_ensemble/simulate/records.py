@@ -17,7 +17,7 @@ from swap_ensemble.simulate.sky import Sky
 
 PROJECT_ID, WORKFLOW_ID, WORKFLOW_VERSION = 10, 20, "3.10"
 TEST_SET_ID, TRAINING_SET_ID = 30, 31
-EXPERTS_WORKFLOW_ID, FIRST_EXPERT_ID = 21, 9_000_000
+EXPERTS_WORKFLOW_ID, REFINEMENT_WORKFLOW_ID, FIRST_EXPERT_ID = 21, 22, 9_000_000
 TASK = "T0"
 FIRST_CLASSIFICATION_ID = 600_000_000
 LAUNCH = np.datetime64("2025-03-01T00:00:00")
@@ -99,21 +99,26 @@ def write_classification_export(stream: TextIO, sky: Sky, votes: pd.DataFrame) -
 def append_expert_classifications(
     stream: TextIO, sky: Sky, looks: pd.DataFrame, votes: pd.DataFrame
 ) -> None:
-    """Add the experts' workflow to the export of ``votes``, with its ids and times after theirs."""
+    """Add the graders' workflows to the export of ``votes``, with ids and times after theirs."""
     subjects = subject_metadata(sky, looks["subject_id"])
     first = FIRST_CLASSIFICATION_ID + votes.index.max() + 1
     time = str(LAUNCH + np.timedelta64(int(votes["seconds"].max()), "s"))
-    rows = looks[["subject_id", "volunteer_id", "grade"]].itertuples(index=False)
-    for number, (subject, expert, grade) in enumerate(rows, first):
-        token = _token(f"expert {expert}")
+    rows = looks[["subject_id", "volunteer_id", "grade", "refinement"]].itertuples(index=False)
+    for number, (subject, person, grade, refinement) in enumerate(rows, first):
+        name, account, workflow = (
+            (f"volunteer{person}", person, REFINEMENT_WORKFLOW_ID)
+            if refinement
+            else (f"expert{person}", FIRST_EXPERT_ID + person, EXPERTS_WORKFLOW_ID)
+        )
+        token = _token(name)
         fields = (
             _browser_metadata(token, time),
             [{"task": TASK, "task_label": "Grade this candidate.", "value": grade}],
             {subject: {"retired": None, **subjects[subject]}},
         )
         stream.write(
-            f"{number},expert{expert},{FIRST_EXPERT_ID + expert},{token[:20]},"
-            f"{EXPERTS_WORKFLOW_ID},Grade lenses (simulated),{WORKFLOW_VERSION},"
+            f"{number},{name},{account},{token[:20]},"
+            f"{workflow},Grade lenses (simulated),{WORKFLOW_VERSION},"
             f"{time[:10]} {time[11:]} UTC,,,{','.join(map(_json_field, fields))},{subject}\n"
         )
 

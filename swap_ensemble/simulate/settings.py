@@ -67,6 +67,10 @@ class ExpertSettings(Section):
     """Scatter of the experts' generosity, in grades."""
     shared: float = Field(0.3, ge=0, le=3)
     """Scatter of the error that all experts share on a subject, in grades."""
+    refiners: int = Field(30, ge=1, le=10_000)
+    """The most skilled volunteers, who grade first where there is a refinement stage."""
+    insight: Share = 0.5
+    """How far they then see what experts see, and not just what the crowd saw. It is assumed."""
 
 
 class World(Section):

@@ -1,6 +1,7 @@
 """Volunteers and experts at work on one campaign.
 
-The experts sit a few times while the volunteers vote, and make most of their looks afterwards.
+The graders sit a few times while the volunteers vote, and do most of their work afterwards. At each
+sitting, any refinement comes before the experts.
 """
 
 from collections.abc import Callable
@@ -9,29 +10,33 @@ from typing import Any
 import pandas as pd
 
 from swap_ensemble.arrays import Ints
-from swap_ensemble.campaign.experts import LOOK_COLUMNS, ExpertStage
-from swap_ensemble.simulate.experts import Experts
+from swap_ensemble.campaign.experts import ExpertStage
+from swap_ensemble.campaign.panel import LOOK_COLUMNS
+from swap_ensemble.simulate.experts import SimulatedGraders
 
 SITTINGS, EARLY_SHARE = 3, 0.25  # assumed: during the vote, and their share of the looks in all
-ROUND = 50  # looks that are made before the experts' queue is asked for again
+ROUND, ROUNDS = 50, 150  # A queue is asked for again after so many looks, or that share of all.
 
 
 class BothStages:
-    """Stands between the platform and a campaign, and calls the experts in as the votes arrive.
+    """Stands between the platform and a campaign, and calls the graders in as the votes arrive.
 
-    ``watch`` is called after each round of looks.
+    ``watch`` is called after each round of looks, and ``recruit`` for those who refine.
     """
 
     def __init__(
         self,
         stage: ExpertStage,
-        experts: Experts,
+        experts: SimulatedGraders,
         n_votes: int,
         watch: Callable[[ExpertStage], None] = lambda stage: None,
+        recruit: Callable[[], SimulatedGraders] | None = None,
     ) -> None:
         self.stage, self._experts, self._watch = stage, experts, watch
+        self._recruit = recruit
+        self._refiners: SimulatedGraders | None = None
         self._n_votes, self._heard, self._sittings = n_votes, 0, 0
-        self._looks: list[pd.DataFrame] = []
+        self._grades: list[pd.DataFrame] = []
 
     def observe(self, votes: pd.DataFrame) -> None:
         self.stage.campaign.observe(votes)
@@ -39,7 +44,7 @@ class BothStages:
         due = min(self._heard * (SITTINGS + 1) // self._n_votes, SITTINGS)
         if due > self._sittings:
             self._sittings = due
-            self._sit(int(EARLY_SHARE * (self.stage.budget or 0) * due / SITTINGS))
+            self._sit(EARLY_SHARE * due / SITTINGS)
 
     def queue(self) -> Any:
         return self.stage.campaign.queue()
@@ -48,20 +53,34 @@ class BothStages:
         return self.stage.campaign.training_chance(n_seen)
 
     def finish(self) -> pd.DataFrame:
-        """Spend the other looks, and return all, each with the ``votes_before`` it."""
-        self._sit(self.stage.budget or 0)
-        self.stage.review()
-        if not self._looks:
-            return pd.DataFrame(columns=[*LOOK_COLUMNS, "votes_before"])
-        return pd.concat(self._looks, ignore_index=True)
+        """Spend what is left, and return every grade in order.
 
-    def _sit(self, until: int) -> None:
+        Each has the ``votes_before`` it, and whether it is a ``refinement`` vote or an expert's.
+        """
+        self._sit(1.0)
+        self.stage.review()
+        if not self._grades:
+            return pd.DataFrame(columns=[*LOOK_COLUMNS, "votes_before", "refinement"])
+        return pd.concat(self._grades, ignore_index=True)
+
+    def _sit(self, share: float) -> None:
+        """Grade until that ``share`` of each budget is spent."""
         stage = self.stage
         stage.refresh()
-        while (left := until - stage.spent) > 0:
-            looks = self._experts.look(stage.queue(min(ROUND, left))["subject_id"])
-            if looks.empty:
+        if self._recruit and (budget := stage.refinement_budget):
+            self._refiners = refiners = self._refiners or self._recruit()  # Until some are fit.
+            while size := _round(budget, share, stage.refinement_spent):
+                if (votes := refiners.look(stage.refinement_queue(size)["subject_id"])).empty:
+                    break
+                stage.observe_refinement(votes)
+                self._grades.append(votes.assign(votes_before=self._heard, refinement=True))
+        while size := _round(stage.budget or 0, share, stage.spent):
+            if (looks := self._experts.look(stage.queue(size)["subject_id"])).empty:
                 break
             stage.observe(looks)
-            self._looks.append(looks.assign(votes_before=self._heard))
+            self._grades.append(looks.assign(votes_before=self._heard, refinement=False))
             self._watch(stage)
+
+
+def _round(budget: int, share: float, spent: int) -> int:
+    return max(min(max(ROUND, budget // ROUNDS), int(share * budget) - spent), 0)

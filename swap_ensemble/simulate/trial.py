@@ -9,11 +9,11 @@ import pandas as pd
 
 from swap_ensemble.campaign import Campaign
 from swap_ensemble.campaign.experts import ExpertStage
+from swap_ensemble.campaign.refinement import most_skilled
 from swap_ensemble.config import Config
-from swap_ensemble.grading.panel import MAX_VOTES, MIN_VOTES
 from swap_ensemble.metrics import Curve
 from swap_ensemble.simulate.crowd import Crowd, simulate_crowd
-from swap_ensemble.simulate.experts import Experts
+from swap_ensemble.simulate.experts import Experts, Refiners
 from swap_ensemble.simulate.judge import crowd_evidence, final_ranking, network_priors
 from swap_ensemble.simulate.platform import Run, Steerable, run_campaign
 from swap_ensemble.simulate.settings import ExpertSettings, World
@@ -73,13 +73,23 @@ class Trial:
         budget: int,
         looks: int,
         *,
+        refinement: int | None = None,
         watch: Callable[[ExpertStage], None] = lambda stage: None,
     ) -> tuple[ExpertStage, Run, pd.DataFrame]:
-        """As ``play``, with experts who make up to so many ``looks``. Those are returned last."""
-        most = max(min(MAX_VOTES, self.experts.experts), MIN_VOTES)
-        stage = ExpertStage(self._campaign(config, priors, budget), looks, max_votes=most)
-        experts = Experts(self.sky.galaxies["grade"], self.experts, seed=self.seed)
-        both = BothStages(stage, experts, budget, watch)
+        """As ``play``, with up to so many experts' ``looks``, and votes of ``refinement``.
+
+        Both kinds of grade are returned last, as by ``BothStages.finish``.
+        """
+        campaign, settings = self._campaign(config, priors, budget), self.experts
+        stage = ExpertStage(campaign, looks, refinement_budget=refinement)
+        experts = Experts(self.sky.galaxies["grade"], settings, seed=self.seed)
+
+        def recruit() -> Refiners:
+            ids = most_skilled(campaign.volunteers().query("volunteer_id > 0"), settings.refiners)
+            people, appearance = self.crowd.volunteers.loc[ids], self.sky.galaxies["appearance"]
+            return Refiners(people, appearance, experts, settings.insight, seed=self.seed)
+
+        both = BothStages(stage, experts, budget, watch, recruit)
         return stage, self._run(both, budget), both.finish()
 
     def _run(self, campaign: Steerable, budget: int) -> Run:
@@ -125,10 +135,11 @@ class Trial:
         )
 
     def judge_experts(self, stage: ExpertStage) -> dict[str, int]:
-        """The looks spent, and the true and false lenses among the confirmed."""
+        """What was spent, and the true and false lenses among the confirmed."""
         truth = self.sky.truth[stage.confirmed()]
         true, false = int(truth.sum()), int((truth == 0).sum())
-        return {"looks": stage.spent, "lenses_confirmed": true, "wrongly_confirmed": false}
+        spent = {"refinement_votes": stage.refinement_spent, "looks": stage.spent}
+        return spent | {"lenses_confirmed": true, "wrongly_confirmed": false}
 
 
 def lost_subjects(subjects: pd.DataFrame) -> pd.Series:

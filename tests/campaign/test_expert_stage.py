@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,7 +18,7 @@ WORLD = World().updated(
     crowd={"volunteers": 100, "votes": 4000},
     lag=100,
 )
-LOOKS = 400
+LOOKS, REFINEMENT = 300, 200
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +28,7 @@ def trial():
 
 @pytest.fixture(scope="module")
 def played(trial):
-    return trial.play_both(Config(), None, 4000, LOOKS)
+    return trial.play_both(Config(), None, 4000, LOOKS, refinement=REFINEMENT)
 
 
 def looks_of(*rows):
@@ -47,7 +49,7 @@ def test_it_confirms_far_more_than_ten_looks_each_at_the_top_of_the_same_ranking
 def test_the_published_grades_rest_on_the_experts_votes_and_reach_the_campaign(played):
     stage, _, looks = played
     catalogue = stage.catalogue().subjects.set_index("subject_id")
-    alone = consensus(looks, shared=0.3).subjects.set_index("subject_id")
+    alone = consensus(looks[~looks["refinement"]]).subjects.set_index("subject_id")
     assert_frame_equal(catalogue[["grade", "p_lens"]], alone[["grade", "p_lens"]])
     assert set(catalogue.query("confirmed").index) == set(stage.confirmed())
 
@@ -56,21 +58,24 @@ def test_the_published_grades_rest_on_the_experts_votes_and_reach_the_campaign(p
     assert score[handed_over.index].round(6).equals(handed_over["confirmed"] * 1.0)
 
 
-@pytest.mark.parametrize("batch", [37, 10_000])
-def test_any_batches_give_the_same_state(trial, played, batch):
+def test_other_batches_and_a_restart_give_the_same_state(trial, played):
     stage, run, looks = played
     sky = trial.sky
-    given = {"golds": sky.golds["gold"], "hard": sky.hard_sims, "budget": 4000}
-    again, heard = ExpertStage(Campaign(scores=sky.scores, **given), LOOKS), 0
+    campaign = Campaign(scores=sky.scores, golds=sky.golds["gold"], hard=sky.hard_sims, budget=4000)
+    again, heard = ExpertStage(campaign, LOOKS, refinement_budget=REFINEMENT), 0
     for place, sitting in looks.groupby("votes_before"):
-        again.campaign.observe(run.votes[heard:place])
+        campaign.observe(run.votes[heard:place])
         heard = place
-        for start in range(0, len(sitting), batch):
-            again.observe(sitting[start : start + batch])
-    again.campaign.observe(run.votes[heard:])
-    again.review()
-    assert_frame_equal(again.campaign.subjects(), stage.campaign.subjects())
-    assert again.funnel() == stage.funnel()
+        again.observe_refinement(sitting[sitting["refinement"]])
+        theirs = sitting[~sitting["refinement"]]
+        for start in range(0, len(theirs), 37):
+            again.observe(theirs[start : start + 37])
+    assert_frame_equal(campaign.subjects(), stage.campaign.subjects())
+
+    facts, tables = again.state()
+    restored = ExpertStage.restored(campaign, json.loads(json.dumps(facts)), tables)
+    assert restored.funnel() == stage.funnel()
+    assert restored.review() == []
 
 
 def test_the_funnel_holds_every_galaxy_once_and_counts_the_lenses(trial, played):
@@ -78,8 +83,9 @@ def test_the_funnel_holds_every_galaxy_once_and_counts_the_lenses(trial, played)
     steps = ("waiting", "seen_by_crowd", "candidates", "being_graded", "rejected", "confirmed")
     assert sum(funnel[step] for step in steps) == 5000
     found = trial.sky.truth[stage.confirmed()].sum()
-    assert funnel["expected_lenses_confirmed"] == pytest.approx(found, abs=5)
-    assert funnel["expected_lenses_missed"] == pytest.approx(50 - found, abs=8)
+    for name, true in (("confirmed", found), ("missed", 50 - found)):
+        low, _, high = funnel[f"expected_lenses_{name}"]
+        assert true - 25 < low - 1 <= true <= high + 1 < true + 25
     assert stage.queue(10).empty
 
 
@@ -95,7 +101,7 @@ def test_random_looks_expose_lenses_that_the_ranking_knows_nothing_of():
         while len(queue := stage.queue(50)):
             stage.observe(experts.look(queue["subject_id"]))
         missed = (truth.drop(stage.confirmed()) == "A").sum()
-        return abs(stage.funnel()["expected_lenses_missed"] - missed)
+        return abs(stage.funnel()["expected_lenses_missed"][1] - missed)
 
     assert error(0.3) < 0.5 * error(0.0)
 

@@ -6,7 +6,7 @@ from pandas.testing import assert_frame_equal
 
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
-from swap_ensemble.jobs.experts import Experts
+from swap_ensemble.jobs.experts import Grading
 from swap_ensemble.jobs.score import score
 from swap_ensemble.jobs.simulate import simulate
 from swap_ensemble.simulate.settings import World
@@ -22,7 +22,7 @@ VOLUNTEERS = Config().updated(votes={"workflow": 20})
 @pytest.fixture(scope="module")
 def search(tmp_path_factory):
     folder = tmp_path_factory.mktemp("search") / "files"
-    simulate(folder, {"default": Config()}, [2000], WORLD, top=100, looks=180)
+    simulate(folder, {"default": Config()}, [2000], WORLD, top=100, looks=180, refinement=100)
     return folder
 
 
@@ -33,9 +33,14 @@ def grades_in(folder, id_column):
 
 @pytest.mark.parametrize("same_export", [True, False])
 def test_score_gives_the_simulated_searchs_own_catalogue(cli, search, tmp_path, same_export):
-    table = ("--expert-votes", search / "expert-votes.csv")
-    experts = ("--experts-workflow", 21) if same_export else table
-    options = ("--workflow", 20, "--scores", search / "networks.csv", "--looks", 300, *experts)
+    tables = [
+        each
+        for who in ("expert", "refinement")
+        for each in (f"--{who}-votes", search / f"{who}-votes.csv")
+    ]
+    graders = ("--experts-workflow", 21, "--refinement-workflow", 22) if same_export else tables
+    budgets = ("--looks", 300, "--refinement-budget", 150)
+    options = ("--workflow", 20, "--scores", search / "networks.csv", *budgets, *graders)
     printed = cli("score", search / "classifications.csv", *options, "--out", tmp_path / "s").stdout
 
     grades = grades_in(tmp_path / "s", "object_id")
@@ -44,7 +49,7 @@ def test_score_gives_the_simulated_searchs_own_catalogue(cli, search, tmp_path, 
     row = pd.read_csv(search / "strategies.csv").iloc[0]
     assert truth[grades.query("confirmed").index].sum() == row["lenses_confirmed"] > 15
     assert f"{grades['confirmed'].sum()} confirmed" in printed
-    assert "180 of 300 looks" in printed
+    assert f"{row['refinement_votes']} of 150 refinement votes, 180 of 300 looks" in printed
 
     subjects = pd.read_csv(tmp_path / "s/subjects.csv", dtype={"object_id": "Int64"})
     scores = subjects.dropna(subset="object_id").set_index("object_id")["score"]
@@ -52,10 +57,13 @@ def test_score_gives_the_simulated_searchs_own_catalogue(cli, search, tmp_path, 
     following = pd.read_csv(tmp_path / "s/next-looks.csv")
     assert len(following) == 30
     assert following["object_id"].isin(truth.index).all()
+    to_refine = pd.read_csv(tmp_path / "s/next-refinement.csv")["object_id"]
+    assert to_refine.isin(truth.index.difference(grades.index)).sum() == 15
+    assert pd.read_csv(tmp_path / "s/refiners.csv")["skill_bits"].is_monotonic_decreasing
 
 
 def test_before_any_look_it_lists_the_first(search, tmp_path):
-    score(search / "classifications.csv", tmp_path / "s", VOLUNTEERS, experts=Experts(budget=100))
+    score(search / "classifications.csv", tmp_path / "s", VOLUNTEERS, experts=Grading(budget=100))
     first = pd.read_csv(tmp_path / "s/next-looks.csv")
     truth = pd.read_csv(search / "truth.csv", index_col="subject_id")["truth"]
     assert len(first) == 10
@@ -69,7 +77,7 @@ def test_looks_at_golds_and_stray_answers_are_left_out_and_counted(search, tmp_p
     rows = [(test, n, "A") for n in range(10)] + [(test, 10, "Skip"), (gold, 1, "A")]
     looks = pd.DataFrame(rows, columns=["subject_id", "volunteer_id", "grade"])
     looks.to_csv(path := tmp_path / "looks.csv", index=False)
-    score(search / "classifications.csv", tmp_path / "s", VOLUNTEERS, experts=Experts([path]))
+    score(search / "classifications.csv", tmp_path / "s", VOLUNTEERS, experts=Grading([path]))
     summary = json.loads((tmp_path / "s/summary.json").read_text())
     assert (summary["funnel"]["looks"], summary["funnel"]["confirmed"]) == (10, 1)
     assert sum("1 of the experts' looks" in note for note in summary["warnings"]) == 2
@@ -80,7 +88,7 @@ def test_looks_at_golds_and_stray_answers_are_left_out_and_counted(search, tmp_p
 )
 def test_the_two_workflows_must_be_told_apart(search, tmp_path, config, workflow, message):
     with pytest.raises(InputError, match=message):
-        score(search / "classifications.csv", tmp_path / "s", config, experts=Experts((), workflow))
+        score(search / "classifications.csv", tmp_path / "s", config, experts=Grading((), workflow))
 
 
 def test_an_earlier_campaigns_skills_weigh_the_first_votes(cli, tmp_path):

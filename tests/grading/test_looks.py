@@ -4,20 +4,22 @@ import numpy as np
 import pandas as pd
 from numpy.testing import assert_allclose
 
-from swap_ensemble.grading.looks import FALSE_COST, Graders, Outlook, plan_looks
+from swap_ensemble.grading.looks import FALSE_COST, Graders, plan_looks
+from swap_ensemble.grading.outlook import Outlook
 
 NO_LOOKS = pd.DataFrame(columns=["subject_id", "volunteer_id", "answer"], dtype=np.int64)
-GRADERS = Graders.fit(NO_LOOKS, 0.3)
+GRADERS = Graders.fit(NO_LOOKS)
+APPEARANCES = Outlook().appearances
 
 
 def plan(answers, log_odds, max_votes=10):
     likelihood = GRADERS.confusion[-1, answers].prod(axis=0)[np.newaxis]
-    grades = Outlook().grades(np.array([log_odds]))
-    return plan_looks(GRADERS, likelihood, grades, np.array([len(answers)]), max_votes)
+    grades = Outlook().grades(np.array([[log_odds, 0]]))
+    return plan_looks(GRADERS, likelihood, grades, APPEARANCES, np.array([len(answers)]), max_votes)
 
 
 def test_the_worth_of_two_looks_is_the_sum_over_their_sixteen_answers():
-    prior = Outlook().grades(np.array([-1.0]))[0][:, np.newaxis] * GRADERS.appearances
+    prior = Outlook().grades(np.array([[-1.0, 0]]))[0][:, np.newaxis] * APPEARANCES
     value = 0.0
     for pair in product(range(4), repeat=2):
         chance = GRADERS.confusion[-1, pair].prod(axis=0)
@@ -44,12 +46,3 @@ def test_the_other_evidence_decides_on_more_looks_but_not_on_the_verdict():
 def test_one_vote_confirms_nothing_and_the_last_vote_ends_the_plans():
     assert not plan([3], 4.0).confirmed
     assert plan([1, 2, 1], 2.0).worth > 0 == plan([1, 2, 1], 2.0, max_votes=3).worth
-
-
-def test_the_outlook_recovers_an_overconfident_campaigns_level():
-    rng = np.random.default_rng(1)
-    log_odds = rng.uniform(-6, 4, 5000)
-    at_least = 1 / (1 + np.exp(-(0.7 * log_odds[:, np.newaxis] - 2 + np.array([1, 0, -2]))))
-    grade = (rng.random((5000, 1)) < at_least).sum(axis=1)
-    slope, level, *gaps = Outlook.fit(log_odds, np.eye(4)[grade]).parameters
-    assert_allclose([slope, level, *np.exp(gaps)], [0.7, -2, 1, 2], rtol=0.15)

@@ -1,0 +1,62 @@
+"""A campaign's test subjects, as the later stages see them."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from swap_ensemble.arrays import Bools, Floats, Ints, expit, logit
+from swap_ensemble.campaign.campaign import Campaign
+from swap_ensemble.campaign.standing import GRADED_LOG_ODDS
+from swap_ensemble.ids import ids_like
+from swap_ensemble.strategy.ranking import lottery
+from swap_ensemble.strategy.sample import random_sample
+
+LOTTERY = 1  # added to the queue's seed, so that this draw is not the volunteers' over again
+
+
+class Survey(NamedTuple):
+    """The subjects as last read, likeliest first."""
+
+    ids: pd.Index
+    log_odds: Floats
+    """Without the subject's own grade."""
+    voted: Bools
+    graded: Bools
+    draw: Ints
+    """The rows in the order of the random draw."""
+
+    @classmethod
+    def of(cls, campaign: Campaign) -> Self:
+        subjects = campaign.subjects()
+        tests = subjects["gold"].isna().to_numpy()
+        log_odds = subjects["log_odds"].to_numpy()[tests]
+        # A graded subject's column holds its grade, plus the probability that it had without it.
+        rest = log_odds - GRADED_LOG_ODDS * np.sign(log_odds)
+        graded = (subjects["retired_as"] == "graded").to_numpy(bool, na_value=False)[tests]
+        log_odds[graded] = logit(rest[graded].clip(1e-12, 1 - 1e-12))
+
+        order = np.argsort(-log_odds, kind="stable")
+        ids, log_odds = pd.Index(subjects["subject_id"].to_numpy()[tests][order]), log_odds[order]
+        tickets = lottery(ids, campaign.config.queue.seed + LOTTERY)
+        _, chance = random_sample(ids, expit(log_odds), 1, 0)
+        voted = subjects["n_votes"].to_numpy()[tests][order] > 0
+        return cls(ids, log_odds, voted, graded[order], np.argsort(tickets / chance))
+
+    def rows(self, ids: pd.Index) -> Ints:
+        """Each id's row, or -1."""
+        return self.ids.get_indexer(ids_like(ids, self.ids))
+
+    def log_odds_of(self, ids: pd.Index) -> Floats:
+        """Even, for a subject that the campaign does not know."""
+        rows, log_odds = self.rows(ids), np.zeros(ids.size)
+        log_odds[rows >= 0] = self.log_odds[rows[rows >= 0]]
+        return log_odds
+
+    def others(self, ids: pd.Index, count: int | None = None, *, drawn: bool = False) -> Ints:
+        """The first ``count`` ungraded rows that are not of ``ids``: likeliest, or as drawn."""
+        taken = np.append(self.graded, False)
+        taken[self.rows(ids)] = True
+        reach = self.ids.size if count is None else count + np.count_nonzero(taken)
+        rows = self.draw[:reach] if drawn else np.arange(min(reach, self.ids.size))
+        return rows[~taken[rows]][:count]
