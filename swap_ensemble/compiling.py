@@ -8,7 +8,7 @@ from zlib import crc32
 
 from numba import njit
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 from numba.extending import is_jitted
 
 Loop = TypeVar("Loop", bound=Callable[..., Any])
@@ -18,9 +18,7 @@ def compiler(**options: Any) -> Callable[[Loop], Loop]:
     """A decorator like ``njit(cache=True, **options)``, for loops that let other threads run."""
 
     def decorate(function: Loop) -> Loop:
-        loop: Any = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
-            function
-        )
+        loop: Any = njit(nogil=True, error_model="numpy", **options)(function)
         loop._cache = _Cache(function)
         return loop
 

@@ -9,6 +9,9 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+# Tests run side by side, where OpenBLAS's idle threads would spin in one another's way.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 # The platform's clients default to real hosts. Port 9 on loopback answers nothing.
 os.environ["PANOPTES_ENDPOINT"] = os.environ["AWS_ENDPOINT_URL"] = "http://127.0.0.1:9"
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
