@@ -138,11 +138,20 @@ def _are_rivals(first: Source, second: Source) -> bool:
         return False
     sample = _by_id(sample.slice(0, 1000), wanted.id)
     ids, differing = pa.array(sample.index), set()
-    for batch in first.read(wanted):
-        if pa.types.is_integer(batch[wanted.id].type) == pa.types.is_integer(ids.type):
-            same = _by_id(batch.filter(pc.is_in(batch[wanted.id], ids)), wanted.id)
-            differing |= set(same.index[((same - sample.loc[same.index]).abs() > 0).any(axis=1)])
+
+    def shared(columns: Wanted) -> Iterator[pa.Table]:
+        alike = (rows for rows in first.read(columns) if _is_whole(rows[0]) == _is_whole(ids))
+        return filter(len, (rows.filter(pc.is_in(rows[0], ids)) for rows in alike))
+
+    if not any(shared(Wanted(first.id))):  # The usual answer, at half the cost without scores.
+        return False
+    for same in (_by_id(rows, wanted.id) for rows in shared(wanted)):
+        differing |= set(same.index[((same - sample.loc[same.index]).abs() > 0).any(axis=1)])
     return 2 * len(differing) > len(sample)
+
+
+def _is_whole(ids: pa.Array) -> bool:
+    return pa.types.is_integer(ids.type)
 
 
 def _by_id(rows: pa.Table, id_column: str) -> pd.DataFrame:

@@ -69,8 +69,6 @@ def apply(
             progress=step,
         )
     typer.echo("\n".join(applied.report.lines()))
-    lenses = applied.expected_lenses
-    summed = f" Its probabilities sum to {lenses.best:,.1f} lenses." if lenses else ""
-    if lenses and lenses.high >= 0:
-        summed += f" The 90% interval is {lenses.low:,.0f} to {lenses.high:,.0f}."
-    typer.echo(f"Wrote {out}.{summed}")
+    if applied.lens_rows:
+        typer.echo(f"Rows expected to show a lens, with a 90% interval: {applied.lens_rows}.")
+    typer.echo(f"Wrote {out}.")

@@ -31,8 +31,8 @@ COLUMNS = ("subject_id", "prob", "log_odds", "rank")
 @dataclass(frozen=True)
 class Applied:
     report: JoinReport
-    expected_lenses: Count | None
-    """Only the stack's: Equation 1 overstates it, and a campaign's may count look-alikes."""
+    lens_rows: Count | None
+    """The rows expected to show a lens, if the model knows its error. Twins count twice."""
 
 
 def apply(
@@ -71,8 +71,8 @@ def apply(
             inputs=[Path(model_path)],
             check=lambda total: scale.require_same_scale(total[:, : len(names)], ranges, names),
         )
-    lenses = count(total[:, len(names) :], model.count_errors_)
-    return Applied(report, lenses if model.method == "stack" else None)
+    errors = model.count_errors_
+    return Applied(report, errors and count(total[:, len(names) :], errors))
 
 
 def _words(names: Sequence[str], columns: Sequence[str] | None) -> dict[str, str]:

@@ -60,7 +60,7 @@ class DelimitedFile(TableFile):
                 return []
             return [reduce(Batch(self, table, np.arange(lines.start, lines.stop)))]
 
-        n_bytes = max(BLOCK_ROWS * self.header.row_bytes, LEAST_BLOCK_BYTES)
+        n_bytes = max(min(size, BLOCK_ROWS) * self.header.row_bytes, LEAST_BLOCK_BYTES)
         blocks = read_blocks(self.path, n_bytes, skip=self.header.n_lines)
         pairs: Iterator[tuple[Any, Any]] = pairwise(chain(blocks, [None]))
         for (block, following), parsed in ahead(regular, pairs):
@@ -137,7 +137,7 @@ def _fields(data: bytearray, separator: str, order: list[str], types: dict[str, 
     return pyarrow.csv.read_csv(
         pa.py_buffer(data),
         pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
-        pyarrow.csv.ParseOptions(delimiter=separator),
+        pyarrow.csv.ParseOptions(delimiter=separator, quote_char=b'"' in data and '"'),
         pyarrow.csv.ConvertOptions(
             check_utf8=False, column_types=types, include_columns=list(types), null_values=MISSING
         ),

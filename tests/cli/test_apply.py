@@ -196,3 +196,13 @@ def test_dask_gives_identical_files_though_a_worker_is_killed_mid_run(table, clu
     assert [workers[0].wait(), workers[1].poll()] == [-signal.SIGKILL, None]
     for ending in (".csv", "-list.csv"):
         assert Path(f"dask{ending}").read_bytes() == Path(f"local{ending}").read_bytes()
+
+
+def test_lenses_are_counted_by_the_row_and_only_with_an_interval(cli, table):
+    stack, product = (
+        cli("ensemble", "apply", model, "wide.csv", "--out", f"{model}.csv").stdout
+        for model in ("stack.json", "product.json")
+    )
+    total = pd.read_csv("stack.json.csv")["prob"].sum()
+    assert f"Rows expected to show a lens, with a 90% interval: {total:.0f} (" in stack
+    assert "lens" not in product
