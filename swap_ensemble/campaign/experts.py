@@ -77,8 +77,12 @@ class ExpertStage:
 
     @property
     def looks_until_review(self) -> int:
-        """The fewest further votes, of either kind, after which the campaign is read again."""
-        return min(self._experts.until_review, self._refiners.until_review)
+        """The further looks after which the campaign is next read and changed."""
+        return self._experts.until_review
+
+    @property
+    def refinement_until_review(self) -> int:
+        return self._refiners.until_review
 
     def observe(self, looks: pd.DataFrame) -> list[Columns]:
         """Take ``subject_id, volunteer_id, grade`` in row order. Returns decisions, by review."""
@@ -174,7 +178,7 @@ class ExpertStage:
         result = consensus(looks.assign(grade=np.array(GRADES)[looks["answer"]]))
         table = result.subjects.drop(columns="in_reference")
         standing = self._standing(0).loc[table["subject_id"]]
-        table["another_look"] = standing["worth"].to_numpy() >= LEAST_WORTH
+        table["another_look"] = standing["wanted"].to_numpy()
         table["prob"] = standing["prob"].to_numpy()
         table["confirmed"] = table["grade"].isin(["A", "B"]) & (table["n_votes"] >= MIN_VOTES)
         return Consensus(table, result.graders)
@@ -191,7 +195,7 @@ class ExpertStage:
         # A subject's worth is less than its probability, so no candidate lies further down.
         likely = self._experts.outlook.grades(evidence) @ IS_LENS >= LEAST_WORTH
         table = self._standing(int(likely.sum()))
-        looked, unsettled = table["n_votes"] > 0, table["worth"] >= LEAST_WORTH
+        looked, unsettled = table["n_votes"] > 0, table["wanted"]
         rest = survey.others(table.index[looked | unsettled])
         reach = round(MORE_VOTES * survey.voted.sum() / max(votes, 1))
         return {
@@ -265,14 +269,15 @@ class ExpertStage:
         expected = experts.outlook.grades(looks.evidence), experts.outlook.appearances
         most = np.clip(experts.votes["volunteer_id"].nunique(), MIN_VOTES, self._max_votes)
         plans = plan_looks(experts.graders, looks.likelihood, *expected, n_votes, most)
-        return pd.DataFrame({"n_votes": n_votes, **plans._asdict()}, ids)
+        wanted = plans.lone | (plans.worth >= LEAST_WORTH)
+        return pd.DataFrame({"n_votes": n_votes, "wanted": wanted, **plans._asdict()}, ids)
 
     def _estimates(self, table: pd.DataFrame, reach: int) -> dict[str, list[float]]:
         """``table`` has the plans, and another ``MORE_VOTES`` would ``reach`` so many subjects."""
         survey, graded = self._survey, self._graded()
         confirmed, rest = table.index[table["confirmed"]], survey.others(graded)
         plans = _worthwhile(table)
-        plans = plans[plans["n_looks"].cumsum() <= MORE_LOOKS]
+        plans = plans[plans["n_looks"].clip(1).cumsum() <= MORE_LOOKS]
         unseen = rest[~survey.voted[rest]][:reach]
         figures = {
             "expected_lenses_confirmed": [Group(self._looks(confirmed))],
@@ -282,7 +287,10 @@ class ExpertStage:
             ],
             "lenses_shown_by_1000_votes": [Group.unlooked(survey.log_odds[unseen])],
             "lenses_confirmed_by_100_looks": [
-                Group(self._looks(plans.index), share=(plans["lenses"] / plans["prob"]).to_numpy())
+                Group(
+                    self._looks(plans.index),
+                    share=(plans["lenses"] / (plans["prob"] + 1e-300)).to_numpy(),
+                )
             ],
         }
         return lens_counts(self._looks(self._listed(self._experts)), figures)
@@ -295,8 +303,9 @@ def _list_size(panel: Panel, size: int | None) -> int:
 
 
 def _worthwhile(standing: pd.DataFrame) -> pd.DataFrame:
-    worthwhile = standing[standing["worth"] >= LEAST_WORTH]
-    return worthwhile.sort_values("worth", ascending=False, kind="stable")
+    """A lone A or B goes first: however unlikely, it may show what the ranking is missing."""
+    wanted = standing[standing["wanted"]]
+    return wanted.sort_values(["lone", "worth"], ascending=False, kind="stable")
 
 
 def _with_reasons(best: pd.DataFrame) -> pd.DataFrame:

@@ -36,11 +36,7 @@ class Group(NamedTuple):
 def lens_counts(looks: Looks, figures: dict[str, list[Group]]) -> dict[str, list[float]]:
     """Each figure's ``[low, best, high]``, a 90% interval, by an outlook fitted to ``looks``."""
     rng = np.random.default_rng(0)
-    outlooks, weights = Outlook.fit(looks).draws(looks, DRAWS, rng)
-
-    def quantiles(values: Floats, levels: tuple[float, ...]) -> Floats:
-        return np.quantile(values, levels, weights=weights, method="inverted_cdf")
-
+    outlooks = Outlook.fit(looks).draws(looks, DRAWS, rng)
     ranges = {}
     for name, groups in figures.items():
         expected, drawn = np.zeros((2, DRAWS))
@@ -49,6 +45,6 @@ def lens_counts(looks: Looks, figures: dict[str, list[Group]]) -> dict[str, list
                 chance = group.share * (normalised(outlook.joint(group.looks)) @ IS_LENS)
                 expected[draw] += np.sum(group.size * chance)
                 drawn[draw] += np.sign(chance) @ rng.binomial(group.size, np.abs(chance).clip(0, 1))
-        low, high = quantiles(drawn, TAILS)
-        ranges[name] = [low, quantiles(expected, (0.5,))[0].clip(low, high), high]
+        low, high = np.quantile(drawn, TAILS, method="nearest")
+        ranges[name] = [low, np.median(expected).clip(low, high), high]
     return {name: [round(float(end), 1) for end in ends] for name, ends in ranges.items()}

@@ -91,6 +91,8 @@ class Plans(NamedTuple):
     """Where each subject stands, and the number of further looks that pays best."""
 
     confirmed: Bools
+    lone: Bools
+    """Whether it would be confirmed, but for resting on a single vote."""
     prob: Floats
     """That it is a lens, on all the evidence."""
     worth: Floats
@@ -117,7 +119,8 @@ def plan_looks(
     total = (lens + other).sum(axis=1, keepdims=True)
     lens, value = lens / total, (lens - FALSE_COST * other) / total
     lean = likelihood * graders.lean
-    confirmed = (lean.sum(axis=1) > 0) & (n_votes >= MIN_VOTES)
+    leans = (lean.sum(axis=1) > 0) & (n_votes > 0)
+    confirmed = leans & (n_votes >= MIN_VOTES)
 
     worth, lenses = np.zeros((2, n_votes.size, FURTHEST + 1))
     for ahead in range(1, FURTHEST + 1):
@@ -127,4 +130,6 @@ def plan_looks(
         worth[:, ahead] = (change * value).sum(axis=1) / ahead
         lenses[:, ahead] = (change * lens).sum(axis=1)
     best = np.arange(n_votes.size), worth.argmax(axis=1)
-    return Plans(confirmed, lens.sum(axis=1), worth[best], best[1], lenses[best])
+    return Plans(
+        confirmed, leans & ~confirmed, lens.sum(axis=1), worth[best], best[1], lenses[best]
+    )

@@ -104,9 +104,7 @@ class Appearances:
             return parameters @ parameters / 2 - np.log(evidence).sum(), parameters - gradient
 
         bounds = [(-5, 5)] * self.parameters.size
-        self.parameters = minimize(
-            cost, self.parameters, jac=True, bounds=bounds, options={"ftol": 1e-6}
-        ).x
+        self.parameters = minimize(cost, self.parameters, jac=True, bounds=bounds).x
         return likelihood, self.joint(self.parameters)
 
 

@@ -17,7 +17,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from swap_ensemble.arrays import Floats, expit, logit
-from swap_ensemble.grading.em import normalised, softmax
 from swap_ensemble.grading.ordered import appearances
 from swap_ensemble.grading.scale import IS_LENS
 
@@ -66,23 +65,20 @@ class Outlook(NamedTuple):
         from scipy.optimize import minimize
 
         def cost(surprise: Floats) -> float:
-            return cls(surprise)._cost(looks)
+            return surprise @ surprise / 2 - cls(surprise)._fits(looks).sum()
 
         bounds = [(-FURTHEST, FURTHEST)] * USUAL.size
         return cls(minimize(cost, min(STARTS, key=cost), bounds=bounds, options={"ftol": 1e-7}).x)
 
-    def draws(self, looks: Looks, size: int, rng: np.random.Generator) -> tuple[list[Self], Floats]:
-        """Outlooks around this fitted one, and the weights that make them its posterior."""
+    def draws(self, looks: Looks, size: int, rng: np.random.Generator) -> list[Self]:
+        """From the normal posterior around this fitted outlook, by the votes' information."""
         from scipy.optimize import approx_fprime
 
         pulls = approx_fprime(self.surprise, lambda near: type(self)(near)._fits(looks), 1e-6)
         pulls = pulls.reshape(-1, USUAL.size)
-        root = np.linalg.cholesky(np.linalg.inv(np.eye(USUAL.size) + pulls.T @ pulls))
-        steps = rng.standard_normal((size, USUAL.size))
-        near = [type(self)(self.surprise + root @ step) for step in steps]
-        costs = np.array([each._cost(looks) for each in near])
-        weights = softmax((steps**2).sum(axis=1) / 2 - costs)
-        return near, normalised(np.minimum(weights, size**-0.5))  # Truncated (Ionides 2008).
+        covariance = np.linalg.inv(np.eye(USUAL.size) + pulls.T @ pulls)
+        near = rng.multivariate_normal(self.surprise, covariance, size, method="cholesky")
+        return [*map(type(self), near)]
 
     @property
     def numbers(self) -> Numbers:
@@ -110,6 +106,3 @@ class Outlook(NamedTuple):
 
     def _fits(self, looks: Looks) -> Floats:
         return np.log(self.joint(looks).sum(axis=1))
-
-    def _cost(self, looks: Looks) -> float:
-        return float(self.surprise @ self.surprise / 2 - self._fits(looks).sum())
