@@ -10,6 +10,7 @@ import typer
 from swap_ensemble.cli.common import print_table
 from swap_ensemble.cli.serve import StateOption
 from swap_ensemble.report import wording
+from swap_ensemble.report.funnel import funnel_lines
 
 
 def status(
@@ -31,12 +32,14 @@ def status(
     typer.echo()
     for name, value in _headlines(facts):
         typer.echo(f"{name:<12}{value}")
+    review = facts["review"] or {}
+    if funnel := review.get("funnel"):
+        typer.echo("\n".join(["", *funnel_lines(funnel)]))
     if actions := unsent(facts):
         typer.echo(
             "\nTo send:" if facts["writing"] else "\nWith zooniverse.write = true, it would:"
         )
         typer.echo("\n".join(f"  {action}" for action in actions))
-    review = facts["review"] or {}
     aside = [{"messages": n, "reason": reason} for reason, n in facts["set_aside"].items()]
     _table("Oldest open decisions", facts["waiting"], "subject_id action reason classification_id")
     _table("Set aside", aside[:20], "messages reason")
@@ -47,7 +50,7 @@ def status(
 def _headlines(facts: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     yield (
         "Workflow",
-        f"{facts['workflow']}; the service is {'up' if facts['running'] else 'stopped'}",
+        f"{facts['workflows_named']}; the service is {'up' if facts['running'] else 'stopped'}",
     )
     yield "Votes", f"{facts['votes']:,} stored, {facts['votes_by_hour'][-1]:,} in the last hour"
     confirmed = sum(states["confirmed"] for states in facts["decisions"].values())
@@ -60,7 +63,10 @@ def _headlines(facts: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     if by_hand := (facts["platform"] or {}).get("by_hand"):
         subjects += f"; {by_hand:,} removed by hand"
     yield "Subjects", subjects.format(**review)
-    yield "Volunteers", "{volunteers:,}, of whom {n_flagged:,} flagged".format(**review)
+    if queues := review.get("to_grade"):
+        yield "To grade", ", ".join(f"{n:,} in workflow {each}" for each, n in queues.items())
+    invited = f" and {facts['invited']:,} assigned to refinement" * bool(facts["invited"])
+    yield "Volunteers", "{volunteers:,}, of whom {n_flagged:,} flagged".format(**review) + invited
     kind, figures = wording.expected(review)
     yield "Expected", f"{kind}: {', '.join(f'{n} {fate}' for fate, n in figures.items())}"
     yield "Scored at", wording.moment(review["at"])

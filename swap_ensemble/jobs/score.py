@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,9 @@ from swap_ensemble.inputs.votes import Reading, read_votes
 from swap_ensemble.jobs.experts import Grading, check_workflows, read_stage, write_stage
 from swap_ensemble.output import output_folder, read_summary, write_summary
 from swap_ensemble.tables import file_format, read_table, write_table
+
+if TYPE_CHECKING:
+    from swap_ensemble.campaign.experts import ExpertStage
 
 File = Path | str
 Files = File | Sequence[File]
@@ -109,16 +112,21 @@ def score(
     **sources: Any,
 ) -> dict[str, Any]:
     """Write the tables to ``out`` and return its summary. ``sources`` go to ``load_campaign``."""
+    named = (each and each.workflow and not each.files for each in (experts, refiners))
+    if any(named) and _is_state(_paths(files)):
+        raise InputError("A state file knows the workflows in which people grade. Drop that flag.")
     check_workflows(config or Config(), experts, refiners)
     with output_folder(Path(out)) as folder:
         campaign, reading = load_campaign(files, config, progress=progress, **sources)
         reading.ledger.notes += _holes(read_summary(Path(out)), reading)
         second_stage = {}
-        if experts or refiners:
+        stage = _stored_stage(_paths(files), campaign, reading, experts, refiners)
+        if stage or experts or refiners:
             progress("Weighing the experts")
             keys = [*_paths(sources.get("keys")), *keys_beside(_paths(sources.get("scores")))]
-            stage = read_stage(campaign, reading, experts, refiners, _paths(files), keys)
-            second_stage = {"funnel": write_stage(folder, stage, reading, refines=bool(refiners))}
+            stage = stage or read_stage(campaign, reading, experts, refiners, _paths(files), keys)
+            refines = bool(refiners or stage.refinement_spent or stage.refinement_budget)
+            second_stage = {"funnel": write_stage(folder, stage, reading, refines=refines)}
         del reading.votes  # The campaign has its own, and the refit needs the memory.
         pa.default_memory_pool().release_unused()
         results = _described(campaign.results(), reading, names=names)
@@ -141,6 +149,31 @@ def score(
             summary["model"] = _write_ranker(campaign, folder / "model.json", inputs)
         write_summary(folder, config=campaign.config, inputs=inputs, **summary)
     return summary
+
+
+def _stored_stage(
+    paths: list[Path],
+    campaign: Campaign,
+    reading: Reading,
+    experts: Grading | None,
+    refiners: Grading | None,
+) -> "ExpertStage | None":
+    """The stages that a state file holds, with every grade handed over, and any budgets given."""
+    if not _is_state(paths):
+        return None
+    from swap_ensemble.live.recorded import stored_stage
+
+    if (stage := stored_stage(paths[0], campaign, reading)) is None:
+        return None
+    experts, refiners = experts or Grading(), refiners or Grading()
+    if experts.files or refiners.files:
+        if stage.spent or stage.refinement_spent:
+            raise InputError(f"{paths[0]} holds graders' votes. Score it without further ones.")
+        return None
+    stage.set_refinement_budget(refiners.budget or stage.refinement_budget)
+    stage.set_budget(experts.budget or stage.budget)
+    stage.review()
+    return stage
 
 
 def _write_report(

@@ -30,6 +30,8 @@ class Standing(NamedTuple):
     n_waiting: int
     n_unmatched: int
     """Tables of lists or golds that name no known subject."""
+    n_to_grade: int | None
+    """The experts' queue, where there is a stage of grading."""
 
 
 class Effect(NamedTuple):
@@ -58,6 +60,10 @@ class Effect(NamedTuple):
             f"Queue: {before.n_queued:,} before, {after.n_queued:,} after.",
             f"Listed and without a vote: {before.n_waiting:,} before, {after.n_waiting:,} after.",
         ]
+        if after.n_to_grade is not None:
+            lines.append(
+                f"Experts' queue: {before.n_to_grade or 0:,} before, {after.n_to_grade:,} after."
+            )
         if len(lost := self.lost):
             such = ", ".join(map(str, lost[:NAMED]))
             lines.append(f"Candidates that retire: {len(lost):,}, such as {such}.")
@@ -73,12 +79,15 @@ def standing(store: Store, proposed: Sequence[Change] = ()) -> Standing:
     retired_as = table["retired_as"]
     likely = (table["lens_like"] >= CANDIDATE) & (table["n_votes"] > 0) & table["gold"].isna()
     likely &= (retired_as != "rejected") & ((retired_as != "graded") | (table["log_odds"] > 0))
+    if stage := replay.stage:
+        stage.refresh()
     return Standing(
         table[likely].sort_values("log_odds", ascending=False)["retired_as"],
         replay.retired(),
         len(replay.campaign.queue()),
         replay.campaign.summary()["subjects_waiting"],
         len(replay.register.unmatched()),
+        len(stage.queue()) if stage else None,
     )
 
 

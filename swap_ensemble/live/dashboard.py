@@ -1,5 +1,6 @@
 """The read-only pages: the campaign as it stands, and one subject."""
 
+import math
 import secrets
 import time
 from typing import Any
@@ -12,6 +13,7 @@ from swap_ensemble.live.diagnosis import diagnosed
 from swap_ensemble.live.service import Service
 from swap_ensemble.live.store import subjects
 from swap_ensemble.live.store.status import unsent
+from swap_ensemble.report.funnel import BUDGETS, STEPS, estimate_lines
 from swap_ensemble.report.page import render_page
 from swap_ensemble.report.wording import ban_advice, command
 
@@ -28,6 +30,7 @@ def render_dashboard(service: Service) -> str:
         unsent=unsent(status),
         known=subjects.find(service.store, [row["subject_id"] for row in review.get("top", [])]),
         bans=ban_advice(review.get("flagged", []), service.store.path),
+        **(_funnel(review["funnel"]) if review.get("funnel") else {}),
     )
 
 
@@ -35,6 +38,15 @@ def render_subject(service: Service, wanted: str) -> str:
     """The page of the subject with this id or object id."""
     story = _story(service, wanted)
     return _render("subject.html", service, _status(service), wanted=wanted, story=story)
+
+
+def _funnel(funnel: dict[str, Any]) -> dict[str, Any]:
+    """The steps run from a million subjects to a few, so a bar's length is a logarithm."""
+    longest = math.log1p(max(1, *(funnel[key] for key in STEPS)))
+    steps = [
+        (label, funnel[key], math.log1p(funnel[key]) / longest) for key, label in STEPS.items()
+    ]
+    return {"steps": steps, "budgets": BUDGETS, "estimates": estimate_lines(funnel)}
 
 
 def _status(service: Service) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from functools import partial
 
 from swap_ensemble.config import Config
 from swap_ensemble.live.delivery import PROMOTING, RETIRING, Courier
+from swap_ensemble.live.grading_set import GradingSet, check_grading, invite
 from swap_ensemble.live.intake import Intake
 from swap_ensemble.live.listing import PoolSet, Removals, TrainingSets
 from swap_ensemble.live.polling import Poller
@@ -20,6 +21,7 @@ from swap_ensemble.live.store.subjects import pool_bit
 from swap_ensemble.live.store.workflows import followed
 from swap_ensemble.live.worker import Worker
 from swap_ensemble.zooniverse.api import Zooniverse
+from swap_ensemble.zooniverse.checks import GRADING_SETS
 
 PROMPT_SECONDS = 1.0
 """The pause of the workers that make no request unless there is something to send."""
@@ -50,6 +52,8 @@ class Link:
         yield self._worker("golds", TrainingSets(self._intake, first, settings).step)
         for bit, apis in sharing.items():
             yield from self._for_pool(bit, apis)
+        for workflow in self._workflows.grading:
+            yield from self._for_grading(self._apis[workflow])
         for api in self._apis.values() if settings.poll else ():
             poller = Poller(store, self._intake, api, overlap=settings.overlap_seconds)
             yield self._worker("poll", poller.poll, api)
@@ -73,6 +77,17 @@ class Link:
         if settings.queue_set:
             sets.append(queue := QueueSet(store, removals, apis, settings))
             yield self._worker("queue", self._planned(queue.step), apis[0], prompt=True)
+
+    def _for_grading(self, api: Zooniverse) -> Iterator[Worker]:
+        store, settings, role = self._store, self._settings, self._workflows.role(api.workflow_id)
+        yield self._worker(
+            "steer", partial(check_grading, store, self._intake, api, self._config), api
+        )
+        if subject_set := getattr(settings, GRADING_SETS[str(role)]):
+            keeper = GradingSet(store, api, settings, subject_set)
+            yield self._worker("grading", self._planned(keeper.step), api, prompt=True)
+        if role == "refinement" and settings.invite:
+            yield self._worker("invite", self._planned(partial(invite, store, api, settings)))
 
     def _couriers(self, may_retire: Callable[[], bool]) -> Iterator[Worker]:
         courier = Courier(self._store, self._crowd, self._settings)

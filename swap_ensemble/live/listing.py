@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from swap_ensemble.config.zooniverse import ZooniverseConfig
 from swap_ensemble.live.intake import Intake
 from swap_ensemble.live.store.file import Store
+from swap_ensemble.live.store.subjects import removed_by_hand
 from swap_ensemble.zooniverse.api import PAGE_SIZE, Zooniverse
 from swap_ensemble.zooniverse.messages import Description, describe
 
@@ -67,8 +68,7 @@ class Removals:
         """That of the pool to which it admits."""
 
     def all(self) -> dict[int, int]:
-        """The set that each was taken out of."""
-        return dict(self._store.note("removed_by_hand", []))
+        return removed_by_hand(self._store)
 
     def add(self, subject_ids: Collection[int], subject_set: int) -> None:
         if subject_ids:

@@ -1,6 +1,6 @@
 """A state file as the input of `score` and `explain`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,43 +11,29 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from swap_ensemble.campaign import Campaign, Results
+from swap_ensemble.campaign import Campaign
+from swap_ensemble.campaign.experts import ExpertStage
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 from swap_ensemble.ids import by_subject
 from swap_ensemble.inputs.golds import SubjectFacts, read_golds
+from swap_ensemble.inputs.pooling import Pooling
 from swap_ensemble.inputs.subjects import Metadata, describe_subjects, read_subject_export
 from swap_ensemble.inputs.volunteers import link_sessions
 from swap_ensemble.inputs.votes import Reading
+from swap_ensemble.live.by_subject import CampaignBySubject, replayed_by_subject
 from swap_ensemble.live.lists import by_subject_id, merged
-from swap_ensemble.live.objects import Objects
-from swap_ensemble.live.replay import Replay
+from swap_ensemble.live.replay import GRADING_BUDGETS
 from swap_ensemble.live.store import changes
 from swap_ensemble.live.store import subjects as stored_subjects
 from swap_ensemble.live.store.changes import Change, recall_config
 from swap_ensemble.live.store.file import Store
-from swap_ensemble.live.store.log import read_votes
+from swap_ensemble.live.store.log import Look, read_looks, read_votes
 from swap_ensemble.live.store.parts import read_ids, read_table
 from swap_ensemble.live.store.verdicts import reread
 from swap_ensemble.live.store.workflows import followed
 from swap_ensemble.tables.cells import integers_or_text
 from swap_ensemble.tables.ledger import Ledger
-
-
-class _BySubject(Campaign):
-    """A campaign of objects, whose results name each by the lowest of its subject ids."""
-
-    objects: Objects
-
-    def results(self) -> Results:
-        results = super().results()
-        return results._replace(subjects=self.objects.named(results.subjects))
-
-    def history(
-        self, subject_ids: Iterable[Any] | None = None, results: Results | None = None
-    ) -> pd.DataFrame:
-        keys = None if subject_ids is None else self.objects.keys(np.array([*subject_ids], "i8"))
-        return self.objects.named(super().history(keys, results))
 
 
 def read_lived(path: Path) -> tuple[Campaign, Reading] | None:
@@ -59,10 +45,7 @@ def read_lived(path: Path) -> tuple[Campaign, Reading] | None:
         if store.version == 1:
             return None
         reading, _ = _read(store, path, recall_config(store))
-        replay = Replay(store, kind=_BySubject)
-    assert isinstance(replay.campaign, _BySubject)
-    replay.campaign.objects = replay.objects
-    return replay.campaign, reading
+        return replayed_by_subject(store), reading
 
 
 def read_state(
@@ -100,6 +83,28 @@ def read_state(
         "banned": sorted(changes.banned(standing)),
         **inputs_of_log,
     }
+
+
+def stored_stage(path: Path, campaign: Campaign, reading: Reading) -> ExpertStage | None:
+    """The stages of grading, if the file has any, for a campaign that was read from it.
+
+    They are the service's own, or else have taken every look after the last vote.
+    """
+    if isinstance(campaign, CampaignBySubject):
+        return campaign.stage
+    with Store(path) as store, store.transaction(write=False):
+        workflows, standing = followed(store), changes.in_force(changes.read(store))
+        looks = pd.DataFrame(read_looks(store) if workflows.grading else [], columns=Look._fields)
+    budget, refinement_budget = (changes.budget(standing, kind) for kind in GRADING_BUDGETS)
+    if not (workflows.grading or budget or refinement_budget):
+        return None
+    stage = ExpertStage(campaign, budget, refinement_budget=refinement_budget)
+    unnamed = pd.Series(None, looks.index, object)
+    looks["subject_id"] = Pooling(reading).of_graded(looks["subject_id"], unnamed)
+    looks = looks[~looks["volunteer_id"].isin(changes.banned(standing))].dropna()
+    stage.observe_refinement(looks[looks["workflow_id"] == workflows.refinement])
+    stage.observe(looks[looks["workflow_id"] == workflows.experts])
+    return stage
 
 
 def _read(

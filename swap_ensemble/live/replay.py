@@ -1,6 +1,8 @@
 """The campaign that a state file's log gives. The service, a restart and `score` all use this."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,16 +11,22 @@ import pyarrow as pa
 
 from swap_ensemble.arrays import Ints
 from swap_ensemble.campaign import Campaign
+from swap_ensemble.campaign.experts import ExpertStage
 from swap_ensemble.live.lists import merged
 from swap_ensemble.live.memory import release_memory
 from swap_ensemble.live.register import Register
 from swap_ensemble.live.store import changes, subjects
-from swap_ensemble.live.store.changes import Change
+from swap_ensemble.live.store.changes import UNITS, Budget, Change
 from swap_ensemble.live.store.file import Store
-from swap_ensemble.live.store.log import read_votes
+from swap_ensemble.live.store.log import Look, read_looks, read_votes
+from swap_ensemble.live.store.workflows import followed
 
 COLUMNS = ("position", "id", "subject_id", "volunteer_id", "vote")
 SLICE = 1_000_000  # votes observed at once, which bounds the memory of a replay
+GRADING_BUDGETS: tuple[Budget, Budget] = ("looks", "refinement")
+
+Made = list[dict[str, Any]]
+"""Decisions, as the campaign gives them."""
 
 
 class Ruling(NamedTuple):
@@ -31,21 +39,26 @@ class Ruling(NamedTuple):
 
 
 class Replay:
-    """Follows the log. ``campaign`` knows objects by key, and the methods here by subject."""
+    """Follows the log. ``campaign`` and ``stage`` know objects by key, the methods by subject.
 
-    def __init__(
-        self, store: Store, proposed: Sequence[Change] = (), kind: type[Campaign] = Campaign
-    ) -> None:
+    There is a stage where the campaign has a workflow or a budget for grading.
+    """
+
+    campaign_type, stage_type = Campaign, ExpertStage
+
+    def __init__(self, store: Store, proposed: Sequence[Change] = ()) -> None:
         """Replay the whole log, and then ``proposed`` changes that are not in it."""
         self._store = store
         with store.transaction(write=False):
             self.revision, config = store.revision, changes.recall_config(store)
             logged = changes.read(store)
             standing = changes.in_force([*logged, *changes.placed(store, proposed)])
-            roles, self._last_subject = subjects.roles(store)
+            roles, self.last_subject = subjects.roles(store)
             for key in (change.tables["key"] for change in proposed if change.kind == "key"):
                 roles = subjects.roles_under(store, key)
+            self.workflows = followed(store)
             votes = read_votes(store, columns=COLUMNS)
+            looks = read_looks(store) if self.workflows.grading else []
         self.last_change = logged[-1].id if logged else 0
         self.position = self._n_observed = 0
         self.banned = changes.banned(standing)
@@ -56,13 +69,13 @@ class Replay:
         del roles
         release_memory()
 
-        acting = [each for each in standing if each.kind in ("list", "pool", "budget")]
+        acting = [each for each in standing if each.kind in ("list", "pool", *UNITS)]
         acting.sort(key=lambda change: (change.position, change.id))
-        first = [change for change in acting if not change.position]
+        first = [c for c in acting if not c.position and c.kind not in GRADING_BUDGETS]
         given = merged(self.register.offers(first))
         grades = given.pop("grades", None)
         release_memory()
-        self.campaign = kind(
+        self.campaign = self.campaign_type(
             config,
             **given,
             golds=golds["gold"],
@@ -73,7 +86,11 @@ class Replay:
         )
         del given
         self.rulings = [*map(self._ruled, self._grade(grades))]
-        self.rulings += self._play(votes, acting[len(first) :])
+        self.stage: ExpertStage | None = None
+        if self.workflows.grading or any(change.kind in GRADING_BUDGETS for change in acting):
+            self.stage = self.stage_type(self.campaign)
+        applied = {change.id for change in first}
+        self.rulings += self._play(votes, looks, [c for c in acting if c.id not in applied])
 
     def advance(self) -> list[Ruling] | None:
         """Take in what the log has gained. None where that alters the past: start afresh then."""
@@ -81,12 +98,15 @@ class Replay:
             new = changes.read(self._store, self.last_change)
             if self._store.revision != self.revision or any(each.needs_replay for each in new):
                 return None
-            roles, self._last_subject = subjects.roles(self._store, self._last_subject)
+            if not self.stage and any(each.kind in GRADING_BUDGETS for each in new):
+                return None
+            roles, self.last_subject = subjects.roles(self._store, self.last_subject)
             votes = read_votes(self._store, self.position, COLUMNS)
+            looks = read_looks(self._store, self.position) if self.workflows.grading else []
         if (rulings := self._new_subjects(roles) if len(roles) else []) is None:
             return None
         self.last_change += len(new)
-        return rulings + self._play(votes, new)
+        return rulings + self._play(votes, looks, new)
 
     def subjects(self) -> pd.DataFrame:
         """``Campaign.subjects``, with each object under the lowest of its subject ids."""
@@ -116,27 +136,81 @@ class Replay:
         action, cause = np.full(len(reasons), "retire"), np.zeros(len(reasons), np.int64)
         return [Ruling(reasons.index.to_numpy(), action, reasons.to_numpy(), cause)]
 
-    def _play(self, votes: pa.Table, acting: Sequence[Change]) -> list[Ruling]:
+    def _play(self, votes: pa.Table, looks: list[Look], acting: Sequence[Change]) -> list[Ruling]:
         positions = votes["position"].to_numpy()
-        ends = positions.searchsorted([change.position for change in acting], "right").tolist()
+        reached = max(
+            [self.position, *positions[-1:].tolist(), *(each.position for each in looks[-1:])]
+        )
         rulings, start = [], 0
-        for end, change in zip([*ends, len(votes)], [*acting, None], strict=True):
+        for place, act in self._stops(self._counted(looks), acting):
+            end = int(positions.searchsorted(min(place, reached), "right"))
             for offset in range(start, end, SLICE):
                 rulings.append(self._observe(votes.slice(offset, min(SLICE, end - offset))))
-            rulings += map(self._ruled, self._apply(change) if change else ())
+            rulings += map(self._ruled, act())
             start = end
-        self.position = int(positions[-1]) if positions.size else self.position
+        self.position = reached
         return rulings
 
-    def _apply(self, change: Change) -> list[dict[str, Any]]:
+    def _stops(
+        self, looks: list[Look], acting: Sequence[Change]
+    ) -> Iterator[tuple[float, Callable[[], Made]]]:
+        """Each position at which the votes must pause, and what is to be done there."""
+        for change in [*acting, None]:
+            end = change.position if change else math.inf
+            while looks and looks[0].position <= end:
+                turn = self._turn(looks, end)
+                looks = looks[len(turn) :]
+                yield turn[-1].position, partial(self._look, turn)
+            yield end, partial(self._apply, change) if change else list
+
+    def _counted(self, looks: list[Look]) -> list[Look]:
+        """Without those at golds, and those of the banned."""
+        if not looks:
+            return looks
+        golds = self.register.is_gold(np.array([look.subject_id for look in looks]))
+        pairs = zip(looks, golds, strict=True)
+        return [look for look, gold in pairs if not gold and look.volunteer_id not in self.banned]
+
+    def _turn(self, looks: list[Look], end: float) -> list[Look]:
+        """The next looks, up to the one that may bring a review. No other meets the votes."""
+        assert self.stage
+        left = {
+            self.workflows.experts: self.stage.looks_until_review,
+            self.workflows.refinement: self.stage.refinement_until_review,
+        }
+        for number, look in enumerate(looks):
+            if look.position > end or 0 in left.values():
+                return looks[:number]
+            left[look.workflow_id] -= 1
+        return looks
+
+    def _look(self, turn: list[Look]) -> Made:
+        """The workflow of the last look goes second, since its review draws on both."""
+        assert self.stage
+        table, made = pd.DataFrame(turn), []
+        table["subject_id"] = self.objects.keys(table["subject_id"].to_numpy())
+        last = table["workflow_id"] == turn[-1].workflow_id
+        for part in filter(len, (table[~last], table[last])):
+            if part["workflow_id"].iloc[0] == self.workflows.experts:
+                made += self.stage.observe(part)
+            else:
+                self.stage.observe_refinement(part)
+        return made
+
+    def _apply(self, change: Change) -> Made:
         if change.kind == "budget":
             return [self.campaign.set_budget(change.value)]
+        if self.stage and change.kind == "looks":
+            return self.stage.set_budget(change.value)
+        if self.stage and change.kind == "refinement":
+            self.stage.set_refinement_budget(change.value)
+            return []
         given = merged(self.register.offers([change]))
         grades = given.pop("grades", None)
         made = [self.campaign.add_subjects(**given)] if given else []
         return made + self._grade(grades)
 
-    def _grade(self, grades: pd.Series | None) -> list[dict[str, Any]]:
+    def _grade(self, grades: pd.Series | None) -> Made:
         """The campaign refuses grades of none but strangers, which must not stop a replay."""
         if grades is None:
             return []

@@ -9,11 +9,12 @@ import pandas as pd
 
 from swap_ensemble.config import Config
 from swap_ensemble.live.admission import Admissions
+from swap_ensemble.live.grading import Queues, StageReview, skilled
 from swap_ensemble.live.replay import Replay
 from swap_ensemble.live.scorer import Scorer
 from swap_ensemble.live.store.file import Store
 from swap_ensemble.live.store.problems import Problem
-from swap_ensemble.live.store.subjects import SHARED_POOL, lacking_key
+from swap_ensemble.live.store.subjects import SHARED_POOL, lacking_key, removed_by_hand
 
 SHOWN = 12
 SCHEDULE_LENGTH = 1000
@@ -35,6 +36,9 @@ class Plan(NamedTuple):
     """``score``, ``log_odds`` and ``n_votes`` of each test subject that has votes."""
     shown: list[int]
     """The subjects on the dashboard."""
+    to_grade: Queues
+    skilled: list[int]
+    """The users who may be assigned the refinement workflow, best first."""
 
     def shown_from(self, pool_bit: int, subject_ids: Collection[int]) -> set[int]:
         """Those that belong with this pool. One that is in none goes with the shared pool."""
@@ -44,7 +48,7 @@ class Plan(NamedTuple):
 
 
 def review(
-    scorer: Scorer, admissions: Admissions, config: Config
+    store: Store, scorer: Scorer, admissions: Admissions, stages: StageReview, config: Config
 ) -> tuple[Plan, dict[str, Any], list[Problem]]:
     """Promote candidates. Returns the plan, a digest for `status`, and what looks wrong."""
     with scorer.lock:
@@ -59,12 +63,13 @@ def review(
         rows, ids = objects.subjects(by_key["subject_id"].to_numpy(np.int64))
         scores = by_key[["score", "log_odds", "n_votes"]].iloc[rows].set_axis(ids)
         tests, named = objects.named(by_key).set_index("subject_id"), objects.named(voted)
-        if config.zooniverse.candidate_set:
+        stages.update(replay, pool, removed_by_hand(store))
+        if config.zooniverse.candidate_set and not replay.workflows.experts:
             scorer.promote(for_experts(tests, config).tolist())
         problems = _problems(replay, volunteers, any_known=bool(len(tests) or len(pool)))
         n_unseen_in_queue = int((~queued.isin(voted["subject_id"])).sum())
-        last_change = replay.last_change
-    spent = summary["votes"] + summary["votes_banned"]
+        last_change, spent = replay.last_change, summary["votes"] + summary["votes_banned"]
+        funnel = stages.funnel(replay, votes=spent, budget=summary["budget"])
     top = tests.nlargest(SHOWN, "log_odds")
     flagged = volunteers[volunteers["flag"].notna()]
     digest = {
@@ -75,6 +80,8 @@ def review(
         "last_change": last_change,
         "subjects_waiting": summary["subjects_waiting"] - n_unseen_in_queue,
         "fingerprint": fingerprint(named),
+        "funnel": funnel,
+        "to_grade": {str(each): len(queue) for each, queue in stages.queues.items()},
         "top": _records(top.reset_index()),
         "skills": np.histogram(volunteers["skill_bits"], bins=10, range=(0, 1))[0].tolist(),
         "leading": _records(volunteers.nlargest(SHOWN, "contribution")),
@@ -89,6 +96,8 @@ def review(
         training_chances=chances,
         scores=scores,
         shown=top.index.tolist(),
+        to_grade=stages.queues,
+        skilled=skilled(volunteers) if config.zooniverse.invite else [],
     )
     return plan, digest, problems
 

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from swap_ensemble.config import Config
 from swap_ensemble.live.admission import Admissions
+from swap_ensemble.live.grading import StageReview
 from swap_ensemble.live.intake import Intake
 from swap_ensemble.live.lag import lags
 from swap_ensemble.live.link import Link
@@ -51,6 +52,7 @@ class Service:
         self.intake = Intake(store, config, self.metrics)
         self.scorer = Scorer(store, reader)
         self._admissions = Admissions(store, reader)
+        self._stages = StageReview(config.live.review_seconds)
         self._started_at = time.time()
         self._lags: dict[str, str] = {}
         self._cache_checked = False
@@ -81,6 +83,7 @@ class Service:
             worker.stopping.set()
         for worker in self.workers:
             worker.join(max(deadline - time.monotonic(), 0))
+        self._stages.hurry()
         with suppress(StoreError):
             self.review()
             self._beat()
@@ -112,7 +115,9 @@ class Service:
         return pack(self.store)
 
     def review(self) -> None:
-        self.plan, digest, problems = review(self.scorer, self._admissions, self.config)
+        self.plan, digest, problems = review(
+            self.store, self.scorer, self._admissions, self._stages, self.config
+        )
         set_problems(self.store, "review", problems + missing_key(self.store))
         self.store.set_note("review", {"at": time.time(), **digest})
         if time.monotonic() - self._logged_at > LOG_SECONDS:

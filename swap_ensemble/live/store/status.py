@@ -8,6 +8,7 @@ from typing import Any
 from swap_ensemble.live.store.decisions import OPEN, Decision
 from swap_ensemble.live.store.file import Store, free_bytes, is_served
 from swap_ensemble.live.store.problems import read_problems
+from swap_ensemble.live.store.subjects import removed_by_hand
 from swap_ensemble.live.store.workflows import followed
 
 HOURS = 24
@@ -24,6 +25,7 @@ def read_status(store: Store, *, now: float) -> dict[str, Any]:
             "at": now,
             "workflow": next(iter(workflows.crowd), None),
             "workflows": workflows._asdict(),
+            "workflows_named": str(workflows),
             "running": is_served(store.path),
             "writing": service.get("writing", False),
             "started_at": service.get("started_at"),
@@ -34,6 +36,7 @@ def read_status(store: Store, *, now: float) -> dict[str, Any]:
             "problems": [problem._asdict() for problem in read_problems(store)],
             "free_bytes": free_bytes(store.path),
             "votes": count_votes(store),
+            "invited": sum(store.note("invited", {}).values()),
             "votes_by_route": dict(store.rows("SELECT route, sum(votes) FROM traffic GROUP BY 1")),
             "votes_by_hour": _votes_by_hour(store, now),
             **_pauses(store),
@@ -99,7 +102,7 @@ def forget_unsent(store: Store) -> None:
 
 def _platform(store: Store) -> dict[str, Any]:
     """What is still to be sent, with the counts of all parts added up."""
-    merged: dict[str, Any] = {"by_hand": len(store.note("removed_by_hand", []))}
+    merged: dict[str, Any] = {"by_hand": len(removed_by_hand(store))}
     for (noted,) in store.rows("SELECT value FROM notes WHERE name GLOB 'platform*'"):
         for key, value in json.loads(noted).items():
             so_far = merged.get(key)

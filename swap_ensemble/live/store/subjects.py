@@ -112,6 +112,11 @@ def pool_bit(store: Store, config: ZooniverseConfig, workflow: int) -> int:
     return 2 << known.index(own.pool_set)
 
 
+def removed_by_hand(store: Store) -> dict[int, int]:
+    """The subjects that people took out, and the set that each was taken out of."""
+    return dict(store.note("removed_by_hand", []))
+
+
 def add_key(store: Store, key: pd.DataFrame) -> None:
     """Learn what upload ids stand for, from a table as ``read_key`` gives it."""
     golds = key["gold"].astype(object).where(key["gold"].notna(), None)
