@@ -10,8 +10,8 @@ import sys
 import venv
 from pathlib import Path
 
+from exports import export
 from measure import SWAP_ENSEMBLE, Cost, measure
-from score import export
 
 PEERS = ("crowd-kit==1.4.2", "panoptes-aggregation==5.3.1")
 TABLES = """

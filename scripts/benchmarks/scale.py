@@ -7,15 +7,13 @@ The default sizes need 15 GB of disk, and the baseline needs 12 GB of memory.
 
 import argparse
 import json
-import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
-from measure import SWAP_ENSEMBLE, measure
+from measure import SWAP_ENSEMBLE, apart, measure
 
-METHODS = {"stack": (), "product": ("--config", "euclid-q1")}
 LAYOUTS = ("parquet", "per-network", "csv")
-SELF = (sys.executable, __file__)
 
 
 def make_tiles(folder: Path, n_tiles: int, layout: str) -> None:
@@ -61,11 +59,11 @@ def make_survey(folder: Path, n_millions: int) -> None:
         parquet.write_table(table, folder / f"{number:03}.parquet", use_dictionary=False)
 
 
-def baseline(folder: Path, layout: str) -> None:
-    """Load, calibrate, fuse and sort. Unlike ours, it checks no id and writes nothing."""
+def baseline(folder: Path, layout: str, out: Path | None) -> None:
+    """Load, calibrate, fuse and sort. It checks no id, and without ``out`` it writes nothing."""
     import numpy as np
     import pandas as pd
-    from scipy.special import logit
+    from scipy.special import expit, logit
     from sklearn.isotonic import IsotonicRegression
 
     rate, knots = json.loads((folder / "isotonic.json").read_text())
@@ -83,37 +81,41 @@ def baseline(folder: Path, layout: str) -> None:
         curve = IsotonicRegression(out_of_bounds="clip").fit(scores, probs)
         log_odds += logit(curve.predict(table[name]).clip(1e-9, 1 - 1e-9)) - logit(rate)
     ranked = pd.DataFrame({"subject_id": table["subject_id"], "log_odds": log_odds})
-    ranked.sort_values("log_odds", ascending=False)
+    ranked = ranked.sort_values("log_odds", ascending=False)
+    if out:
+        ranked.insert(1, "prob", expit(ranked["log_odds"]))
+        ranked.assign(rank=np.arange(1, len(ranked) + 1)).to_csv(out, index=False)
 
 
-def prepared(folder: Path, *step: object) -> Path:
-    """Make inputs once, in another process so that their memory is not counted."""
+def prepared(folder: Path, make: Callable[..., None], *arguments: object) -> Path:
     if not (folder / ".done").exists():
         folder.mkdir(parents=True, exist_ok=True)
-        subprocess.run([*SELF, "--dir", folder, *map(str, step)], check=True)
+        apart(make, folder, *arguments)
         (folder / ".done").touch()
     return folder
 
 
-def time_apply(root: Path, n_tiles: int, layout: str) -> None:
-    step = ("--step", "tiles", "--tiles", n_tiles, "--layout", layout)
-    folder = prepared(root / f"{layout}-{n_tiles}", *step)
-    theirs = measure(*SELF, "--dir", folder, "--step", "baseline", "--layout", layout)
-    print(f"{1.09 * n_tiles:.1f} million rows by 8 networks, {layout}")
-    print(f"  pandas and scikit-learn: {theirs}")
-    graded, out = folder / "graded.parquet", folder / "ranked.parquet"
-    for method, config in METHODS.items():
-        model = folder / f"{method}.json"
-        measure(
-            *SWAP_ENSEMBLE, "ensemble", "fit", graded, "--truth", graded, "--out", model, *config
-        )
+def time_apply(args: argparse.Namespace) -> None:
+    name = f"{args.layout}-{args.tiles}"
+    folder = prepared(args.dir / name, make_tiles, args.tiles, args.layout)
+    graded, model = folder / "graded.parquet", folder / "model.json"
+    config = ("--config", args.config) if args.config else ()
+    measure(*SWAP_ENSEMBLE, "ensemble", "fit", graded, "--truth", graded, "--out", model, *config)
+    print(f"{1.09 * args.tiles:.1f} million rows by 8 networks, {args.layout}")
+    pandas = (sys.executable, __file__, "--dir", folder, "--layout", args.layout, "--baseline")
+    print(f"  pandas and scikit-learn, writing nothing: {(theirs := measure(*pandas))}")
+    for ending in ("parquet", "csv") if args.layout == "csv" else ("parquet",):
+        out = folder / f"ranked.{ending}"
         ours = measure(*SWAP_ENSEMBLE, "ensemble", "apply", model, folder / "scores", "--out", out)
-        print(f"  apply, {method}: {ours}, {theirs.seconds / ours.seconds:.2f} times as fast")
+        print(f"  apply, to {ending}: {ours}, {theirs.seconds / ours.seconds:.2f} times as fast")
+        if ending == "csv" and args.pandas_writes:
+            same = measure(*pandas, "--pandas-writes")
+            print(f"  pandas, to csv: {same}, {same.seconds / ours.seconds:.2f} times as long")
         out.unlink()
 
 
 def time_select(root: Path, n_millions: int) -> None:
-    folder = prepared(root / f"survey-{n_millions}", "--step", "survey", "--millions", n_millions)
+    folder = prepared(root / f"survey-{n_millions}", make_survey, n_millions)
     out = root / "top.parquet"
     cost = measure(*SWAP_ENSEMBLE, "select", "volunteers", folder, "--count", 10**6, "--out", out)
     print(f"select the top million of {n_millions} million: {cost}")
@@ -124,20 +126,18 @@ def main() -> None:
     parser.add_argument("--dir", type=Path, required=True)
     parser.add_argument("--tiles", type=int, default=36, help="skies to apply to; 0 skips")
     parser.add_argument("--layout", choices=LAYOUTS, default=LAYOUTS[0])
+    parser.add_argument("--config", help="the model's: euclid-q1 gives Equation 1")
+    parser.add_argument("--pandas-writes", action="store_true", help="also time it writing CSV")
     parser.add_argument("--millions", type=int, nargs="*", default=[39, 300], help="to select from")
-    parser.add_argument("--step", help=argparse.SUPPRESS)
+    parser.add_argument("--baseline", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if args.step == "tiles":
-        make_tiles(args.dir, args.tiles, args.layout)
-    elif args.step == "survey":
-        make_survey(args.dir, args.millions[0])
-    elif args.step == "baseline":
-        baseline(args.dir, args.layout)
-    else:
-        if args.tiles:
-            time_apply(args.dir, args.tiles, args.layout)
-        for n_millions in args.millions:
-            time_select(args.dir, n_millions)
+    if args.baseline:
+        baseline(args.dir, args.layout, args.dir / "ranked.csv" if args.pandas_writes else None)
+        return
+    if args.tiles:
+        time_apply(args)
+    for n_millions in args.millions:
+        time_select(args.dir, n_millions)
 
 
 if __name__ == "__main__":

@@ -1,147 +1,70 @@
-"""Time `score` on simulated exports, beside a bare csv and json loop over the same file.
+"""Time `score` on a simulated export, beside the bare reading of the same file.
 
-Targets: at 800,000 rows, 0.6 of the loop's time in 700 MiB; at ten times the rows, 11 times
-our own time in 2 GiB. The larger file takes 10 GB of disk.
+Targets, at 800,000 rows: 1.5 times as long as DuckDB takes to give the same fields, in 700 MiB.
+At ten times the rows, which take 10 GB of disk: 11 times as long again, in 2 GiB.
 """
 
 import argparse
-import hashlib
-import json
-import subprocess
+import os
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from exports import export
 from measure import SWAP_ENSEMBLE, measure
 
+DUCKDB = """
+import duckdb, sys
+columns = dict.fromkeys(open(sys.argv[1]).readline().strip().split(","), "VARCHAR")
+rows = duckdb.read_csv(
+    sys.argv[1], header=True, auto_detect=False, columns=columns, quotechar='"', escapechar='"'
+)
+needed = [name for name in columns if name not in ("user_ip", "created_at", "expert")]
+for batch in rows.select(*needed).to_arrow_reader(100_000):
+    pass
+"""
 BARE_LOOP = """
 import csv, json, sys
 with open(sys.argv[1], newline="", encoding="utf-8") as file:
     for row in csv.DictReader(file):
         json.loads(row["annotations"])
 """
-HEADER = (
-    "classification_id,user_name,user_id,user_ip,workflow_id,workflow_name,workflow_version,"
-    "created_at,gold_standard,expert,metadata,annotations,subject_data,subject_ids\n"
-)
-TIME = "2025-03-01T00:00:00.000Z"
-GOLDS = 2_000
-
-
-def export(folder: Path, rows: int, task: str = "marker") -> Path:
-    """The export of this many rows, made in another process unless it is there already."""
-    path = folder / f"{task}-{rows}.csv"
-    if not path.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        flags = ("--write", str(path), "--rows", str(rows), "--task", task)
-        subprocess.run([sys.executable, __file__, *flags], check=True)
-    return path
-
-
-def write_export(path: Path, rows: int, task: str) -> None:
-    """Rows of about 1.3 KB, with Q1's votes per subject and per volunteer.
-
-    Each subject has an object id, a tenth of the volunteers are anonymous, each mark has its
-    own position, and one row in a thousand is unanswered, so that its line must be found.
-    """
-    import numpy as np
-
-    rng = np.random.default_rng(1000)
-    effort = rng.lognormal(0, 1.5, max(rows // 800, 20))
-    volunteers = rng.choice(effort.size, rows, p=effort / effort.sum())
-    on_gold = rng.random(rows) < 0.1
-    subjects = np.where(
-        on_gold, rng.integers(0, GOLDS, rows), GOLDS + rng.integers(0, rows // 7, rows)
-    )
-    is_lens = np.where(on_gold, subjects % 2, subjects % 200 == 0)
-    votes = rng.random(rows) < np.where(is_lens, 0.8, 0.06)
-    metadata = _quoted(_browser_metadata())
-    annotation = _quoted([{"task": "T0", "task_label": "Mark any lensed features.", "value": "@"}])
-    mark = _quoted(
-        [{"x": "X", "y": "Y", "tool": 0, "frame": 0, "details": [], "tool_label": "Lens"}]
-    )
-    mark = mark[1:-1].replace('""X""', "%.3f").replace('""Y""', "%.3f")
-    images = {f"#image_name_{band}": f"@_{band}.png" for band in (1, 2)}
-    kinds = [
-        {"#feedback_1_type": "DUD"},
-        {"#feedback_1_type": "LENS"},
-        {"#object_id": "-51234567890@"},
-    ]
-    data = [_quoted({"@": {"retired": None, **images, **kind}}) for kind in kinds]
-    partial = path.with_suffix(".partial")
-    with partial.open("w", encoding="utf-8") as file:
-        file.write(HEADER)
-        for row, (volunteer, subject, vote) in enumerate(
-            zip(volunteers, subjects, votes, strict=True)
-        ):
-            session = hashlib.sha256(b"%d %d" % (volunteer, row // 20_000)).hexdigest()
-            user = f"volunteer{volunteer},{volunteer}" if volunteer % 10 else "not-logged-in-0,"
-            value = mark % (row % 397 + row / rows, row % 389) if vote else "[]"
-            value = value if task == "marker" else ('""No""', '""Yes""')[int(vote)]
-            answer = annotation.replace('""@""', value if row % 1000 else "null")
-            name = str(10_000_000 + subject)
-            file.write(
-                f"{600_000_000 + row},{user},{session[:20]},20,Find lenses,3.10,"
-                f"2025-03-01 00:00:00 UTC,,,{metadata.replace('@', session)},{answer},"
-                f"{data[subject % 2 if subject < GOLDS else 2].replace('@', name)},{name}\n"
-            )
-    partial.rename(path)
-
-
-def _browser_metadata() -> dict[str, object]:
-    size = {"clientWidth": 400, "clientHeight": 400, "naturalWidth": 400, "naturalHeight": 400}
-    state = {"retired": False, "selected_at": TIME, "already_seen": False}
-    return {
-        "source": "api",
-        "session": "@",
-        "viewport": {"width": 1920, "height": 945},
-        "started_at": TIME,
-        "finished_at": TIME,
-        "user_agent": "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko)",
-        "utc_offset": "0",
-        "live_project": True,
-        "user_language": "en",
-        "user_group_ids": [],
-        "interventions": {"opt_in": False, "messageShown": False},
-        "subject_dimensions": [size] * 3,
-        "subject_selection_state": state
-        | {"selection_state": "normal", "finished_workflow": False},
-    }
-
-
-def _quoted(value: object) -> str:
-    return '"' + json.dumps(value, separators=(",", ":")).replace('"', '""') + '"'
+LIBRARIES = """
+import gc, os
+gc.disable()
+import numba, pandas, pyarrow.csv, typer
+from pydantic import BaseModel
+os._exit(0)
+"""
+SMALL = 2_000
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dir", type=Path, default=Path("benchmark-data"))
     parser.add_argument("--rows", type=int, default=800_000)
-    parser.add_argument("--no-large", action="store_true", help="leave out ten times the rows")
-    parser.add_argument("--write", type=Path, help=argparse.SUPPRESS)
-    parser.add_argument("--task", default="marker", help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    if options.write:
-        write_export(options.write, options.rows, options.task)
-        return
+    parser.add_argument("--repeats", type=int, default=3)
+    args = parser.parse_args()
 
-    def score(rows, repeats):
-        command = ("score", export(options.dir, rows), "--out", options.dir / f"scores-{rows}")
-        return measure(*SWAP_ENSEMBLE, *command, repeats=repeats)
+    def score(rows):
+        return *SWAP_ENSEMBLE, "score", export(args.dir, rows), "--out", args.dir / f"scores-{rows}"
 
     print(f"--help: {measure(*SWAP_ENSEMBLE, '--help', repeats=5)}")
-    print(f"score, 2,000 rows: {score(2_000, 3)}")
-    path = export(options.dir, options.rows)
-    loop = measure(sys.executable, "-c", BARE_LOOP, path, repeats=3)
-    ours = score(options.rows, 3)
-    print(
-        f"bare loop, {options.rows:,} rows of {path.stat().st_size // options.rows} bytes: {loop}"
-    )
-    print(f"score: {ours}; {ours.seconds / loop.seconds:.2f} of the loop's time")
-    if not options.no_large:
-        large = score(10 * options.rows, 1)
-        print(
-            f"score, ten times the rows: {large}; {large.seconds / ours.seconds:.1f} times the time"
-        )
+    print(f"Importing the libraries: {measure(sys.executable, '-c', LIBRARIES, repeats=5)}")
+    with TemporaryDirectory() as os.environ["NUMBA_CACHE_DIR"]:
+        print(f"score, {SMALL:,} rows, the first run after an install: {measure(*score(SMALL))}")
+        print(f"score, {SMALL:,} rows: {measure(*score(SMALL), repeats=5)}")
+        path = export(args.dir, args.rows)
+        print(f"{args.rows:,} rows of {path.stat().st_size // args.rows:,} bytes")
+        duckdb = measure(sys.executable, "-c", DUCKDB, path, repeats=args.repeats)
+        print(f"  DuckDB's bare parse: {duckdb}")
+        print(f"  A bare csv and json loop: {measure(sys.executable, '-c', BARE_LOOP, path)}")
+        for name, command in {
+            "inspect, which only reads": (*SWAP_ENSEMBLE, "inspect", path),
+            "score": score(args.rows),
+        }.items():
+            ours = measure(*command, repeats=args.repeats)
+            print(f"  {name}: {ours}, {ours.seconds / duckdb.seconds:.2f} times DuckDB's")
 
 
 if __name__ == "__main__":
