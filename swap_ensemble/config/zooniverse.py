@@ -102,6 +102,4 @@ class ZooniverseConfig(Section):
             raise ValueError("give the queue, pool, candidates and training each their own set")
         if self.queue_set and not self.pool_set:
             raise ValueError("`queue_set` needs a `pool_set`, to hold what is not in the queue")
-        if self.invite and not self.refinement_set:
-            raise ValueError("`invite` needs a `refinement_set`, to hold what they are to grade")
         return self

@@ -1,6 +1,5 @@
 """The parts of the service, and the workers that drive them."""
 
-import gc
 import logging
 import sys
 import time
@@ -36,8 +35,6 @@ log = logging.getLogger(__name__)
 def share_interpreter() -> None:
     """Tune this process so that background work holds no reply up for long."""
     sys.setswitchinterval(0.0005)  # SQLite gives up Python's lock at each row, and must regain it.
-    gc.freeze()  # A full collection would otherwise walk every imported module.
-    gc.set_threshold(20_000)  # Parsing makes many containers, and no cycles.
 
 
 class Service:

@@ -15,15 +15,25 @@ from swap_ensemble.config import Config
 from swap_ensemble.errors import SwapEnsembleError
 from swap_ensemble.inputs.key import key_beside, read_key
 from swap_ensemble.live.store import changes
+from swap_ensemble.live.store.changes import Budgets
 from swap_ensemble.live.store.file import Store
-from swap_ensemble.rehearsal.standin.project import CANDIDATE_SET, PROJECT, WEB
+from swap_ensemble.rehearsal.standin.project import (
+    CANDIDATE_SET,
+    EXPERTS,
+    MOBILE,
+    PROJECT,
+    REFINEMENT,
+    WEB,
+)
 from swap_ensemble.rehearsal.standin.server import StandIn
 from swap_ensemble.rehearsal.survey import Survey
 from swap_ensemble.rehearsal.volunteers import Cast
 from swap_ensemble.tables import write_table
 
 METHOD = {"crowd", "retirement", "queue", "training"}
-PACE = {"poll_seconds": 0.1, "overlap_seconds": 2.0}
+PACE = {"poll_seconds": 0.25, "overlap_seconds": 2.0}
+REVIEW_SECONDS = 0.25
+N_INVITED = 5
 HELD_BACK = 5
 """With changes, every fifth subject and gold is uploaded later."""
 N_JUDGED = 8
@@ -41,18 +51,30 @@ class Lead:
         self.subjects = pd.DataFrame()
         """Each uploaded subject's row of the survey, by Zooniverse id."""
         self.appearance: dict[int, float] = {}
+        self.is_lens: dict[int, bool] = {}
         self.later: set[int] = set()
         self.banned: set[str] = set()
         self.gilded: set[int] = set()
-        self.budget = 0
+        self.budgets = Budgets()
         self.n_changes = 0
 
-    def launch(self, *, budget: int, hold_back: bool) -> Path:
-        """Launch, and return a config for the service that differs only in its pace."""
-        link = {"project": PROJECT, "candidate_set": CANDIDATE_SET, "endpoint": self._site.address}
+    def launch(self, budgets: Budgets, *, hold_back: bool) -> Path:
+        """Launch, and return a config for the service that differs only in its pace.
+
+        A stage of grading that has no budget has no workflow either.
+        """
+        link = {"project": PROJECT, "endpoint": self._site.address}
+        flags: list[object] = ["--workflow", WEB, "--workflow", MOBILE, "--yes"]
+        if budgets.looks:
+            flags += ["--experts-workflow", EXPERTS]
+        else:
+            link["candidate_set"] = CANDIDATE_SET
+        if budgets.refinement:
+            flags += ["--refinement-workflow", REFINEMENT]
+            link["invite"] = N_INVITED
         _write_config(self._method | {"zooniverse": link}, self._config)
-        self.budget = budget
-        flags: list[object] = ["--workflow", WEB, "--budget", budget, "--yes"]
+        self.budgets = budgets
+        flags += ["--budget", *_budget_words(budgets)]
         if self._survey.scores is not None and not hold_back:
             flags += ["--scores", self._scores()]
         first = (lambda rows: rows.drop(rows.index[::HELD_BACK])) if hold_back else (lambda r: r)
@@ -60,11 +82,12 @@ class Lead:
         settings = Config.load(self._config).model_dump(exclude_unset=True)
         settings["zooniverse"] |= PACE
         _write_config(
-            settings | {"live": {"review_seconds": 0.1}}, fast := self._folder / "fast.toml"
+            settings | {"live": {"review_seconds": REVIEW_SECONDS}},
+            fast := self._folder / "fast.toml",
         )
         return fast
 
-    def changes(self, cast: Sequence[Cast], *, budget: int) -> list[Callable[[], None]]:
+    def changes(self, cast: Sequence[Cast], budgets: Budgets) -> list[Callable[[], None]]:
         """One change of each kind. Each looks at the votes ``cast`` by the time it is made."""
         return [
             lambda: self._ban("ban", self._keenest(cast), by_login=True),
@@ -75,7 +98,7 @@ class Lead:
             lambda: self._ban("ban", self._keenest(cast)),
             lambda: self._ban("unban", min(self.banned)),
             lambda: self._ban_and_undo(self._keenest(cast)),
-            lambda: self._set_budget(budget),
+            lambda: self._set_budgets(budgets),
         ]
 
     def _upload(
@@ -99,6 +122,7 @@ class Lead:
         rows = key.assign(id=key.index.map(ids)).merge(known, on=["subject_id", "gold"])
         self.subjects = pd.concat([self.subjects, rows.set_index("id")])
         self.appearance |= self.subjects["appearance"].to_dict()
+        self.is_lens |= self.subjects["truth"].to_dict()
 
     def _upload_more(self) -> None:
         before = {*self.subjects.index}
@@ -138,9 +162,9 @@ class Lead:
             number = max(each.id for each in changes.read(store) if each.kind == "ban")
         self._change("undo", number)
 
-    def _set_budget(self, budget: int) -> None:
-        self._change("budget", budget)
-        self.budget = budget
+    def _set_budgets(self, budgets: Budgets) -> None:
+        self._change("budget", *_budget_words(budgets))
+        self.budgets = budgets
 
     def _keenest(self, cast: Sequence[Cast]) -> str:
         votes = Counter(str(each.user_id) for each in cast if each.user_id)
@@ -149,7 +173,7 @@ class Lead:
     def _judged(self, cast: Sequence[Cast]) -> pd.DataFrame:
         """The test subjects with the most yes votes."""
         tests = self.subjects[self.subjects["gold"].isna()].drop([*self.gilded])
-        yes = Counter(each.subject_id for each in cast if each.vote)
+        yes = Counter(each.subject_id for each in cast if each.answer)
         return tests.loc[sorted(tests.index, key=lambda each: -yes[each])[:N_JUDGED]]
 
     def _change(self, *words: object) -> None:
@@ -175,6 +199,11 @@ class Lead:
             raise SwapEnsembleError(
                 f"`{command[0]}` failed in the rehearsal:\n{done.stderr[-2000:]}"
             )
+
+
+def _budget_words(budgets: Budgets) -> list[object]:
+    others = (("--looks", budgets.looks), ("--refinement-budget", budgets.refinement))
+    return [budgets.votes, *(word for flag in others if flag[1] for word in flag)]
 
 
 def _write_config(settings: Mapping[str, Mapping[str, Any]], path: Path) -> None:

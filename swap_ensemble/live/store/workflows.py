@@ -81,6 +81,10 @@ def chosen(flags: Workflows, config: Config, before: Workflows, state: str) -> W
     workflows = Workflows(crowd, flags.refinement or kept[0], flags.experts or kept[1])
     if len({*workflows.every}) < len(workflows.every):
         raise InputError(f"The workflows are {workflows}. Give each one role.")
+    if config.zooniverse.invite and not workflows.refinement:
+        raise InputError(
+            "zooniverse.invite needs a workflow to invite to. Add --refinement-workflow."
+        )
     if strangers := {*map(int, config.zooniverse.workflows)} - {*crowd}:
         raise InputError(
             f"The config has [zooniverse.workflows.{min(strangers)}], but the volunteers' workflow "
