@@ -8,9 +8,9 @@ import pandas as pd
 
 from swap_ensemble.arrays import Bools
 from swap_ensemble.campaign.campaign import Campaign, Columns
-from swap_ensemble.campaign.funnel import Group, lens_counts
+from swap_ensemble.campaign.funnel import Tally, lens_counts
 from swap_ensemble.campaign.panel import FIRST_REVIEW, Panel
-from swap_ensemble.campaign.refinement import refiners_looks, shifts, vote_worth
+from swap_ensemble.campaign.refinement import refined, vote_worth
 from swap_ensemble.campaign.survey import Survey
 from swap_ensemble.errors import InputError
 from swap_ensemble.grading import Consensus, consensus
@@ -18,7 +18,7 @@ from swap_ensemble.grading.looks import plan_looks
 from swap_ensemble.grading.outlook import Looks, Outlook
 from swap_ensemble.grading.panel import MAX_VOTES, MIN_VOTES
 from swap_ensemble.grading.scale import GRADES, IS_LENS
-from swap_ensemble.ids import as_ids, look_up
+from swap_ensemble.ids import as_ids
 
 RANDOM_SHARE = 0.03  # of the looks
 LEAST_WORTH = 1e-4  # lenses a look; below it a grade is settled, and a subject is no candidate
@@ -152,7 +152,7 @@ class ExpertStage:
         size = _list_size(self._refiners, size)
         # The surest lenses are worth little here, so the list may lie beyond them.
         fresh = self._standing(size + int((self._survey.log_odds > 0).sum())).query("n_votes == 0")
-        n_votes = _at(self._refiners.n_votes(), fresh.index).astype(np.int64)
+        n_votes = self._refiners.n_votes().reindex(fresh.index, fill_value=0).to_numpy()
         fresh = fresh.assign(n_votes=n_votes, worth=vote_worth(fresh["prob"].to_numpy(), n_votes))
         best = fresh.query("worth > 0").sort_values("worth", ascending=False, kind="stable")[:size]
         return _with_reasons(best).rename_axis("subject_id").reset_index()
@@ -191,9 +191,8 @@ class ExpertStage:
         self.refresh()
         survey, crowd = self._survey, self.campaign.summary()
         votes = crowd["votes"] + crowd["votes_banned"]
-        evidence = np.column_stack([survey.log_odds, np.zeros(survey.ids.size)])
         # A subject's worth is less than its probability, so no candidate lies further down.
-        likely = self._experts.outlook.grades(evidence) @ IS_LENS >= LEAST_WORTH
+        likely = self._experts.outlook.grades(survey.log_odds) @ IS_LENS >= LEAST_WORTH
         table = self._standing(int(likely.sum()))
         looked, unsettled = table["n_votes"] > 0, table["wanted"]
         rest = survey.others(table.index[looked | unsettled])
@@ -239,10 +238,8 @@ class ExpertStage:
     def _fit_outlooks(self) -> None:
         self.refresh()
         if self._refiners.n_reviewed:
-            refined = self._listed(self._refiners)
-            self._refiners.outlook = Outlook.fit(
-                refiners_looks(self._refiners, self._survey, refined)
-            )
+            looks = self._refiners.looks(self._listed(self._refiners), self._survey)
+            self._refiners.outlook = Outlook.fit(looks)
         self._experts.outlook = Outlook.fit(self._looks(self._listed(self._experts)))
 
     def _listed(self, panel: Panel) -> pd.Index:
@@ -251,8 +248,8 @@ class ExpertStage:
         return ids[self.knows(ids)]
 
     def _looks(self, ids: pd.Index) -> Looks:
-        shift = _at(shifts(self._refiners, self._survey), ids)
-        return self._experts.looks(ids, np.column_stack([self._survey.log_odds_of(ids), shift]))
+        looks = self._experts.looks(ids, self._survey)
+        return looks._replace(refined=refined(self._refiners, self._survey, ids))
 
     def _graded(self) -> pd.Index:
         """The subjects with a look, and then those that have refinement votes alone."""
@@ -266,7 +263,10 @@ class ExpertStage:
         ids = _joined(graded, self._survey.ids[self._survey.others(graded, n_new)])
         n_votes, looks = experts.n_votes().to_numpy(), self._looks(ids)
         n_votes = np.pad(n_votes, (0, ids.size - n_votes.size))
-        expected = experts.outlook.grades(looks.evidence), experts.outlook.appearances
+        expected = (
+            experts.outlook.grades(looks.log_odds, looks.refined),
+            experts.outlook.appearances,
+        )
         most = np.clip(experts.votes["volunteer_id"].nunique(), MIN_VOTES, self._max_votes)
         plans = plan_looks(experts.graders, looks.likelihood, *expected, n_votes, most)
         wanted = plans.lone | (plans.worth >= LEAST_WORTH)
@@ -275,25 +275,22 @@ class ExpertStage:
     def _estimates(self, table: pd.DataFrame, reach: int) -> dict[str, list[float]]:
         """``table`` has the plans, and another ``MORE_VOTES`` would ``reach`` so many subjects."""
         survey, graded = self._survey, self._graded()
-        confirmed, rest = table.index[table["confirmed"]], survey.others(graded)
         plans = _worthwhile(table)
         plans = plans[plans["n_looks"].clip(1).cumsum() <= MORE_LOOKS]
-        unseen = rest[~survey.voted[rest]][:reach]
-        figures = {
-            "expected_lenses_confirmed": [Group(self._looks(confirmed))],
-            "expected_lenses_missed": [
-                Group(self._looks(graded[~graded.isin(confirmed)])),
-                Group.unlooked(survey.log_odds[rest]),
-            ],
-            "lenses_shown_by_1000_votes": [Group.unlooked(survey.log_odds[unseen])],
-            "lenses_confirmed_by_100_looks": [
-                Group(
-                    self._looks(plans.index),
-                    share=(plans["lenses"] / (plans["prob"] + 1e-300)).to_numpy(),
-                )
-            ],
+        rows = table[table.index.isin(graded) | table.index.isin(plans.index)]
+        gained = rows["lenses"] / (rows["prob"] + 1e-300) * rows.index.isin(plans.index)
+        singly = {
+            "expected_lenses_confirmed": rows["confirmed"],
+            "expected_lenses_missed": ~rows["confirmed"] & rows.index.isin(graded),
+            "lenses_confirmed_by_100_looks": gained,
         }
-        return lens_counts(self._looks(self._listed(self._experts)), figures)
+        rest = survey.others(graded)
+        binned = {
+            "expected_lenses_missed": survey.log_odds[rest],
+            "lenses_shown_by_1000_votes": survey.log_odds[rest[~survey.voted[rest]][:reach]],
+        }
+        tallies = [Tally(self._looks(rows.index), singly), Tally.ungraded(binned)]
+        return lens_counts(self._looks(self._listed(self._experts)), tallies)
 
 
 def _list_size(panel: Panel, size: int | None) -> int:
@@ -316,7 +313,3 @@ def _with_reasons(best: pd.DataFrame) -> pd.DataFrame:
 def _joined(first: pd.Index, second: pd.Index) -> pd.Index:
     """An empty index must not change the other's type."""
     return first.append(second) if first.size and second.size else max(first, second, key=len)
-
-
-def _at(values: pd.Series, ids: pd.Index) -> np.ndarray:
-    return np.nan_to_num(np.asarray(look_up(values.astype(float), ids), float))

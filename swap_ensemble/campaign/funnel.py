@@ -1,50 +1,55 @@
 """Counts of true lenses, each with a range that holds both chance and the doubt in the outlook."""
 
-from typing import NamedTuple
+from collections import defaultdict
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from swap_ensemble.arrays import Floats, Ints
+from swap_ensemble.arrays import Floats
 from swap_ensemble.grading.em import normalised
 from swap_ensemble.grading.ordered import APPEARANCE
 from swap_ensemble.grading.outlook import Looks, Outlook
 from swap_ensemble.grading.scale import IS_LENS
 
-DRAWS = 300
+DRAWS = 200
 TAILS = (0.05, 0.95)
 
 
-class Group(NamedTuple):
-    """Rows that each stand for ``size`` subjects, whose lenses count with the chance ``share``.
-
-    A negative share takes them away.
-    """
+class Tally(NamedTuple):
+    """Rows of subjects, and how many of each row's lenses count towards each figure."""
 
     looks: Looks
-    size: Ints | int = 1
-    share: Floats | float = 1.0
+    counts: dict[str, ArrayLike]
+    """A fraction is the chance of counting, and a negative count takes lenses away."""
 
     @classmethod
-    def unlooked(cls, log_odds: Floats) -> "Group":
-        """Any number of subjects that no one has graded, in bins a tenth wide."""
-        bins = pd.Series(log_odds.round(1)).value_counts()
-        evidence = np.column_stack([bins.index, np.zeros(bins.size)])
-        return cls(Looks(evidence, np.ones((bins.size, APPEARANCE.size))), bins.to_numpy())
+    def ungraded(cls, log_odds: dict[str, Floats]) -> Self:
+        """For each figure, any number of subjects that no one has graded, in bins 0.1 wide."""
+        counts = {name: pd.Series(each.round(1)).value_counts() for name, each in log_odds.items()}
+        bins = pd.DataFrame(counts).fillna(0)
+        no_votes = np.ones((len(bins), APPEARANCE.size))
+        return cls(Looks(bins.index.to_numpy(float), no_votes), {name: bins[name] for name in bins})
 
 
-def lens_counts(looks: Looks, figures: dict[str, list[Group]]) -> dict[str, list[float]]:
+def lens_counts(looks: Looks, tallies: list[Tally]) -> dict[str, list[float]]:
     """Each figure's ``[low, best, high]``, a 90% interval, by an outlook fitted to ``looks``."""
     rng = np.random.default_rng(0)
     outlooks = Outlook.fit(looks).draws(looks, DRAWS, rng)
-    ranges = {}
-    for name, groups in figures.items():
-        expected, drawn = np.zeros((2, DRAWS))
-        for group in groups:
-            for draw, outlook in enumerate(outlooks):
-                chance = group.share * (normalised(outlook.joint(group.looks)) @ IS_LENS)
-                expected[draw] += np.sum(group.size * chance)
-                drawn[draw] += np.sign(chance) @ rng.binomial(group.size, np.abs(chance).clip(0, 1))
-        low, high = np.quantile(drawn, TAILS, method="nearest")
-        ranges[name] = [low, np.median(expected).clip(low, high), high]
-    return {name: [round(float(end), 1) for end in ends] for name, ends in ranges.items()}
+    expected: defaultdict[str, Floats] = defaultdict(lambda: np.zeros(DRAWS))
+    drawn = expected.copy()
+    for tally in tallies:
+        prob = np.array([normalised(each.joint(tally.looks)) @ IS_LENS for each in outlooks])
+        for name, column in tally.counts.items():
+            rows = np.flatnonzero(counts := np.asarray(column, float))
+            size = np.ceil(np.abs(counts[rows])).astype(np.int64)
+            chance = (prob[:, rows] * np.abs(counts[rows]) / size).clip(0, 1)
+            expected[name] += prob @ counts
+            drawn[name] += rng.binomial(size, chance) @ np.sign(counts[rows])
+    return {name: _range(drawn[name], expected[name]) for name in drawn}
+
+
+def _range(drawn: Floats, expected: Floats) -> list[float]:
+    low, high = np.quantile(drawn, TAILS, method="nearest")
+    return [round(float(end), 1) for end in (low, np.median(expected).clip(low, high), high)]

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from swap_ensemble.arrays import Floats
+from swap_ensemble.campaign.survey import Survey
 from swap_ensemble.errors import InputError
 from swap_ensemble.grading.looks import Graders
 from swap_ensemble.grading.outlook import Looks, Outlook
@@ -64,9 +64,8 @@ class Panel:
         """By subject, for those that have any."""
         return self.votes["subject_id"].value_counts(sort=False)
 
-    def looks(self, ids: pd.Index, evidence: Floats) -> Looks:
-        """The votes on these subjects, beside the ``evidence`` that came before them."""
-        return Looks(evidence, self.graders.likelihood(self.votes, ids))
+    def looks(self, ids: pd.Index, survey: Survey) -> Looks:
+        return Looks(survey.log_odds_of(ids), self.graders.likelihood(self.votes, ids))
 
     def facts(self) -> dict[str, Any]:
         """What ``restored`` needs besides the votes."""

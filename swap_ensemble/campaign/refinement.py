@@ -1,11 +1,8 @@
 """The optional stage in which skilled volunteers grade candidates before the experts do.
 
-They see the pictures that the crowd saw, so much of what they say is known already. What is passed
-on is only the part that the campaign's log-odds ``L`` did not foresee::
-
-    shift = E[their grade | L, their votes] - E[their grade | L]
-
-The experts' looks then show what a shift is worth, which may be nothing.
+They see the pictures that the crowd saw, so much of what they say is known already. So their grades
+have an outlook of their own, and only their departure from it is passed on. The experts' looks then
+show what that is worth, which may be nothing.
 """
 
 import numpy as np
@@ -15,8 +12,6 @@ from swap_ensemble.arrays import Floats
 from swap_ensemble.campaign.panel import Panel
 from swap_ensemble.campaign.survey import Survey
 from swap_ensemble.grading.em import normalised
-from swap_ensemble.grading.ordered import WORTH
-from swap_ensemble.grading.outlook import Looks
 from swap_ensemble.grading.panel import MAX_VOTES
 
 FEWEST_GOLDS = 10  # of each kind; derived: with fewer, a skill is in doubt by more than 0.15
@@ -33,16 +28,12 @@ def most_skilled(volunteers: pd.DataFrame, count: int) -> pd.Index:
     return pd.Index(fit.nlargest(count, "skill_bits")["volunteer_id"])
 
 
-def refiners_looks(refiners: Panel, survey: Survey, ids: pd.Index) -> Looks:
-    return refiners.looks(ids, np.column_stack([survey.log_odds_of(ids), np.zeros(ids.size)]))
-
-
-def shifts(refiners: Panel, survey: Survey) -> pd.Series:
-    """By subject, for those that have a vote. Until the first review, nothing can be foreseen."""
-    ids = refiners.n_votes().index
-    looks, outlook = refiners_looks(refiners, survey, ids), refiners.outlook
-    shift = (normalised(outlook.joint(looks)) - outlook.grades(looks.evidence)) @ WORTH
-    return pd.Series(shift * bool(refiners.n_reviewed), ids)
+def refined(refiners: Panel, survey: Survey, ids: pd.Index) -> Floats | None:
+    """As in ``Looks``. Until the refiners' first review, nothing can be foreseen."""
+    if not refiners.n_reviewed:
+        return None
+    looks, outlook = refiners.looks(ids, survey), refiners.outlook
+    return np.stack([normalised(outlook.joint(looks)), outlook.grades(looks.log_odds)])
 
 
 def vote_worth(prob: Floats, n_votes: np.ndarray) -> Floats:

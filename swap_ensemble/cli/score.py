@@ -1,6 +1,5 @@
 """``swap-ensemble score``."""
 
-import gc
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -78,7 +77,6 @@ def score(
     from swap_ensemble.jobs import score as job
     from swap_ensemble.jobs.experts import Grading
 
-    gc.freeze()  # Or each collection while reading would go through every imported module.
     settings = reading.reading_config(
         config,
         workflow=workflow,

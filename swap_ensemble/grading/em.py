@@ -89,16 +89,17 @@ def solve(
 
 def state_priors(joint: Floats) -> Floats:
     """A row for each right answer, and a last one for a subject whose answer is not known."""
-    return np.vstack([joint, joint.sum(axis=0)])
+    return np.concatenate([joint, joint.sum(axis=-2, keepdims=True)], axis=-2)
 
 
-def with_deceptive(joint: Floats, surprise: float) -> Floats:
+def with_deceptive(joint: Floats, surprise: Floats | float) -> Floats:
     """``joint``, once some subjects appear as any other of the list might.
 
     Their share is ``surprise`` standard deviations above that which is assumed.
     """
     share = expit(logit(DECEPTIVE) + DECEPTIVE_SD * surprise)
-    return (1 - share) * joint + share * np.outer(joint.sum(axis=1), joint.sum(axis=0))
+    unrelated = joint.sum(axis=-1, keepdims=True) * joint.sum(axis=-2, keepdims=True)
+    return (1 - share) * joint + share * unrelated
 
 
 def information_bits(confusion: Floats, prior: Floats) -> Floats:

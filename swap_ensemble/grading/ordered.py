@@ -31,8 +31,12 @@ SLOPES = {1.0: 0.9, 0.6: 0.05, 0.0: 0.04, -1.0: 0.01}
 SLIPS = 0.01
 """The share of anyone's answers that are slips of the hand."""
 TYPICAL_NOISE = 0.6
-SHARED, SHARED_SD = 0.3, 0.5
-"""Assumed: a log-normal prior on the shared error, in grades. Many subjects outweigh it."""
+SHARED, SHARED_SD = 0.3, 0.25
+"""Assumed: a log-normal prior on the shared error, in grades. Many votes a subject outweigh it.
+
+Two or three can hardly tell 0.3 from 0.6. At twice this width the fit wandered, and its verdicts
+were worse for any true value from 0 to 0.7."""
+NUDGE = 1e-7  # for gradients
 OFFSET_SD = 0.5
 """How far from its worth a grade may appear, on average, where a reference set can show it."""
 
@@ -45,10 +49,10 @@ def grade_probs(seen: Floats, noise: float) -> Floats:
     return np.diff(below, axis=-2, prepend=0, append=1)
 
 
-def appearances(shared: float, offsets: Floats | float = 0.0) -> Floats:
-    """The chance of each appearance, for each grade. ``shared`` is in widths of its prior."""
-    error = APPEARANCE - (WORTH + offsets)[:, np.newaxis]
-    return softmax(-((error / (SHARED * np.exp(SHARED_SD * shared))) ** 2) / 2) + 1e-12
+def appearances(shared: Floats | float, offsets: Floats | float = 0.0) -> Floats:
+    """The chance of each appearance, for each grade."""
+    error = APPEARANCE - (WORTH[:, np.newaxis] + offsets)
+    return softmax(-((error / shared) ** 2) / 2) + 1e-12
 
 
 class Types:
@@ -85,22 +89,24 @@ class Appearances:
         self.parameters = np.zeros(2 * WORTH.size + 2)
 
     def joint(self, parameters: Floats) -> Floats:
-        shares, offsets, (shared, deceptive) = np.split(parameters, [WORTH.size, 2 * WORTH.size])
-        spread = appearances(shared, self.offset_sd * offsets)
-        return with_deceptive(softmax(2 * shares)[:, np.newaxis] * spread, deceptive)
+        """By grade and appearance, for each row of ``parameters``."""
+        ends = [WORTH.size, 2 * WORTH.size, 2 * WORTH.size + 1]
+        shares, offsets, shared, deceptive = np.split(parameters[..., np.newaxis], ends, axis=-2)
+        spread = appearances(SHARED * np.exp(SHARED_SD * shared), self.offset_sd * offsets)
+        return with_deceptive(normalised(np.exp(2 * shares), axis=-2) * spread, deceptive)
 
     def __call__(self, confusion: Floats, posterior: Floats) -> tuple[Floats, Floats]:
-        from scipy.optimize import approx_fprime, minimize
+        from scipy.optimize import minimize
 
         likelihood = self.ballots.likelihood(confusion)
 
-        def priors(parameters: Floats) -> Floats:
-            return state_priors(self.joint(parameters))
+        nudges = NUDGE * np.eye(self.parameters.size + 1, self.parameters.size, -1)
 
         def cost(parameters: Floats) -> tuple[float, Floats]:
-            evidence = ((priors(parameters) @ likelihood.T) * self.groups).sum(axis=0)
+            priors = state_priors(self.joint(parameters + nudges))
+            evidence = ((priors[0] @ likelihood.T) * self.groups).sum(axis=0)
             pull = (self.groups / evidence) @ likelihood
-            gradient = approx_fprime(parameters, lambda near: (priors(near) * pull).sum())
+            gradient = ((priors[1:] - priors[0]) * pull).sum(axis=(1, 2)) / NUDGE
             return parameters @ parameters / 2 - np.log(evidence).sum(), parameters - gradient
 
         bounds = [(-5, 5)] * self.parameters.size

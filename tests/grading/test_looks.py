@@ -14,12 +14,12 @@ APPEARANCES = Outlook().appearances
 
 def plan(answers, log_odds, max_votes=10):
     likelihood = GRADERS.confusion[-1, answers].prod(axis=0)[np.newaxis]
-    grades = Outlook().grades(np.array([[log_odds, 0]]))
+    grades = Outlook().grades(np.array([log_odds]))
     return plan_looks(GRADERS, likelihood, grades, APPEARANCES, np.array([len(answers)]), max_votes)
 
 
 def test_the_worth_of_two_looks_is_the_sum_over_their_sixteen_answers():
-    prior = Outlook().grades(np.array([[-1.0, 0]]))[0][:, np.newaxis] * APPEARANCES
+    prior = Outlook().grades(np.array([-1.0]))[0][:, np.newaxis] * APPEARANCES
     value = 0.0
     for pair in product(range(4), repeat=2):
         chance = GRADERS.confusion[-1, pair].prod(axis=0)
