@@ -35,15 +35,15 @@ class Admissions:
             self._pooled = pd.Series(bits, ids).sort_index()
         return self._pooled[self._pooled.index.isin(replay.register.admitted)]
 
-    def log_moves(self, replay: Replay) -> None:
-        """Log the pool's changes, unless more are on their way."""
+    def log_moves(self, replay: Replay) -> bool:
+        """Log the pool's changes, unless more are on their way. True if it did."""
         n_before, self._n_moves = self._n_moves, self._reader.value(f"SELECT count(*) {MOVES}")
         filling = self._n_moves > n_before or is_running(self._store.path, "upload")
         if not self._n_moves:
-            return
+            return False
         n_waiting = replay.register.has_pool and replay.campaign.summary()["subjects_waiting"]
         if filling and self._n_moves < NOTABLE_GROWTH * n_waiting:
-            return
+            return False
         moved = f"id FROM subjects WHERE id IN (SELECT subject_id {MOVES}) AND"
         with self._reader.transaction(write=False):
             joined, left = (self._ids(f"{moved} {test}") for test in ("pooled", "NOT pooled"))
@@ -62,6 +62,7 @@ class Admissions:
                 [(json.dumps(joined.tolist()), 1), (json.dumps(left.tolist()), 0)],
             )
         self._n_moves, self._pooled = 0, None
+        return True
 
     def _ids(self, selection: str) -> pd.Index:
         listed = self._reader.value(f"SELECT json_group_array(id) FROM (SELECT {selection})")

@@ -23,19 +23,25 @@ Queues = dict[int, frozenset[int]]
 
 
 class StageReview:
-    """Works the queues and the funnel out again, where the log has grown."""
+    """The funnel, which is worked out now and then, and the queues."""
 
     def __init__(self, review_seconds: float) -> None:
         self._funnel_seconds = FUNNEL_REVIEWS * review_seconds
-        self._queues_for: object = None
-        self._funnel_for: tuple[int, ...] = ()
-        self._funnel_due = -math.inf
-        self.queues: Queues = {}
         self._funnel: dict[str, Any] = {}
-
-    def hurry(self) -> None:
-        """Have the next update bring the funnel up to date too."""
+        self._funnel_for: object = None
         self._funnel_due = -math.inf
+
+    def update_funnel(self, replay: Replay, *, now: bool) -> bool:
+        """Work it out again if the log has grown, and it is due or wanted ``now``."""
+        due = now or time.monotonic() >= self._funnel_due
+        if not (replay.stage and due and replay.progress != self._funnel_for):
+            return False
+        self._funnel, self._funnel_for = (
+            replay.stage.funnel() | {"at": time.time()},
+            replay.progress,
+        )
+        self._funnel_due = time.monotonic() + self._funnel_seconds
+        return True
 
     def funnel(self, replay: Replay, *, votes: int, budget: int | None) -> dict[str, Any] | None:
         """The steps and the estimates are as of ``at``. What is spent is as of now."""
@@ -50,18 +56,10 @@ class StageReview:
             "look_budget": stage.budget,
         }
 
-    def update(self, replay: Replay, pool: pd.Series, removed: Collection[int]) -> None:
-        if (stage := replay.stage) is None:
-            self.queues = {}
-            return
-        log = replay.revision, replay.last_change, replay.position
-        if log != self._funnel_for and time.monotonic() >= self._funnel_due:
-            self._funnel = stage.funnel() | {"at": time.time()}
-            self._funnel_for, self._funnel_due = log, time.monotonic() + self._funnel_seconds
-        if (known := (log, replay.last_subject, len(pool), {*removed})) != self._queues_for:
-            if log != self._funnel_for:  # The funnel has refreshed it otherwise.
-                stage.refresh()
-            self.queues, self._queues_for = queues(replay, pool, removed), known
+    def queues(self, replay: Replay, pool: pd.Series, removed: Collection[int]) -> Queues:
+        if replay.stage and replay.progress != self._funnel_for:  # The funnel refreshes it too.
+            replay.stage.refresh()
+        return queues(replay, pool, removed)
 
 
 def queues(replay: Replay, pool: pd.Series, removed: Collection[int]) -> Queues:

@@ -108,6 +108,11 @@ class Replay:
         self.last_change += len(new)
         return rulings + self._play(votes, looks, new)
 
+    @property
+    def progress(self) -> tuple[int, int, int]:
+        """How far it has read the log. While this is the same, so is the campaign."""
+        return self.revision, self.last_change, self.position
+
     def subjects(self) -> pd.DataFrame:
         """``Campaign.subjects``, with each object under the lowest of its subject ids."""
         return self.objects.named(self.campaign.subjects())

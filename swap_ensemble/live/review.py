@@ -47,14 +47,36 @@ class Plan(NamedTuple):
         return set(ids[bits & pool_bit > 0].tolist())
 
 
-def review(
-    store: Store, scorer: Scorer, admissions: Admissions, stages: StageReview, config: Config
-) -> tuple[Plan, dict[str, Any], list[Problem]]:
-    """Promote candidates. Returns the plan, a digest for `status`, and what looks wrong."""
-    with scorer.lock:
-        admissions.log_moves(scorer.refresh())
-        replay = scorer.refresh()
-        campaign, objects, pool = replay.campaign, replay.objects, admissions.pool(replay)
+class Review(NamedTuple):
+    plan: Plan
+    digest: dict[str, Any]
+    """For `status`."""
+    problems: list[Problem]
+
+
+class Reviewer:
+    """While nothing happens, it gives the last review again."""
+
+    def __init__(self, store: Store, reader: Store, scorer: Scorer, config: Config) -> None:
+        self._store, self._scorer, self._config = store, scorer, config
+        self._admissions = Admissions(store, reader)
+        self._stages = StageReview(config.live.review_seconds)
+        self._last: tuple[object, Review] | None = None
+
+    def review(self, *, final: bool = False) -> Review:
+        """Promote candidates, and plan. The ``final`` one brings the funnel up to date too."""
+        with self._scorer.lock:
+            moved = self._admissions.log_moves(self._scorer.refresh())
+            replay, removed = self._scorer.refresh(), {*removed_by_hand(self._store)}
+            funnel = self._stages.update_funnel(replay, now=final)
+            known = replay.progress, replay.last_subject, removed
+            if moved or funnel or self._last is None or self._last[0] != known:
+                self._last = known, self._look(replay, removed)
+            return self._last[1]
+
+    def _look(self, replay: Replay, removed: set[int]) -> Review:
+        config, pool = self._config, self._admissions.pool(replay)
+        campaign, objects = replay.campaign, replay.objects
         voted, volunteers = campaign.subjects(voted=True)[[*COLUMNS]], campaign.volunteers()
         summary, queued = campaign.summary(), pd.Index(campaign.queue())
         chances = campaign.training_chance(np.arange(SCHEDULE_LENGTH)).round(3).tolist()
@@ -63,43 +85,42 @@ def review(
         rows, ids = objects.subjects(by_key["subject_id"].to_numpy(np.int64))
         scores = by_key[["score", "log_odds", "n_votes"]].iloc[rows].set_axis(ids)
         tests, named = objects.named(by_key).set_index("subject_id"), objects.named(voted)
-        stages.update(replay, pool, removed_by_hand(store))
+        to_grade = self._stages.queues(replay, pool, removed)
         if config.zooniverse.candidate_set and not replay.workflows.experts:
-            scorer.promote(for_experts(tests, config).tolist())
+            self._scorer.promote(for_experts(tests, config).tolist())
         problems = _problems(replay, volunteers, any_known=bool(len(tests) or len(pool)))
         n_unseen_in_queue = int((~queued.isin(voted["subject_id"])).sum())
-        last_change, spent = replay.last_change, summary["votes"] + summary["votes_banned"]
-        funnel = stages.funnel(replay, votes=spent, budget=summary["budget"])
-    top = tests.nlargest(SHOWN, "log_odds")
-    flagged = volunteers[volunteers["flag"].notna()]
-    digest = {
-        **summary,
-        "spent": spent,
-        "queue": len(queued),
-        "pooled": len(pool),
-        "last_change": last_change,
-        "subjects_waiting": summary["subjects_waiting"] - n_unseen_in_queue,
-        "fingerprint": fingerprint(named),
-        "funnel": funnel,
-        "to_grade": {str(each): len(queue) for each, queue in stages.queues.items()},
-        "top": _records(top.reset_index()),
-        "skills": np.histogram(volunteers["skill_bits"], bins=10, range=(0, 1))[0].tolist(),
-        "leading": _records(volunteers.nlargest(SHOWN, "contribution")),
-        "n_flagged": len(flagged),
-        "flagged": _records(flagged.nlargest(4 * SHOWN, "n_votes")),
-    }
-    plan = Plan(
-        pool=pool,
-        queue=frozenset(queue.tolist()),
-        retired=retired,
-        spent=spent >= (summary["budget"] or np.inf),
-        training_chances=chances,
-        scores=scores,
-        shown=top.index.tolist(),
-        to_grade=stages.queues,
-        skilled=skilled(volunteers) if config.zooniverse.invite else [],
-    )
-    return plan, digest, problems
+        spent = summary["votes"] + summary["votes_banned"]
+        top = tests.nlargest(SHOWN, "log_odds")
+        flagged = volunteers[volunteers["flag"].notna()]
+        digest = {
+            **summary,
+            "spent": spent,
+            "queue": len(queued),
+            "pooled": len(pool),
+            "last_change": replay.last_change,
+            "subjects_waiting": summary["subjects_waiting"] - n_unseen_in_queue,
+            "fingerprint": fingerprint(named),
+            "funnel": self._stages.funnel(replay, votes=spent, budget=summary["budget"]),
+            "to_grade": {str(each): len(queue) for each, queue in to_grade.items()},
+            "top": _records(top.reset_index()),
+            "skills": np.histogram(volunteers["skill_bits"], bins=10, range=(0, 1))[0].tolist(),
+            "leading": _records(volunteers.nlargest(SHOWN, "contribution")),
+            "n_flagged": len(flagged),
+            "flagged": _records(flagged.nlargest(4 * SHOWN, "n_votes")),
+        }
+        plan = Plan(
+            pool=pool,
+            queue=frozenset(queue.tolist()),
+            retired=retired,
+            spent=spent >= (summary["budget"] or np.inf),
+            training_chances=chances,
+            scores=scores,
+            shown=top.index.tolist(),
+            to_grade=to_grade,
+            skilled=skilled(volunteers) if config.zooniverse.invite else [],
+        )
+        return Review(plan, digest, problems)
 
 
 def fingerprint(subjects: pd.DataFrame) -> str:

@@ -8,14 +8,12 @@ from contextlib import suppress
 from typing import Any, Self
 
 from swap_ensemble.config import Config
-from swap_ensemble.live.admission import Admissions
-from swap_ensemble.live.grading import StageReview
 from swap_ensemble.live.intake import Intake
 from swap_ensemble.live.lag import lags
 from swap_ensemble.live.link import Link
 from swap_ensemble.live.metrics import Metrics
 from swap_ensemble.live.polling import fetch_subjects
-from swap_ensemble.live.review import Plan, missing_key, review
+from swap_ensemble.live.review import Plan, Reviewer, missing_key
 from swap_ensemble.live.scorer import Scorer
 from swap_ensemble.live.store.file import Store, StoreError
 from swap_ensemble.live.store.log import drop_unsound_blocks, pack
@@ -48,8 +46,7 @@ class Service:
         self.metrics = Metrics()
         self.intake = Intake(store, config, self.metrics)
         self.scorer = Scorer(store, reader)
-        self._admissions = Admissions(store, reader)
-        self._stages = StageReview(config.live.review_seconds)
+        self._reviewer = Reviewer(store, reader, self.scorer, config)
         self._started_at = time.time()
         self._lags: dict[str, str] = {}
         self._cache_checked = False
@@ -80,9 +77,8 @@ class Service:
             worker.stopping.set()
         for worker in self.workers:
             worker.join(max(deadline - time.monotonic(), 0))
-        self._stages.hurry()
         with suppress(StoreError):
-            self.review()
+            self.review(final=True)
             self._beat()
 
     @property
@@ -111,10 +107,8 @@ class Service:
         self._cache_checked = True
         return pack(self.store)
 
-    def review(self) -> None:
-        self.plan, digest, problems = review(
-            self.store, self.scorer, self._admissions, self._stages, self.config
-        )
+    def review(self, *, final: bool = False) -> None:
+        self.plan, digest, problems = self._reviewer.review(final=final)
         set_problems(self.store, "review", problems + missing_key(self.store))
         self.store.set_note("review", {"at": time.time(), **digest})
         if time.monotonic() - self._logged_at > LOG_SECONDS:

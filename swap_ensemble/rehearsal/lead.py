@@ -37,7 +37,7 @@ N_INVITED = 5
 HELD_BACK = 5
 """With changes, every fifth subject and gold is uploaded later."""
 N_JUDGED = 8
-"""So many subjects become golds, and so many more are graded."""
+"""So many subjects become golds or are graded, by a command."""
 TRIES = 4
 
 
@@ -90,14 +90,11 @@ class Lead:
     def changes(self, cast: Sequence[Cast], budgets: Budgets) -> list[Callable[[], None]]:
         """One change of each kind. Each looks at the votes ``cast`` by the time it is made."""
         return [
-            lambda: self._ban("ban", self._keenest(cast), by_login=True),
+            lambda: self._ban(self._keenest(cast, 2)),
             self._upload_more,
-            self._add_scores,
-            lambda: self._add_golds(self._judged(cast)),
-            lambda: self._add_grades(self._judged(cast)),
-            lambda: self._ban("ban", self._keenest(cast)),
-            lambda: self._ban("unban", min(self.banned)),
-            lambda: self._ban_and_undo(self._keenest(cast)),
+            lambda: self._add(self._judged(cast)),
+            lambda: self._unban(min(self.banned)),
+            lambda: self._ban_and_undo(*self._keenest(cast, 1)),
             lambda: self._set_budgets(budgets),
         ]
 
@@ -136,25 +133,30 @@ class Lead:
         write_table(table, path := self._folder / "scores.parquet")
         return path
 
-    def _add_scores(self) -> None:
-        if self._survey.scores is not None:
-            self._change("add", "--scores", self._scores())
+    def _add(self, judged: pd.DataFrame) -> None:
+        """Half of the ``judged`` become golds, and the others are graded."""
+        gilded, graded = judged[::2], judged[1::2]
+        tables = {
+            "golds": gilded[["subject_id"]].assign(gold=gilded["truth"].astype(int)),
+            "grades": graded[["subject_id"]].assign(
+                grade=graded["truth"].map({True: "A", False: "X"})
+            ),
+        }
+        flags: list[object] = [] if self._survey.scores is None else ["--scores", self._scores()]
+        for name, table in tables.items():
+            write_table(table, path := self._folder / f"found-{name}.csv")
+            flags += [f"--{name}", path]
+        self._change("add", *flags)
+        self.gilded |= {*gilded.index}
 
-    def _add_golds(self, rows: pd.DataFrame) -> None:
-        table = rows[["subject_id"]].assign(gold=rows["truth"].astype(int))
-        write_table(table, path := self._folder / "found-golds.csv")
-        self._change("add", "--golds", path)
-        self.gilded |= {*rows.index}
+    def _ban(self, volunteers: Sequence[str]) -> None:
+        logins = (f"volunteer{each}" for each in volunteers)
+        self._change("ban", *logins, "--config", self._config)
+        self.banned.update(volunteers)
 
-    def _add_grades(self, rows: pd.DataFrame) -> None:
-        table = rows[["subject_id"]].assign(grade=rows["truth"].map({True: "A", False: "X"}))
-        write_table(table, path := self._folder / "grades.csv")
-        self._change("add", "--grades", path)
-
-    def _ban(self, command: str, volunteer: str, *, by_login: bool = False) -> None:
-        named = [f"volunteer{volunteer}", "--config", self._config] if by_login else [volunteer]
-        self._change(command, *named)
-        self.banned ^= {volunteer}
+    def _unban(self, volunteer: str) -> None:
+        self._change("unban", volunteer)
+        self.banned.remove(volunteer)
 
     def _ban_and_undo(self, volunteer: str) -> None:
         self._change("ban", volunteer)
@@ -166,9 +168,9 @@ class Lead:
         self._change("budget", *_budget_words(budgets))
         self.budgets = budgets
 
-    def _keenest(self, cast: Sequence[Cast]) -> str:
+    def _keenest(self, cast: Sequence[Cast], count: int) -> list[str]:
         votes = Counter(str(each.user_id) for each in cast if each.user_id)
-        return next(user for user, _ in votes.most_common() if user not in self.banned)
+        return [user for user, _ in votes.most_common() if user not in self.banned][:count]
 
     def _judged(self, cast: Sequence[Cast]) -> pd.DataFrame:
         """The test subjects with the most yes votes."""

@@ -144,7 +144,7 @@ class Rehearsal:
             self._classify(votes * stage // STAGES, STEP)
             for designator in self._crowd.designators.values():
                 designator.expire()
-            if changes:
+            if changes and stage % 3:
                 changes.pop(0)()
         self._faults.update(self._settle())
         self._classify(votes, STEP)

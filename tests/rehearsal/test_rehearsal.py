@@ -6,7 +6,7 @@ import pandas as pd
 from swap_ensemble.rehearsal.survey import own_survey
 
 
-def test_a_rehearsal_of_a_leads_list_with_kills_and_changes_keeps_every_promise(cli, tmp_path):
+def test_a_rehearsal_of_every_workflow_with_kills_and_changes_keeps_its_promises(cli, tmp_path):
     rng = np.random.default_rng(0)
     listed = pd.DataFrame({"subject_id": -np.arange(150) - 10**17, "prob": rng.beta(1, 8, 150)})
     listed.to_csv(tmp_path / "list.csv", index=False)
@@ -26,8 +26,11 @@ def test_a_rehearsal_of_a_leads_list_with_kills_and_changes_keeps_every_promise(
 
     summary = json.loads((tmp_path / "out/summary.json").read_text())
     assert set(summary["faults"].values()) == {0}
-    assert (summary["trouble"]["kills"], summary["trouble"]["operator's changes"]) == (2, 10)
+    assert (summary["trouble"]["kills"], summary["trouble"]["operator's changes"]) == (2, 7)
     assert min(summary["retired"], summary["candidates"], summary["later_subjects_seen"]) > 0
+    assert min(summary["by_workflow"][each] for each in ("20", "21", "22", "23")) > 50
+    assert summary["funnel"]["looks"] >= 100  # So grades have flowed back.
+    assert summary["lenses_confirmed"] > 0
     assert not (tmp_path / "list-key.csv").exists()
 
 
