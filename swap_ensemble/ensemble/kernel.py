@@ -1,14 +1,14 @@
 """The inner loop of a long prediction, compiled. Imported on first use."""
 
 import numpy as np
-from numba import njit
 
 from swap_ensemble.arrays import Floats
+from swap_ensemble.compiling import compiler
 
 LANES = 64
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiler()
 def interpolate(scores: Floats, knots: Floats, values: Floats) -> Floats:
     """What ``Lookup`` does in numpy, to the bit, and several times faster.
 

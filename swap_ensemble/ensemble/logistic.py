@@ -32,14 +32,15 @@ def regress(
     """The most probable coefficients, by damped Newton steps uphill from ``start`` or ``mean``.
 
     ``design`` has shape (n_subjects, n_coefficients), ``precision`` and ``mean`` are the Gaussian
-    prior's, and ``bounds`` holds the lowest coefficients and the highest. For a truth of 0 or 1,
-    the evidence is ``logit(truth)``.
+    prior's, and ``bounds`` holds the lowest coefficients and the highest, of which each may have
+    one. For a truth of 0 or 1, the evidence is ``logit(truth)``.
     """
-    if_other, if_lens = -_softplus(evidence), -_softplus(-evidence)
+    side, strength = np.where(evidence > 0, -1.0, 1.0), np.abs(evidence)
 
     def cost(coefficients: Floats) -> tuple[float, Floats]:
         log_odds, away = offset + design @ coefficients, coefficients - mean
-        misfit = _softplus(log_odds) - np.logaddexp(if_other, if_lens + log_odds)
+        against = side * log_odds  # The log-odds that the evidence points the wrong way.
+        misfit = _softplus(against) - _softplus(against - strength)
         return float(weight @ misfit + away @ precision @ away / 2), log_odds
 
     coefficients = np.zeros(design.shape[1]) + (mean if start is None else start)
@@ -118,13 +119,15 @@ def _newton_step(gradient: Floats, hessian: Floats, room: Floats | None) -> Floa
     step = np.asarray(-np.linalg.solve(hessian, gradient), np.float64)
     if room is None or ((room[0] <= step) & (step <= room[1])).all():
         return step
-    from scipy.optimize import lsq_linear
+    from scipy.optimize import nnls
 
     # The free coefficients follow the bounded ones, which leaves a smaller problem.
     bounded = np.isfinite(room).any(axis=0)
     covariance = np.linalg.inv(hessian)[:, bounded]
     whiten = np.linalg.inv(np.linalg.cholesky(covariance[bounded]))
-    inside = lsq_linear(whiten, whiten @ step[bounded], tuple(room[:, bounded]), method="bvls").x
+    low, high = room[:, bounded]
+    edge, inward = np.where(np.isfinite(low), low, high), np.where(np.isfinite(low), 1, -1)
+    inside = edge + inward * nnls(whiten * inward, whiten @ (step[bounded] - edge))[0]
     step += covariance @ (whiten.T @ (whiten @ (inside - step[bounded])))
     step[bounded] = inside
     return step

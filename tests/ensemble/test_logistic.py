@@ -65,3 +65,11 @@ def test_with_no_evidence_the_prior_stands():
     fitted = regress(design, np.zeros(3000), np.ones(3000), PRECISION, mean=mean)
 
     assert_allclose(fitted, mean)
+
+
+def test_floors_and_ceilings_give_the_maximum_of_a_bounded_search():
+    design, evidence, _ = observed(2)
+    for limits in ([(-2.0, np.inf), (-np.inf, 0.5)], [(-9.0, np.inf), (2.5, np.inf)]):
+        expected = minimize(cost, [-2, 0.5], (design, evidence), bounds=limits).x
+        fitted = regress(design, evidence, np.ones(3000), PRECISION, bounds=np.array(limits).T)
+        assert_allclose(fitted, expected, atol=0.01)
