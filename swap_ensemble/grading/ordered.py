@@ -31,11 +31,14 @@ SLOPES = {1.0: 0.9, 0.6: 0.05, 0.0: 0.04, -1.0: 0.01}
 SLIPS = 0.01
 """The share of anyone's answers that are slips of the hand."""
 TYPICAL_NOISE = 0.6
-SHARED, SHARED_SD = 0.3, 0.25
-"""Assumed: a log-normal prior on the shared error, in grades. Many votes a subject outweigh it.
+SHARED, SHARED_SD, LEAST_SHARED = 0.3, 0.1, 0.05
+"""Assumed: a normal prior on the shared error, in grades. Many votes a subject outweigh it.
 
-Two or three can hardly tell 0.3 from 0.6. At twice this width the fit wandered, and its verdicts
+Two or three can hardly tell 0.3 from 0.6. Under a wider prior the fit wandered, and its verdicts
 were worse for any true value from 0 to 0.7."""
+SHARE_SD = 0.7
+"""Tuned: the prior's width in the logarithm of each grade's share. At 2, with two votes a subject,
+the Bs were taken for a mix of As and Cs, and one lens in twenty went unconfirmed."""
 NUDGE = 1e-7  # for gradients
 OFFSET_SD = 0.5
 """How far from its worth a grade may appear, on average, where a reference set can show it."""
@@ -92,8 +95,8 @@ class Appearances:
         """By grade and appearance, for each row of ``parameters``."""
         ends = [WORTH.size, 2 * WORTH.size, 2 * WORTH.size + 1]
         shares, offsets, shared, deceptive = np.split(parameters[..., np.newaxis], ends, axis=-2)
-        spread = appearances(SHARED * np.exp(SHARED_SD * shared), self.offset_sd * offsets)
-        return with_deceptive(normalised(np.exp(2 * shares), axis=-2) * spread, deceptive)
+        spread = appearances(np.hypot(SHARED + SHARED_SD * shared, LEAST_SHARED), self.offset_sd * offsets)
+        return with_deceptive(normalised(np.exp(SHARE_SD * shares), axis=-2) * spread, deceptive)
 
     def __call__(self, confusion: Floats, posterior: Floats) -> tuple[Floats, Floats]:
         from scipy.optimize import minimize
