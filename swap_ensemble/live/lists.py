@@ -74,7 +74,8 @@ class ListedTable:
     def _rows(self, named: Ints) -> Ints:
         if not self._sorted.size:
             return np.full(named.size, -1)
-        places = np.minimum(self._sorted.searchsorted(named), self._sorted.size - 1)
+        places, order = np.empty(named.size, np.int64), np.argsort(named)
+        places[order] = self._sorted[:-1].searchsorted(named[order])  # In order, it is far faster.
         return np.where(self._sorted[places] == named, self._order[places], -1)
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import AliasPath, BaseModel, Field, ValidationError
-from pydantic_core import from_json, to_json
+from pydantic import AliasPath, BaseModel, Field, TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 Id = Annotated[int, Field(gt=0, lt=2**63)]
 Text = Annotated[str, Field(max_length=200)]
+_OBJECT = TypeAdapter(dict[str, Any])
 
 
 class Classification(NamedTuple):
@@ -91,22 +92,19 @@ def parse(
     A question's extract does not say which question it answers. With ``question_extracts`` it is
     taken to answer ``task``, and otherwise it is unreadable.
     """
-    try:
-        # This parser refuses nesting past 200 levels.
-        content = from_json(body, allow_inf_nan=False, cache_strings="keys")
-    except ValueError as error:
-        raise Unreadable(f"not JSON: {str(error).partition(' at line')[0]}") from None
-    if not isinstance(content, dict):
-        raise Unreadable("not a JSON object")
-    try:
+    try:  # This parser refuses nesting past 200 levels.
         if route == "poll":
-            return _from_api(_FromApi.model_validate(content))
-        if route == "sqs" and "annotations" not in content:
+            return _from_api(_FromApi.model_validate_json(body))
+        if route == "sqs" and "annotations" not in (content := _OBJECT.validate_json(body)):
             return _from_extract(content, (task or "T0") if question_extracts else None)
-        return _from_caesar(_FromCaesar.model_validate(content))
+        return _from_caesar(_FromCaesar.model_validate_json(body))
     except ValidationError as error:
         fault = error.errors()[0]
-        raise Unreadable(f"not a classification: {fault['loc'][0]}: {fault['msg']}") from None
+    if fault["type"] == "json_invalid":
+        raise Unreadable(f"not JSON: {fault['ctx']['error'].partition(' at line')[0]}")
+    if not fault["loc"]:
+        raise Unreadable("not a JSON object")
+    raise Unreadable(f"not a classification: {fault['loc'][0]}: {fault['msg']}")
 
 
 def describe(subject: Mapping[str, Any]) -> Description:
@@ -115,6 +113,10 @@ def describe(subject: Mapping[str, Any]) -> Description:
     image = next((url for kind, url in locations if kind.startswith("image/")), "")
     updated_at = subject.get("updated_at") or ""
     return Description(int(subject["id"]), subject.get("metadata") or {}, updated_at, image)
+
+
+def _text(annotations: list[Any]) -> str:
+    return to_json(annotations, inf_nan_mode="null").decode()
 
 
 def _from_caesar(sent: _FromCaesar) -> Message:
@@ -126,7 +128,7 @@ def _from_caesar(sent: _FromCaesar) -> Message:
         sent.user_id,
         sent.session,
         sent.created_at,
-        to_json([entry for entries in sent.annotations.values() for entry in entries]).decode(),
+        _text([entry for entries in sent.annotations.values() for entry in entries]),
     )
     if sent.subject_metadata is None:
         return Message(classification, None)
@@ -145,7 +147,7 @@ def _from_api(sent: _FromApi) -> Message:
         sent.links.user,
         sent.session,
         sent.created_at,
-        to_json(sent.annotations).decode(),
+        _text(sent.annotations),
     )
     return Message(classification, None)
 
@@ -175,6 +177,6 @@ def _from_extract(content: dict[str, Any], task: str | None) -> Message:
         sent.user_id,
         None,
         sent.classification_at,
-        to_json([annotation]).decode(),
+        _text([annotation]),
     )
     return Message(classification, None)
