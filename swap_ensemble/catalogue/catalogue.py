@@ -23,7 +23,7 @@ from swap_ensemble.catalogue.workers import Progress, Workers, start_workers
 from swap_ensemble.errors import InputError
 from swap_ensemble.ids import id_kind
 from swap_ensemble.output import output_file
-from swap_ensemble.tables import output_format, read_table, tidy_name
+from swap_ensemble.tables import Readable, output_format, read_table, tidy_name
 from swap_ensemble.tables.writing import write_batches
 
 Score = Callable[[Joined], tuple[pa.Table, Floats]]
@@ -35,13 +35,13 @@ class Catalogue:
 
     def __init__(
         self,
-        paths: Iterable[Path | str],
+        paths: Iterable[Readable],
         workers: Workers,
         id_column: str | None = None,
         known_ids: pd.Index | None = None,
     ) -> None:
         self._workers, self._known_ids = workers, known_ids
-        distinct = {Path(path).resolve(): Path(path) for path in paths}.values()
+        distinct = {Path(path).resolve(): path for path in paths}.values()
         files = {path: subjects_file(path) for path in distinct}
         self._id_names = [tidy_name(name) for name in id_column.split(",")] if id_column else []
         self._tables = open_sources([p for p, file in files.items() if not file], self._id_names)
@@ -61,7 +61,7 @@ class Catalogue:
                 raise InputError(f"No table has the id column {name}. Correct --id.")
 
     def join(
-        self, feeds: Sequence[Feed], exclude: Iterable[Path] = (), keys: Sequence[Path] = ()
+        self, feeds: Sequence[Feed], exclude: Iterable[Readable] = (), keys: Sequence[Path] = ()
     ) -> Join:
         """Join the feeds that give any column, without golds and the subjects in ``exclude``.
 
@@ -124,7 +124,7 @@ class Catalogue:
 
 @contextmanager
 def open_catalogue(
-    paths: Iterable[Path | str],
+    paths: Iterable[Readable],
     id_column: str | None = None,
     *,
     near: Path | None = None,

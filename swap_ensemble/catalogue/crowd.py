@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from swap_ensemble.catalogue.sources import Source, stem_of
 from swap_ensemble.errors import InputError
-from swap_ensemble.tables import column_names, file_format, numbers
+from swap_ensemble.tables import Readable, TableFile, column_names, file_format, numbers
 from swap_ensemble.tables.reader import held
 
 CROWD = "crowd"
@@ -26,15 +26,16 @@ class Crowd:
     """Test subjects with votes but without the object id that the join needs."""
 
 
-def subjects_file(path: Path) -> Path | None:
+def subjects_file(path: Readable) -> Readable | None:
     """The ``subjects.csv`` of a ``score`` folder, given the folder or that file."""
-    file = path / SUBJECTS if path.is_dir() else path
-    if file.is_file() and file_format(file) == "text":
-        return file if {"evidence", "n_votes", "gold"} <= set(column_names(file)) else None
-    return None
+    if not isinstance(path, TableFile):
+        path = Path(path, SUBJECTS) if Path(path).is_dir() else Path(path)
+        if not path.is_file() or file_format(path) != "text":
+            return None
+    return path if {"evidence", "n_votes", "gold"} <= set(column_names(path)) else None
 
 
-def read_crowd(file: Path, key: str, subjects: pd.DataFrame) -> Crowd:
+def read_crowd(file: Readable, key: str, subjects: pd.DataFrame) -> Crowd:
     """``subjects``, as read from ``file``, identified by the column ``key``."""
     subjects = subjects.assign(
         **{CROWD: numbers(subjects, "evidence", file)}, n_votes=numbers(subjects, "n_votes", file)
@@ -51,6 +52,7 @@ def read_crowd(file: Path, key: str, subjects: pd.DataFrame) -> Crowd:
     # A sim may carry the id of the galaxy that it was painted on, which is a subject of its own.
     golds = subjects[key][is_gold & ~subjects[key].isin(placed[key])].dropna()
     rows = pa.Table.from_pandas(placed, preserve_index=False)
+    file = Path(file)
     path = file.parent if file.name == SUBJECTS else file
     source = Source(path, stem_of(path), [held(file, rows)], key, is_crowd=True)
     by_id = placed.set_axis(pd.Index(rows[key].to_pandas(), name=None))

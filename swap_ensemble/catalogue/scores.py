@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,6 +18,7 @@ from swap_ensemble.catalogue.workers import Progress
 from swap_ensemble.ids import ids_like
 from swap_ensemble.strategy.ranking import id_order
 from swap_ensemble.strategy.sampling import sample_weights
+from swap_ensemble.tables import Readable
 from swap_ensemble.tables.cells import stacked, to_series
 
 MAX_ROWS, MAX_SCORES = 2_000_000, 20_000_000
@@ -42,7 +42,7 @@ class Scores:
 
 
 def read_scores(
-    paths: Iterable[Path | str],
+    paths: Iterable[Readable],
     id_column: str | None = None,
     columns: Sequence[str] | None = None,
     keep: Sequence[str] = (),
@@ -82,7 +82,7 @@ def read_scores(
     return Scores(table, pd.DataFrame(carried, index), weight, crowds, report)
 
 
-def read_features(path: Path) -> pd.DataFrame:
+def read_features(path: Readable) -> pd.DataFrame:
     """The default columns of one table, by id. It may be wide, so it is held once, as float32."""
     source, *others = open_sources([path], [])
     if others or not source.classifiers:  # A folder to join, or a table to refuse.

@@ -14,7 +14,7 @@ from swap_ensemble.catalogue.pieces import Wanted, read_parts
 from swap_ensemble.ensemble.columns import is_score_name
 from swap_ensemble.errors import InputError
 from swap_ensemble.ids import USUAL_IDS, find_id
-from swap_ensemble.tables import TableFile, cells, open_table, table_files
+from swap_ensemble.tables import Readable, TableFile, cells, open_table, table_files
 
 HEAD_ROWS = 5_000
 """Enough to tell what kind of column each is."""
@@ -53,9 +53,9 @@ class Source:
             yield from map(batch.place, pc.indices_nonzero(found).to_pylist())
 
 
-def open_sources(paths: Sequence[Path], id_names: Sequence[str]) -> list[Source]:
+def open_sources(paths: Sequence[Readable], id_names: Sequence[str]) -> list[Source]:
     """A file is a table. A folder is one for each set of columns in it, or for each network."""
-    groups = {path: _entries_by_columns(path) for path in paths}
+    groups = {Path(path): _entries_by_columns(path) for path in paths}
     firsts = [entries[0] for own in groups.values() for entries in own]
     shared = [name for name in USUAL_IDS if all(name in first.headers for first in firsts)]
     sources = []
@@ -87,8 +87,11 @@ def stem_of(path: Path) -> str:
     return path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
 
 
-def _entries_by_columns(path: Path) -> list[list[Source]]:
+def _entries_by_columns(path: Readable) -> list[list[Source]]:
     """The files and subfolders directly in a folder, grouped by the columns that they have."""
+    if isinstance(path, TableFile):
+        return [[Source(path.path, str(path), [path])]]
+    path = Path(path)
     found: dict[frozenset[str], dict[Path, list[TableFile]]] = {}
     for name in table_files(path):
         entry = path / name.relative_to(path).parts[0] if path.is_dir() else path

@@ -115,7 +115,7 @@ def _rows(labels: pd.Index, table: pd.DataFrame, what: str) -> Ints:
     places = [pd.Index(table[name]) for name in columns]
     if not named and not (columns and labels.name and table.index.name is None):
         places.append(table.index)
-    found = sorted((_find(labels, ids) for ids in places), key=lambda rows: -np.sum(rows >= 0))
+    found = sorted((_find(labels, ids) for ids in places), key=lambda rows: (rows < 0).sum())
     rows, n_found = found[0], np.sum(found[0] >= 0)
     if labels.name is None and labels.equals(pd.RangeIndex(len(labels))) and n_found < len(table):
         raise InputError(

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import count
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from swap_ensemble.config.reading import GoldsConfig
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.answers import Target
 from swap_ensemble.inputs.key import UPLOAD_ID_FIELD
-from swap_ensemble.tables import locate, read_table
+from swap_ensemble.tables import Readable, locate, read_table
 
 BINARY_WORDS = {"1": 1, "true": 1, "yes": 1, "0": 0, "false": 0, "no": 0}
 _NOT_GOLD = -1  # As kSWAP writes a test subject.
@@ -60,7 +59,7 @@ def subject_facts(metadata: Mapping[str, Any], settings: GoldsConfig) -> Subject
     )
 
 
-def read_golds(path: Path, settings: GoldsConfig) -> pd.DataFrame:
+def read_golds(path: Readable, settings: GoldsConfig) -> pd.DataFrame:
     """``gold`` (0 or 1) and ``hard`` by subject id, from ``subject_id, gold[, hard]``."""
     table = read_table(path, require=("subject_id", "gold"))
     words = BINARY_WORDS | {str(_NOT_GOLD): _NOT_GOLD}
@@ -84,7 +83,7 @@ def read_golds(path: Path, settings: GoldsConfig) -> pd.DataFrame:
     return golds.set_axis(pd.Index(golds.index.to_numpy(), name="subject_id"))
 
 
-def read_subject_ids(path: Path) -> pd.Index:
+def read_subject_ids(path: Readable) -> pd.Index:
     """The ``subject_id`` column of a table, such as kSWAP's list of hard sims."""
     ids = read_table(path, require=("subject_id",))["subject_id"]
     return pd.Index(ids.dropna().to_numpy(), name="subject_id").unique()
@@ -98,7 +97,9 @@ def decode(cells: pd.Series, words: Mapping[str, int]) -> pd.Series:
     return pd.Series(meanings[codes], index=cells.index)
 
 
-def _decoded(table: pd.DataFrame, column: str, words: Mapping[str, int], path: Path) -> pd.Series:
+def _decoded(
+    table: pd.DataFrame, column: str, words: Mapping[str, int], path: Readable
+) -> pd.Series:
     meanings = decode(table[column], words)
     if (unknown := table[column][meanings.isna() & table[column].notna()]).size:
         raise InputError(

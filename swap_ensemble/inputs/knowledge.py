@@ -1,7 +1,6 @@
 """What is known of subjects apart from their votes: priors, scores, features and grades."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
@@ -10,6 +9,7 @@ from swap_ensemble.catalogue import read_features, read_scores
 from swap_ensemble.config import Config
 from swap_ensemble.inputs.priors import read_priors
 from swap_ensemble.inputs.truth import read_truth
+from swap_ensemble.tables import Readable
 
 
 class Knowledge(NamedTuple):
@@ -27,10 +27,10 @@ class Knowledge(NamedTuple):
 def read_knowledge(
     config: Config | None = None,
     *,
-    priors: Path | None = None,
-    scores: Sequence[Path] | None = None,
-    features: Path | None = None,
-    grades: Path | None = None,
+    priors: Readable | None = None,
+    scores: Sequence[Readable] | None = None,
+    features: Readable | None = None,
+    grades: Readable | None = None,
 ) -> Knowledge:
     """Read the files of ``--priors``, ``--scores``, ``--features`` and ``--grades``."""
     chances, sample = read_priors(priors) if priors else (None, None)
@@ -43,7 +43,7 @@ def read_knowledge(
     )
 
 
-def _grades(path: Path, config: Config) -> pd.Series:
+def _grades(path: Readable, config: Config) -> pd.Series:
     """By object where the table names it, since experts see subjects of their own.
 
     An object that was graded as several subjects takes its best grade.

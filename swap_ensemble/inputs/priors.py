@@ -1,15 +1,13 @@
 """Each subject's probability before any vote, from a ranked catalogue."""
 
-from pathlib import Path
-
 import pandas as pd
 
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.answers import label_key
-from swap_ensemble.tables import locate, numbers, read_table
+from swap_ensemble.tables import Readable, locate, numbers, read_table
 
 
-def read_priors(path: Path) -> tuple[pd.Series, pd.Series | None]:
+def read_priors(path: Readable) -> tuple[pd.Series, pd.Series | None]:
     """``prob`` by ``subject_id``, and ``inclusion_prob`` of any rows whose ``reason`` is random."""
     table = read_table(path, require=("subject_id", "prob"))
     priors = _probabilities(table.dropna(subset="prob"), "prob", path)
@@ -22,7 +20,7 @@ def read_priors(path: Path) -> tuple[pd.Series, pd.Series | None]:
     return priors, _probabilities(drawn, "inclusion_prob", path) if len(drawn) else None
 
 
-def _probabilities(table: pd.DataFrame, name: str, path: Path) -> pd.Series:
+def _probabilities(table: pd.DataFrame, name: str, path: Readable) -> pd.Series:
     rows = table[["subject_id"]].assign(value=numbers(table, name, path)).drop_duplicates()
     ids, values = rows["subject_id"], rows["value"]
     for bad, fault in (

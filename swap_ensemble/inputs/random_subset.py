@@ -1,7 +1,5 @@
 """Which subjects the crowd was shown at random, and how many others each stands for."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
@@ -9,10 +7,10 @@ from swap_ensemble.errors import InputError
 from swap_ensemble.ids import ids_like
 from swap_ensemble.inputs.golds import BINARY_WORDS, decode
 from swap_ensemble.inputs.truth import read_labelled, refuse
-from swap_ensemble.tables import numbers
+from swap_ensemble.tables import Readable, numbers
 
 
-def read_random_subset(path: Path, subjects: pd.Index, id_column: str | None) -> pd.Series:
+def read_random_subset(path: Readable, subjects: pd.Index, id_column: str | None) -> pd.Series:
     """The weight of each of ``subjects`` in the subset that a table lists."""
     table = read_labelled(path, id_column)
     if "reason" in table and not (table["reason"] == "random").any():

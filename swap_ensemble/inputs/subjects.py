@@ -15,7 +15,7 @@ from swap_ensemble.ids import ids_like
 from swap_ensemble.inputs.exports.fields import json_object
 from swap_ensemble.inputs.golds import SubjectFacts, read_subject_ids, subject_facts
 from swap_ensemble.inputs.key import UPLOAD_ID_FIELD, key_beside, read_key
-from swap_ensemble.tables import cells, locate, read_table
+from swap_ensemble.tables import Readable, cells, locate, read_table
 from swap_ensemble.tables.ledger import Ledger
 
 N_EXAMPLES = 1000
@@ -43,7 +43,7 @@ class Metadata:
         return table.astype({"gold": float, "hard": bool} | dict.fromkeys(_TEXTS, "string"))
 
 
-def read_subject_export(path: Path, settings: GoldsConfig) -> Metadata:
+def read_subject_export(path: Readable, settings: GoldsConfig) -> Metadata:
     """A subject export, which lists a subject once for each of its sets and workflows."""
     table = read_table(path, require=("subject_id", "metadata"))
     table = table.reindex(columns=["subject_id", "metadata", "locations"])
@@ -80,7 +80,7 @@ def describe_subjects(
     ledger: Ledger,
     *,
     golds: pd.DataFrame | None = None,
-    hard_sims: Path | None = None,
+    hard_sims: Readable | None = None,
     keys: Sequence[Path] = (),
 ) -> pd.DataFrame:
     """The fields of ``SubjectFacts`` by subject id, with a note of whatever could not be used.

@@ -1,7 +1,6 @@
 """The truth table: ``subject_id`` with ``truth`` (0 or 1) or ``grade`` (letters or numbers)."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,14 @@ from swap_ensemble.grading.scale import GRADES, grade_of
 from swap_ensemble.ids import find_id
 from swap_ensemble.inputs.golds import BINARY_WORDS, decode
 from swap_ensemble.strategy.selection import BY_A_MODEL
-from swap_ensemble.tables import column_names, locate, numbers, read_table, table_files, tidy_name
+from swap_ensemble.tables import (
+    Readable,
+    column_names,
+    locate,
+    numbers,
+    read_table,
+    tidy_name,
+)
 
 _LABEL_COLUMNS = ("truth", "grade", "is_lens", r".*_grade")
 _GRADE_WORDS = {
@@ -24,14 +30,13 @@ _GRADE_WORDS = {
 
 
 def read_truth(
-    path: Path | str, config: EnsembleConfig, id_column: str | None = None
+    path: Readable, config: EnsembleConfig, id_column: str | None = None
 ) -> pd.DataFrame:
     """``truth`` by subject id, and ``grade`` (a letter), ``inclusion`` and ``object_id`` if given.
 
     The truth is NaN for a grade C that is to be left out. A row with no grade is not listed.
     Nor is one with no id, and ``attrs["without_id"]`` counts those.
     """
-    path = Path(path)
     table = read_labelled(path, id_column)
     columns = label_columns(table, path)
     lettered = [name for name in columns if _has_letters(table[name])]
@@ -60,16 +65,16 @@ def read_truth(
     return listed
 
 
-def read_labelled(path: Path, id_column: str | None = None) -> pd.DataFrame:
+def read_labelled(path: Readable, id_column: str | None = None) -> pd.DataFrame:
     """A table whose id column, whatever its header, is called ``subject_id``."""
     preferred = [tidy_name(name) for name in (id_column or "").split(",") if name.strip()]
-    name = find_id(path, column_names(table_files(path)[0]), preferred)
+    name = find_id(path, column_names(path), preferred)
     table = read_table(path, ids=[*preferred, name])
     table["subject_id"] = table[name]
     return table
 
 
-def label_columns(table: pd.DataFrame, path: Path) -> list[str]:
+def label_columns(table: pd.DataFrame, path: Readable) -> list[str]:
     """The columns that hold a truth or a grade, the most direct first."""
     found = [[name for name in table if re.fullmatch(kind, name)] for kind in _LABEL_COLUMNS]
     plain, others = [name for names in found[:-1] for name in names], found[-1]
@@ -92,7 +97,7 @@ def _has_letters(cells: pd.Series) -> bool:
     return not pd.api.types.is_numeric_dtype(cells) and any(map(_letter, cells.dropna().unique()))
 
 
-def _letters(cells: pd.Series, path: Path) -> pd.Series:
+def _letters(cells: pd.Series, path: Readable) -> pd.Series:
     letters = cells.map({cell: _letter(cell) for cell in cells.unique()})
     refuse(
         letters.isna(), cells, path, "is not a grade. Use A, B, C, and D or X, or leave it empty"
@@ -101,7 +106,7 @@ def _letters(cells: pd.Series, path: Path) -> pd.Series:
 
 
 def _numeric(
-    table: pd.DataFrame, column: str, path: Path, config: EnsembleConfig
+    table: pd.DataFrame, column: str, path: Readable, config: EnsembleConfig
 ) -> tuple[pd.Series, pd.Series]:
     """Each row's number, and whether that makes it a lens."""
     if config.grade_c != "non-lens":
@@ -122,7 +127,7 @@ def _numeric(
     return worth, (worth >= config.threshold).astype(np.float64)
 
 
-def _inclusion(table: pd.DataFrame, path: Path) -> pd.Series:
+def _inclusion(table: pd.DataFrame, path: Readable) -> pd.Series:
     chance = pd.Series(numbers(table, "inclusion_prob", path), table.index)
     remedy = "is not above 0 and at most 1. Correct it, or leave it empty"
     refuse((chance <= 0) | (chance > 1), table["inclusion_prob"], path, remedy)
@@ -130,7 +135,7 @@ def _inclusion(table: pd.DataFrame, path: Path) -> pd.Series:
     return chance.mask(table["reason"].isin(BY_A_MODEL)) if "reason" in table else chance
 
 
-def _one_row_each(listed: pd.DataFrame, path: Path, config: EnsembleConfig) -> pd.DataFrame:
+def _one_row_each(listed: pd.DataFrame, path: Readable, config: EnsembleConfig) -> pd.DataFrame:
     ids = listed["subject_id"]
     if ids.duplicated().any():
         if config.repeats == "agree":
@@ -146,7 +151,7 @@ def _one_row_each(listed: pd.DataFrame, path: Path, config: EnsembleConfig) -> p
     return listed.set_axis(index)
 
 
-def refuse(faulty: pd.Series, cells: pd.Series, path: Path, problem: str) -> None:
+def refuse(faulty: pd.Series, cells: pd.Series, path: Readable, problem: str) -> None:
     """Fail at the first of ``cells`` that is ``faulty``, naming its line."""
     if faulty.any():
         row = faulty.idxmax()

@@ -16,7 +16,7 @@ from swap_ensemble.errors import InputError
 from swap_ensemble.ids import SUBJECT_IDS, VOLUNTEER_COLUMNS
 from swap_ensemble.inputs.answers import NoVote, VoteRule, label_key
 from swap_ensemble.inputs.golds import BINARY_WORDS
-from swap_ensemble.tables import TableFile, cells, open_table, tidy_name
+from swap_ensemble.tables import Readable, TableFile, cells, open_tables, tidy_name
 from swap_ensemble.tables.ledger import KeptRows, Ledger
 
 USUAL_COLUMNS = {
@@ -56,11 +56,14 @@ def read_vote_tables(
 
 
 def read_answer_tables(
-    paths: Sequence[Path], settings: VotesConfig, ledger: Ledger
+    paths: Sequence[Readable], settings: VotesConfig, ledger: Ledger
 ) -> pd.DataFrame:
     """``subject_id, volunteer_id, answer``, with ``file`` and ``line``, of the usable rows."""
-    table = cells.stacked([_read(open_table(p), n, settings, ledger) for n, p in enumerate(paths)])
-    kept = KeptRows(table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get), paths, ledger)
+    files = [next(open_tables(path)) for path in paths]
+    table = cells.stacked([_read(file, n, settings, ledger) for n, file in enumerate(files)])
+    kept = KeptRows(
+        table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get), [*map(Path, paths)], ledger
+    )
     if wanted := settings.workflow_ids:
         ours = ["", *(f"{key}{ending}" for key in wanted for ending in ("", ".0", ",0"))]
         kept.leave_out(~kept.rows["workflow_id"].isin(ours), "another workflow")

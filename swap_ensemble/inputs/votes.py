@@ -15,7 +15,7 @@ from swap_ensemble.inputs.exports.votes import export_votes
 from swap_ensemble.inputs.golds import read_golds
 from swap_ensemble.inputs.subjects import describe_subjects, read_subject_export, require_keys
 from swap_ensemble.inputs.vote_tables import read_vote_tables
-from swap_ensemble.tables import column_names, table_files, tidy_name
+from swap_ensemble.tables import Readable, TableFile, column_names, table_files, tidy_name
 from swap_ensemble.tables.ledger import Ledger
 
 VOTE_COLUMNS = ("subject_id", "volunteer_id", "vote")
@@ -44,12 +44,12 @@ class Reading:
 
 
 def read_votes(
-    paths: Sequence[Path | str],
+    paths: Sequence[Readable],
     config: Config,
     *,
-    subjects: Path | None = None,
-    golds: Path | None = None,
-    hard_sims: Path | None = None,
+    subjects: Readable | None = None,
+    golds: Readable | None = None,
+    hard_sims: Readable | None = None,
     keys: Sequence[Path] = (),
     details: bool = False,
     progress: Callable[[str], None] = lambda step: None,
@@ -89,10 +89,10 @@ def read_votes(
     return reading
 
 
-def sort_by_content(paths: Sequence[Path | str], config: Config) -> dict[str, list[Path]]:
+def sort_by_content(paths: Sequence[Readable], config: Config) -> dict[str, list[Any]]:
     """These files, and those in these folders, as exports, subjects, keys or votes."""
-    files: dict[str, list[Path]] = {"exports": [], "subjects": [], "keys": [], "votes": []}
-    for file in (file for path in paths for file in table_files(path)):
+    files: dict[str, list[Any]] = {"exports": [], "subjects": [], "keys": [], "votes": []}
+    for file in (f for p in paths for f in ([p] if isinstance(p, TableFile) else table_files(p))):
         files[_content(column_names(file), tidy_name(config.votes.vote_column or ""))].append(file)
     return files
 

@@ -23,7 +23,7 @@ from swap_ensemble.ensemble.counts import Count, banded, count
 from swap_ensemble.ensemble.given import columns_of
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.models import read_model
-from swap_ensemble.tables import output_format
+from swap_ensemble.tables import Readable, output_format
 
 COLUMNS = ("subject_id", "prob", "log_odds", "rank")
 
@@ -37,7 +37,7 @@ class Applied:
 
 def apply(
     model_path: Path | str,
-    tables: Sequence[Path | str],
+    tables: Sequence[Readable],
     out: Path | str,
     *,
     id_column: str | None = None,

@@ -15,7 +15,7 @@ from swap_ensemble.jobs.fit import Training, load_training
 from swap_ensemble.output import output_folder, write_summary
 from swap_ensemble.report.evaluation import write_evaluation_report
 from swap_ensemble.report.thumbnails import ID_FIELD, thumbnail
-from swap_ensemble.tables import column_names, table_files, tidy_name, write_table
+from swap_ensemble.tables import Readable, column_names, tidy_name, write_table
 
 IMAGE_COLUMNS = ("image", "image_url", "locations")
 
@@ -41,29 +41,16 @@ def evaluate_tables(
     with output_folder(out) as folder:
         present = _column_names(paths)
         image = image or next((name for name in IMAGE_COLUMNS if name in present), None)
-        keep = [*properties, *({"random"} & present)]
-        keep += [image] if image and ID_FIELD not in image else []
-        training = load_training(
+        result, training = evaluated(
             paths,
             truth,
             config,
+            settings,
             id_column=id_column,
             columns=columns,
-            keep=list(dict.fromkeys(keep)),
-            progress=progress,
-        )
-        training = _without(training, [] if columns else keep)
-        result = evaluate(
-            training.scores,
-            training.truth,
-            training.config,
-            settings,
-            columns=list(training.scores),
-            grades=training.grades,
-            inclusion=training.inclusion,
-            sample_weight=training.weight,
-            random=_random_subset(training, random, id_column),
-            properties=_properties(training, properties),
+            properties=properties,
+            random=random,
+            keep=[image] if image and ID_FIELD not in image else [],
             progress=progress,
         )
         progress("Writing the report")
@@ -82,9 +69,50 @@ def evaluate_tables(
     return result, training
 
 
-def _column_names(paths: Sequence[Path]) -> set[str]:
+def evaluated(
+    tables: Sequence[Readable],
+    truth: Readable,
+    config: Config | None = None,
+    settings: EvaluationSettings | None = None,
+    *,
+    id_column: str | None = None,
+    columns: Sequence[str] | None = None,
+    properties: Sequence[str] = (),
+    random: Readable | None = None,
+    keep: Sequence[str] = (),
+    progress: Callable[[str], None] = lambda step: None,
+) -> tuple[Evaluation, Training]:
+    """The analysis that ``evaluate_tables`` writes. The columns in ``keep`` are carried along."""
+    keep = [*properties, *({"random"} & _column_names(tables)), *keep]
+    training = load_training(
+        tables,
+        truth,
+        config,
+        id_column=id_column,
+        columns=columns,
+        keep=list(dict.fromkeys(keep)),
+        progress=progress,
+    )
+    training = _without(training, [] if columns else keep)
+    result = evaluate(
+        training.scores,
+        training.truth,
+        training.config,
+        settings,
+        columns=list(training.scores),
+        grades=training.grades,
+        inclusion=training.inclusion,
+        sample_weight=training.weight,
+        random=_random_subset(training, random, id_column),
+        properties=_properties(training, properties),
+        progress=progress,
+    )
+    return result, training
+
+
+def _column_names(paths: Sequence[Readable]) -> set[str]:
     plain = (path for path in paths if not subjects_file(path))
-    return {name for path in plain for name in column_names(table_files(path)[0])}
+    return {name for path in plain for name in column_names(path)}
 
 
 def _without(training: Training, columns: Sequence[str]) -> Training:
@@ -106,11 +134,11 @@ def _crowd_subjects(training: Training) -> pd.DataFrame:
 
 
 def _random_subset(
-    training: Training, path: str | Path | None, id_column: str | None
+    training: Training, path: Readable | None, id_column: str | None
 ) -> pd.Series | None:
     subjects = training.scores.index
     if path:
-        return read_random_subset(Path(path), subjects, id_column)
+        return read_random_subset(path, subjects, id_column)
     tables = [training.read.kept.filter(["random"]), _crowd_subjects(training)]
     return next((random_weights(table, subjects) for table in tables if "random" in table), None)
 

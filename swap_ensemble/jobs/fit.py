@@ -15,6 +15,7 @@ from swap_ensemble.errors import InputError
 from swap_ensemble.ids import by_object, id_kind, ids_like
 from swap_ensemble.inputs.models import write_model
 from swap_ensemble.inputs.truth import read_truth
+from swap_ensemble.tables import Readable
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,8 @@ class Fitted:
 
 
 def load_training(
-    tables: Sequence[Path | str],
-    truth_path: Path | str,
+    tables: Sequence[Readable],
+    truth_path: Readable,
     config: Config | None = None,
     *,
     id_column: str | None = None,
@@ -94,8 +95,8 @@ def load_training(
 
 
 def fit(
-    tables: Sequence[Path | str],
-    truth_path: Path | str,
+    tables: Sequence[Readable],
+    truth_path: Readable,
     out: Path | str,
     config: Config | None = None,
     *,
@@ -110,6 +111,14 @@ def fit(
     )
     if progress:
         progress("Fitting")
+    result = fitted(training, select=select)
+    inputs, report = [*map(Path, tables), Path(truth_path)], training.read.report.to_dict()
+    write_model(result.ensemble, out, inputs=inputs, join=report, truth=training.counts)
+    return result
+
+
+def fitted(training: Training, *, select: bool = False) -> Fitted:
+    """The model that ``fit`` writes."""
     config, names, steps = training.config, list(training.scores), None
     settings, given = config.ensemble, (training.scores, training.truth)
     if select:
@@ -121,8 +130,6 @@ def fit(
     ensemble = Ensemble(config, names).fit(*given, training.weight, inclusion=training.inclusion)
     if (settings.method, settings.ground_truth) != ("stack", "experts"):
         ensemble.expected_lenses_ = _lenses_by_default(training)
-    inputs, report = [*map(Path, tables), Path(truth_path)], training.read.report.to_dict()
-    write_model(ensemble, out, inputs=inputs, join=report, truth=training.counts)
     return Fitted(ensemble, training, steps)
 
 

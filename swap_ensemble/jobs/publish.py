@@ -52,7 +52,9 @@ class Sources:
     def files(self) -> list[Path]:
         tables = [self.catalogue, self.grades, *self.exports, self.sims, self.model]
         curves = self.evaluation and self.evaluation / "curves.csv"
-        return [subjects_file(p) or p for p in self.results] + [p for p in (*tables, curves) if p]
+        return [Path(subjects_file(p) or p) for p in self.results] + [
+            p for p in (*tables, curves) if p
+        ]
 
 
 @dataclass(frozen=True)
@@ -165,7 +167,7 @@ def _results(sources: Sources) -> tuple[Source | None, Scored | None]:
     if not campaigns:
         return ranking, None
     if file := subjects_file(campaigns[0]):
-        return ranking, Scored.read(file.parent)
+        return ranking, Scored.read(Path(file).parent)
     from swap_ensemble.jobs.score import score
 
     with TemporaryDirectory() as scratch:

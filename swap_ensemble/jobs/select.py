@@ -23,6 +23,7 @@ from swap_ensemble.catalogue import (
     stem_of,
     subjects_file,
 )
+from swap_ensemble.ensemble import Ensemble
 from swap_ensemble.ensemble.columns import is_measurement_name
 from swap_ensemble.ensemble.counts import Count, banded, count
 from swap_ensemble.errors import InputError
@@ -35,7 +36,7 @@ from swap_ensemble.strategy import lists, selection
 from swap_ensemble.strategy.consensus import Consensus, networks_among
 from swap_ensemble.strategy.lists import Recipe
 from swap_ensemble.strategy.shortlist import Shortlist, Sieve, Sky
-from swap_ensemble.tables import cells, column_names, output_format, write_table
+from swap_ensemble.tables import Readable, cells, column_names, output_format, write_table
 from swap_ensemble.twins import RADIUS, position_columns
 
 _POSITIONS = ["#ra", "#dec"]
@@ -47,8 +48,9 @@ class Request:
     """What every list has in common."""
 
     count: int
-    out: Path | str
-    exclude: Sequence[Path | str] | None = None
+    out: Path | str | None
+    """Without it, the list is only returned."""
+    exclude: Sequence[Readable] | None = None
     images: Sequence[str] | None = None
     seed: int = 0
     id_column: str | None = None
@@ -56,7 +58,7 @@ class Request:
     progress: Progress | None = None
     keys: Sequence[Path | str] | None = None
     """Of earlier uploads, by which a subject export in ``exclude`` is read."""
-    model: Path | str | None = None
+    model: Path | str | Ensemble | None = None
     """The one that made the ranking, whose errors put an interval on each yield."""
     radius: float = RADIUS
     """Rows within this many arcsec show one object."""
@@ -84,7 +86,7 @@ class Reading(NamedTuple):
 
 
 def volunteers(
-    tables: Sequence[Path | str],
+    tables: Sequence[Readable],
     request: Request,
     *,
     random_share: float = selection.VOLUNTEERS_AT_RANDOM,
@@ -105,11 +107,11 @@ def volunteers(
 
 
 def experts(
-    ranked: Path | str,
+    ranked: Readable,
     request: Request,
     *,
     random_share: float | None = None,
-    scores: Sequence[Path | str] = (),
+    scores: Sequence[Readable] = (),
     columns: Sequence[str] | None = None,
     crowd_cut: float = selection.CROWD_CUT,
 ) -> Selected:
@@ -131,7 +133,7 @@ def experts(
 
 
 def refinement(
-    ranked: Path | str, request: Request, *, crowd: Path | str | None, crowd_cut: float
+    ranked: Readable, request: Request, *, crowd: Readable | None, crowd_cut: float
 ) -> Selected:
     """The top of the ranking; given a ``score`` folder, only what passed its cut."""
 
@@ -144,7 +146,7 @@ def refinement(
     return _select([ranked, crowd] if crowd else [ranked], request, reading)
 
 
-def training(ranked: Path | str, request: Request, *, networks: Path | str | None) -> Selected:
+def training(ranked: Readable, request: Request, *, networks: Readable | None) -> Selected:
     """Soft labels. Given the networks' own ranking, the informative rows are their mistakes."""
 
     def reading(sources: Sequence[Source]) -> Reading:
@@ -160,7 +162,7 @@ def training(ranked: Path | str, request: Request, *, networks: Path | str | Non
 
 
 def pilot(
-    tables: Sequence[Path | str],
+    tables: Sequence[Readable],
     request: Request,
     *,
     columns: Sequence[str] | None = None,
@@ -178,24 +180,26 @@ def pilot(
 
 
 def _select(
-    paths: Sequence[Path | str], request: Request, reading: Callable[[Sequence[Source]], Reading]
+    paths: Sequence[Readable], request: Request, reading: Callable[[Sequence[Source]], Reading]
 ) -> Selected:
-    out, exclude = Path(request.out), [Path(path) for path in request.exclude or ()]
-    output_format(out)
-    errors = read_model(request.model).count_errors_ if request.model else None
+    if out := Path(request.out) if request.out else None:
+        output_format(out)
+    exclude, model = request.exclude or (), request.model
+    model = read_model(model) if isinstance(model, Path | str) else model
+    errors = model.count_errors_ if model else None
     shift = errors.passed_over if errors and exclude else 0.0
     id_column = request.id_column or _object_id_of(paths)
     with open_catalogue(
         paths,
         id_column,
-        near=out.parent,
+        near=out.parent if out else None,
         scheduler=request.scheduler,
         progress=request.progress,
     ) as catalogue:
         feeds, recipe, unused = reading(catalogue.sources)
         feeds, placed = _with_positions(feeds) if request.radius else (feeds, None)
         join = catalogue.join(
-            feeds, exclude, [*map(Path, request.keys or ()), *keys_beside(exclude)]
+            feeds, exclude, [*map(Path, request.keys or ()), *keys_beside(map(Path, exclude))]
         )
         sky = _sky(placed, join.left_out.values(), request.radius) if placed else None
         shortlist, bands = Shortlist(recipe.strata, request.seed, sky), banded(np.empty(0))
@@ -208,7 +212,8 @@ def _select(
         listed = recipe.finish(shortlist.draw().drop(columns=_POSITIONS, errors="ignore"))
         if shortlist.n_twins:
             left_out["twins, at the position of a listed or excluded subject"] = shortlist.n_twins
-        manifest = _write(listed, out, request, recipe, [*catalogue.files, *exclude])
+        inputs = [*catalogue.files, *map(Path, exclude)]
+        manifest = _write(listed, out, request, recipe, inputs) if out else None
     selected = Selected(listed, manifest, shortlist.n_subjects, left_out, unused)
     if "prob" not in listed:
         return selected
@@ -221,9 +226,9 @@ def _select(
     )
 
 
-def _object_id_of(paths: Sequence[Path | str]) -> str | None:
+def _object_id_of(paths: Sequence[Readable]) -> str | None:
     """A lone ``score`` folder goes by its objects, as every other list does."""
-    file = subjects_file(Path(paths[0])) if len(paths) == 1 else None
+    file = subjects_file(paths[0]) if len(paths) == 1 else None
     return "object_id" if file and "object_id" in column_names(file) else None
 
 
@@ -261,7 +266,7 @@ def _ranked(source: Source) -> Feed:
 
 
 def _raw(
-    paths: Sequence[Path | str],
+    paths: Sequence[Readable],
     sources: Sequence[Source],
     request: Request,
     columns: Sequence[str] | None,

@@ -3,6 +3,7 @@
 import re
 import warnings
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -25,12 +26,16 @@ def astro_format(start: bytes) -> str | None:
 
 def open_astro(path: Path, kind: str) -> HeldFile:
     """The first table in the file, without its columns of arrays."""
-    from astropy.table import Table, represent_mixins_as_columns
+    from astropy.table import Table
 
     options = {"table_id": 0, "use_names_over_ids": True} if kind == "votable" else {}
     with intact(path), warnings.catch_warnings(action="ignore"):  # They are about units.
-        table = Table.read(path, format=kind, **options)
-        # Positions and times become plain columns, as astropy itself stores them.
-        table = represent_mixins_as_columns(table)
-        flat = {name: column for name, column in table.columns.items() if column.ndim == 1}
-        return held(path, pa.table({name: from_numpy(c.data) for name, c in flat.items()}))
+        return held(path, flat_columns(Table.read(path, format=kind, **options)))
+
+
+def flat_columns(table: Any) -> pa.Table:
+    """An astropy table's positions and times become plain columns, as astropy stores them."""
+    from astropy.table import represent_mixins_as_columns
+
+    columns = represent_mixins_as_columns(table).columns
+    return pa.table({name: from_numpy(c.data) for name, c in columns.items() if c.ndim == 1})

@@ -43,10 +43,14 @@ def read_meanings(path: Path) -> dict[str, Meaning]:
         if b"table_meta_yaml" not in (parquet.read_schema(path).metadata or {}):
             return {}
     with intact(path), warnings.catch_warnings(action="ignore"):  # They are about odd units.
-        table = represent_mixins_as_columns(Table.read(path, format=kind, **_OPTIONS.get(kind, {})))
-        cards = _fits_cards(path) if kind == "fits" else {}
+        table = Table.read(path, format=kind, **_OPTIONS.get(kind, {}))
+        return meanings_of(table, _fits_cards(path) if kind == "fits" else {})
+
+
+def meanings_of(table: Table, cards: Mapping[str, Meaning] = {}) -> dict[str, Meaning]:
+    """What an astropy table says of its columns, or else ``cards`` do, by their tidy names."""
     meanings = {}
-    for name, column in table.columns.items():
+    for name, column in represent_mixins_as_columns(table).columns.items():
         description, unit, ucd = cards.get(name, Meaning())
         meanings[tidy_name(name)] = Meaning(
             " ".join((column.description or description).split()),

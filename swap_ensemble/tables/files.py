@@ -1,6 +1,6 @@
 """From a path to a table: one file in any format, or a folder of them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,9 @@ from swap_ensemble.tables.lines import first_bytes
 from swap_ensemble.tables.reader import TableFile
 from swap_ensemble.tables.writing import ENDINGS
 
+Readable = Path | str | TableFile
+"""A file, a folder of them, or a table that ``frames.hold`` keeps in memory."""
+
 _SIGNATURES = {b"PAR1": "parquet", b"SIMPLE  =": "fits", b"SQLite format 3\0": "sqlite"}
 _IN_A_FOLDER = (
     *(end for ends in ENDINGS.values() for end in ends if end != ".xml"),
@@ -34,25 +37,36 @@ def open_table(path: Path | str, *, require: Iterable[str] = ()) -> TableFile:
     if kind == "sqlite":
         raise InputError(f"{path} is a database. `swap-ensemble score` makes tables from it.")
     opener = {"text": open_delimited, "parquet": open_parquet, "fits": open_fits}.get(kind)
-    file = opener(path) if opener else open_astro(path, kind)
+    return _having(opener(path) if opener else open_astro(path, kind), require)
+
+
+def _having(file: TableFile, require: Iterable[str]) -> TableFile:
     if missing := [name for name in map(tidy_name, require) if name not in file.headers]:
         raise InputError(
-            f"{path} has no column {' or '.join(missing)}. Its columns are "
+            f"{file} has no column {' or '.join(missing)}. Its columns are "
             f"{', '.join(file.headers)[:300]}. Rename the right one, or check that this is the "
             "right file."
         )
     return file
 
 
+def open_tables(table: Readable, *, require: Iterable[str] = ()) -> Iterator[TableFile]:
+    """Each file of a table. Each must have the columns in ``require``."""
+    if isinstance(table, TableFile):
+        yield _having(table, require)
+    else:
+        yield from (open_table(file, require=require) for file in table_files(table))
+
+
 def read_table(
-    path: Path | str, *, ids: Collection[str] = (), require: Collection[str] = ()
+    path: Readable, *, ids: Collection[str] = (), require: Collection[str] = ()
 ) -> pd.DataFrame:
     """A table with tidy column names (see ``tidy_name``), exact ids, and rows numbered from 0.
 
     ``ids`` names id columns beyond ``OUR_IDS``; ``require`` names columns that must exist.
     ``attrs["headers"]`` maps each tidy name to the header as it was written.
     """
-    batches = [open_table(file, require=require).read().whole() for file in table_files(path)]
+    batches = [file.read().whole() for file in open_tables(path, require=require)]
     exact = {*OUR_IDS, *map(tidy_name, ids)}
     headers = {name: text for batch in batches for name, text in batch.file.headers.items()}
     table = cells.stacked(
@@ -65,16 +79,16 @@ def read_table(
     return frame
 
 
-def locate(path: Path | str, position: int) -> str:
+def locate(path: Readable, position: int) -> str:
     """The file and line of a row of ``read_table(path)``, for a message. It reads again."""
-    for batch in (batch for file in table_files(path) for batch in open_table(file).batches()):
+    for batch in (batch for file in open_tables(path) for batch in file.batches()):
         if position < len(batch.lines):
             return batch.place(position)
         position -= len(batch.lines)
     return str(path)
 
 
-def numbers(frame: pd.DataFrame, column: str, path: Path | str) -> Floats:
+def numbers(frame: pd.DataFrame, column: str, path: Readable) -> Floats:
     """A column of ``read_table(path)`` as floats, or an error at the first cell that is none."""
     values = pd.to_numeric(frame[column], errors="coerce")
     if (bad := frame[column][values.isna() & frame[column].notna()].astype(str)).size:
@@ -115,6 +129,6 @@ def file_format(path: Path | str) -> str:
     return next(kinds, None) or astro_format(start) or "text"
 
 
-def column_names(path: Path | str) -> list[str]:
-    """The tidy names of one file's columns."""
-    return list(open_table(path).headers)
+def column_names(path: Readable) -> list[str]:
+    """The tidy names of the columns of a table's first file."""
+    return list(next(open_tables(path)).headers)

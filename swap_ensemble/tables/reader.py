@@ -99,6 +99,11 @@ class TableFile(ABC):
     """Only an estimate in a text file."""
     unit = "row"
 
+    def __str__(self) -> str:
+        return str(self.path)
+
+    __fspath__ = __str__
+
     @property
     def decimal(self) -> str:
         """How to read a number such as 1,234."""
@@ -169,6 +174,9 @@ class HeldFile(TypedFile):
     """Rows that are in memory already."""
 
     table: pa.Table
+
+    def __hash__(self) -> int:
+        return hash(self.path)
 
     def _tables(self, headers: list[str], size: int) -> Iterator[pa.Table]:
         return (self.table.slice(start, size) for start in range(0, self.n_rows, size))
