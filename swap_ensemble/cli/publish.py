@@ -77,11 +77,12 @@ def publish(
     """Write the catalogue, the selection function and the credits for a paper."""
     from swap_ensemble.errors import InputError
     from swap_ensemble.jobs import publish as job
+    from swap_ensemble.jobs.paper import Choices
 
     if (properties and not sims) or (names and not export):
         raise InputError("--property needs --sims, and --names needs --export. Add it.")
     sources = job.Sources(results, catalogue, grades, export or (), sims, model, evaluation)
-    choices = job.Choices(
+    choices = Choices(
         purity=purity,
         completeness=completeness,
         min_prob=min_prob,

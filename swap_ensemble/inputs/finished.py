@@ -14,12 +14,17 @@ from swap_ensemble.catalogue import Source
 from swap_ensemble.catalogue.align import is_among
 from swap_ensemble.catalogue.pieces import Wanted
 from swap_ensemble.catalogue.sources import open_sources
+from swap_ensemble.config.ensemble import EnsembleConfig
 from swap_ensemble.ensemble.counts import banded
 from swap_ensemble.errors import InputError
+from swap_ensemble.grading.panel import MIN_VOTES
 from swap_ensemble.ids import id_kind
+from swap_ensemble.inputs.truth import read_labelled, read_truth, refuse
 from swap_ensemble.output import read_summary
-from swap_ensemble.tables import cells, read_table, tidy_name
+from swap_ensemble.tables import Readable, cells, column_names, numbers, read_table, tidy_name
+from swap_ensemble.tables.frames import hold
 
+GRADES = "grades.csv"
 MOST_HELD = 1_000_000
 """Of a longer ranking, the rest only add to the count of lenses."""
 PROBABILITIES = ("prob", "prob_low", "prob_high", "log_odds")
@@ -33,16 +38,35 @@ class Scored:
     """By subject id."""
     volunteers: pd.DataFrame
     summary: dict[str, Any]
+    grades: pd.DataFrame | None = None
+    """Those of its experts' stage."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         if not (summary := read_summary(folder)) or not (folder / "volunteers.csv").is_file():
             raise InputError(f"{folder} is not a whole folder of `score`. Run `score` again.")
         subjects = read_table(folder / "subjects.csv", require=("subject_id", "score", "gold"))
-        subjects = subjects.set_axis(pd.Index(subjects.pop("subject_id").to_numpy()))
+        has_grades = GRADES in summary.get("files", ())
+        grades = read_table(folder / GRADES) if has_grades else None
+        return cls.of(subjects, read_table(folder / "volunteers.csv"), summary, grades)
+
+    @classmethod
+    def of(
+        cls,
+        subjects: pd.DataFrame,
+        volunteers: pd.DataFrame,
+        summary: dict[str, Any],
+        grades: pd.DataFrame | None,
+    ) -> Self:
+        """From the tables as ``score`` writes them."""
+        ids = pd.Index(subjects["subject_id"].to_numpy())
+        subjects = subjects.drop(columns="subject_id").set_axis(ids)
         if "object_id" not in subjects:
             subjects["object_id"] = pd.Series(index=subjects.index, dtype="Int64")
-        return cls(subjects, read_table(folder / "volunteers.csv"), summary)
+        return cls(subjects, volunteers, summary, grades)
+
+    def experts_grades(self) -> Readable | None:
+        return None if self.grades is None else hold(self.grades, "the experts' grades")
 
     def tests(self, known: Source | None) -> pd.DataFrame:
         """The test subjects, with ``object_id`` as the id that ``known`` has for each, or NA."""
@@ -60,21 +84,35 @@ class Scored:
         return tests if by_object else tests.assign(object_id=tests.index)
 
 
-def objects_shown(tests: pd.DataFrame) -> pd.Series:
-    """The object of each subject, with those that ``score`` pooled under another's id."""
-    tests = tests.dropna(subset="object_id")
-    others = tests.reindex(columns=["other_subject_ids"]).iloc[:, 0].dropna()
-    others = others.astype(str).str.removesuffix(".0").str.split().explode()
-    more = tests["object_id"][others.index].set_axis(pd.Index(others).astype(tests.index.dtype))
-    return pd.concat([tests["object_id"], more])
-
-
-def open_one(path: Path, id_column: str | None = None) -> Source:
+def open_one(path: Readable, id_column: str | None = None) -> Source:
     """One table, in one file or a folder of its parts."""
     source, *others = open_sources([path], [tidy_name(id_column)] if id_column else [])
     if others:
         raise InputError(f"{path} holds tables with different columns. Give one of them.")
     return source
+
+
+def read_grades(table: Readable, config: EnsembleConfig, id_column: str | None) -> pd.DataFrame:
+    """``read_truth``, with ``is_lens`` for the truth and, if it is a consensus, how sure each is.
+
+    That is ``prob_graded``, from ``n_looks`` votes. An A or B that is not confirmed is no lens yet.
+    """
+    grades = read_truth(table, config, id_column).rename(columns={"truth": "is_lens"})
+    if not {"p_lens", "weighted_grade", "n_votes"} <= {*column_names(table)}:
+        return grades
+    rows = read_labelled(table, id_column).dropna(subset="subject_id")
+    is_stage = {"prob", "confirmed"} <= {*rows}
+    chance = numbers(rows, name := "prob" if is_stage else "p_lens", table)
+    refuse(pd.Series(abs(chance - 0.5) > 0.5, rows.index), rows[name], table, "is no probability")
+    more = pd.DataFrame({"prob_graded": chance, "n_looks": numbers(rows, "n_votes", table)})
+    more = more.groupby(rows["subject_id"].to_numpy()).max().reindex(grades.index)
+    grades["n_looks"] = more["n_looks"]
+    if config.grade_c == "non-lens":  # The consensus gives the chance of an A or B.
+        # Someone may have changed a letter since, and that stands.
+        stated = rows.groupby("subject_id")["p_lens"].max().reindex(grades.index) > 0.5
+        grades["prob_graded"] = more["prob_graded"].where(stated == (grades["is_lens"] == 1))
+    unconfirmed = is_stage & (more["n_looks"] < MIN_VOTES) & (grades["is_lens"] == 1)
+    return grades.assign(is_lens=grades["is_lens"].mask(unconfirmed))
 
 
 def read_ranking(source: Source, pinned: Iterable[pd.Index]) -> tuple[pd.DataFrame, Floats]:

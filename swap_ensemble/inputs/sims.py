@@ -1,7 +1,6 @@
 """The properties of sims, from a table or from the metadata in a subject export."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -11,24 +10,26 @@ from swap_ensemble.errors import InputError
 from swap_ensemble.ids import by_subject, find_id, ids_like
 from swap_ensemble.inputs.exports.fields import json_object
 from swap_ensemble.tables import (
+    Readable,
     cells,
     column_names,
     locate,
     numbers,
     read_table,
-    table_files,
     tidy_name,
 )
 
 MOST_PROPERTIES = 24
 
 
-def read_sim_properties(path: Path, objects: pd.Series, names: Sequence[str] = ()) -> pd.DataFrame:
+def read_sim_properties(
+    path: Readable, objects: pd.Series, names: Sequence[str] = ()
+) -> pd.DataFrame:
     """The properties in ``names``, or all that are numbers and vary, by subject id.
 
     ``objects`` has the object id, or NA, of each sim that is wanted. The table may go by either.
     """
-    key = find_id(path, column_names(table_files(path)[0]))
+    key = find_id(path, column_names(path))
     table = read_table(path, ids=[key]).dropna(subset=key)
     if "metadata" in table:
         table = table[table[key].isin(ids_like(objects.index, table[key]).dropna())]
@@ -68,7 +69,7 @@ def _is_property(name: str) -> bool:
     return is_score_name(name) and not name.startswith("feedback_")
 
 
-def _from_metadata(export: pd.DataFrame, path: Path) -> pd.DataFrame:
+def _from_metadata(export: pd.DataFrame, path: Readable) -> pd.DataFrame:
     rows = []
     for row, text in export["metadata"].fillna("{}").items():
         try:

@@ -9,6 +9,8 @@ COLUMNS = {
     "passes_cut": ("Whether prob is at least {threshold!r}", "", "meta.code"),
     "grade": ("Experts' grade: A definite, B probable, C possible, X not a lens", "", "meta.code"),
     "is_lens": ("1 if the experts' grade counts as a lens, 0 if not", "", "meta.code"),
+    "n_looks": ("Experts' votes behind the grade", "", "meta.number"),
+    "prob_graded": ("Probability of being a lens, given the grade", "", "stat.probability"),
     "n_votes": ("Volunteers' votes that counted", "", "meta.number"),
     "n_yes": ("Those votes that said lens", "", "meta.number"),
     "zooniverse_id": ("Lowest id of the Zooniverse subjects that show it", "", "meta.id"),

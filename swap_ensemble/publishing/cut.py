@@ -1,6 +1,6 @@
 """The cut on ``prob`` that gives a sample of a stated purity or completeness.
 
-With ``c`` an object's grade as 1 or 0 or, without one, its probability, the sample ``S`` has::
+With ``c`` an object's chance of being a lens (see ``chances``), the sample ``S`` has::
 
     purity = sum_S c / |S|,    completeness = sum_S c / sum_all c
 
@@ -9,7 +9,7 @@ This holds only as far as the probabilities are calibrated, and count real lense
 
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Context, Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,21 @@ class Cut:
     level: float = LEVEL
     """Of the intervals."""
 
+    def to_dict(self) -> dict[str, Any]:
+        """Ready for JSON."""
+        return {
+            name: {end: None if np.isnan(x) else x for end, x in value._asdict().items()}
+            if isinstance(value, Share)
+            else value
+            for name, value in vars(self).items()
+        }
+
+
+def chances(objects: pd.DataFrame) -> Floats:
+    """Each object's ``prob_graded`` or, without that, its ``is_lens``, or else its ``prob``."""
+    graded = _graded(objects)
+    return np.where(np.isnan(graded), objects["prob"].to_numpy(float), graded)
+
 
 def choose_cut(
     objects: pd.DataFrame,
@@ -49,12 +64,13 @@ def choose_cut(
     min_prob: float | None = None,
     errors: CountErrors | None = None,
     rest: Floats = NO_ROWS,
+    total: float | None = None,
 ) -> Cut:
     """The largest sample so pure, the smallest so complete, or that from ``min_prob`` up.
 
-    ``objects`` has ``prob`` and, if any are graded, ``is_lens``: 1, 0 or NaN. A model's
-    ``count_errors_`` add intervals. ``rest`` is what ``banded`` gives for objects that rank below
-    all of these.
+    ``objects`` has ``prob`` and, if any are graded, ``is_lens`` (1, 0 or NaN) or ``prob_graded``.
+    A model's ``count_errors_`` add intervals. ``rest`` is what ``banded`` gives for objects that
+    rank below all of these. ``total`` is the lenses in the survey, if that is known otherwise.
 
     >>> cut = choose_cut(pd.DataFrame({"prob": [1.0, 0.75, 0.25]}), purity=0.8)
     >>> cut.threshold, cut.purity.best, cut.completeness.best
@@ -65,17 +81,18 @@ def choose_cut(
         raise InputError("Give one of a purity, a completeness or a lowest prob, from 0 to 1.")
     objects = objects.dropna(subset="prob").sort_values("prob", ascending=False)
     prob = objects["prob"].to_numpy(float)
-    truth = objects.reindex(columns=["is_lens"])["is_lens"].to_numpy(float, na_value=np.nan)
+    truth = _graded(objects)
     ungraded = np.isnan(truth)
     shift = errors.passed_over if errors and not ungraded.all() else 0.0
     log_odds = logit(prob.clip(1e-300, 1 - 1e-16)) + shift
     rest = rest * np.c_[[np.exp(shift), 1, 1]]  # Down there, a probability is its odds.
     lenses = np.cumsum(np.where(ungraded, expit(log_odds) if shift else prob, truth))
-    total = lenses[-1] + rest[0].sum() if prob.size else 0
+    if total is None:
+        total = lenses[-1] + rest[0].sum() if prob.size else 0
     if not total > 0:
         raise InputError("No object has a chance of being a lens. Check the ranking and grades.")
     sizes = np.flatnonzero(np.append(np.diff(prob) < 0, True)) + 1  # No cut can split a tie.
-    pure, complete = lenses[sizes - 1] / sizes, lenses[sizes - 1] / total
+    pure, complete = lenses[sizes - 1] / sizes, (lenses[sizes - 1] / total).clip(max=1)
     if purity is not None:
         choice = _reaching(pure, purity, "pure")[-1]
     elif completeness is not None:
@@ -87,7 +104,7 @@ def choose_cut(
     if errors:
         rng = np.random.default_rng(0)
         inside, outside = (
-            np.nansum(truth[rows])
+            _settled(truth[rows][~ungraded[rows]], len(errors.factors), rng)
             + _drawn(banded(log_odds[rows][ungraded[rows]]) + more, errors, rng)
             for rows, more in ((slice(size), NO_ROWS), (slice(size, None), rest))
         )
@@ -109,6 +126,11 @@ def quotable(threshold: float, prob: Floats) -> float:
     return next(each for each in shorter if each > below)
 
 
+def _graded(objects: pd.DataFrame) -> Floats:
+    given = objects.reindex(columns=["prob_graded", "is_lens"]).to_numpy(float, na_value=np.nan)
+    return np.where(np.isnan(given[:, 0]), given[:, 1], given[:, 0])
+
+
 def _reaching(shares: Floats, wanted: float, quality: str) -> list[int]:
     if not (found := np.flatnonzero(shares >= wanted - 1e-12).tolist()):
         raise InputError(
@@ -122,6 +144,11 @@ def _drawn(bands: Floats, errors: CountErrors, rng: np.random.Generator) -> Floa
     lenses, _, subjects = bands
     chance = (errors.factors * lenses / np.maximum(subjects, 1)).clip(0, 1)
     return rng.binomial(subjects.astype(np.int64), chance).sum(axis=1).astype(float)
+
+
+def _settled(chance: Floats, n_draws: int, rng: np.random.Generator) -> Floats:
+    """Draws of the lenses among graded objects."""
+    return rng.normal(chance.sum(), np.sqrt(chance @ (1 - chance)), n_draws).clip(0, chance.size)
 
 
 def _within(best: float, drawn: Floats) -> Share:

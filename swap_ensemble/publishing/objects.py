@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from swap_ensemble.ids import look_up
 from swap_ensemble.twins import RADIUS, first_twins
 
 _PREFERENCE = ("is_lens", "n_votes", "prob", "log_odds")
@@ -28,3 +29,15 @@ def one_row_each(ranking: pd.DataFrame, radius: float = RADIUS) -> pd.DataFrame:
     rows = rows.assign(twin_ids=twin_ids)[first == own].sort_index(kind="stable")
     best = [name for name in ("prob", "log_odds") if name in rows]
     return rows.sort_values(best, ascending=False, kind="stable")
+
+
+def with_twins(shown: pd.Series, objects: pd.DataFrame) -> pd.Series:
+    """For the subjects of ``shown`` whose object is in ``objects`` or a twin there, that row's id.
+
+    ``shown`` has each subject's object, and ``objects`` are rows of ``one_row_each``.
+    """
+    twins = objects["twin_ids"].dropna().str.split(" ").explode()
+    names = pd.Index([*objects.index.astype(str), *twins], dtype="str")
+    rows = np.append(np.arange(len(objects)), objects.index.get_indexer(twins.index))
+    found = pd.Series(look_up(pd.Series(rows, names)[~names.duplicated()], shown), shown.index)
+    return pd.Series(objects.index[found.dropna().astype(np.int64)], found.dropna().index)

@@ -12,6 +12,18 @@ MOST_KINDS = 20
 NOT_GIVEN = "(not given)"
 
 
+def voted_sims(subjects: pd.DataFrame, cut: float | None = None) -> pd.DataFrame:
+    """A campaign's sims that have votes, each ``recovered`` if its score reaches ``cut``.
+
+    A likely lens is shown until it is settled and a sim is not, so by default no bar is set that
+    only many votes could reach: it is enough that the votes favour a lens.
+    """
+    sims = subjects[(subjects["gold"] == 1) & (subjects["n_votes"] > 0)]
+    if sims.empty:
+        raise InputError("No sim has a vote, so there is no selection function. Drop --sims.")
+    return sims.assign(recovered=sims["evidence"] > 0 if cut is None else sims["score"] >= cut)
+
+
 def selection_function(sims: pd.DataFrame, properties: pd.DataFrame) -> pd.DataFrame:
     """A row for each bin of each column of ``properties``, which is indexed as ``sims`` is.
 

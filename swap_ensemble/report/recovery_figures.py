@@ -8,8 +8,8 @@ from swap_ensemble.report.style import BLUE, GREY, Look, label, panel, percent_a
 
 
 @styled()
-def recovery_figure(bins: pd.DataFrame, unit: str = "") -> Figure:
-    """``bins`` are one property's rows of ``selection_function``."""
+def recovery_figure(bins: pd.DataFrame) -> Figure:
+    """``bins`` are one property's rows of ``selection_function``, and may have its ``unit``."""
     figure, axes = panel()
     share, low, high = (bins[name].to_numpy() for name in ("share", "share_low", "share_high"))
     look: Look = {
@@ -30,6 +30,7 @@ def recovery_figure(bins: pd.DataFrame, unit: str = "") -> Figure:
         axes.plot(x, share, **look)
     axes.plot(x, bins["yes_share"], color=GREY, ls=line, marker="x", label="Votes that said yes")
     percent_axis(axes, "y")
+    unit = bins["unit"].iloc[0] if "unit" in bins else ""
     name = label(bins["property"].iloc[0], 40) + (f" ({label(unit)})" if unit else "")
     axes.set(xlabel=name, ylabel="Share", title=f"{bins['n_sims'].sum():,} sims")
     axes.legend(loc="best")

@@ -1,6 +1,6 @@
 """What the input tables add to a published catalogue: positions, and columns with their units."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,8 @@ from swap_ensemble.ids import look_up
 from swap_ensemble.inputs.finished import PROBABILITIES, read_rows
 from swap_ensemble.publishing.columns import COLUMNS, POSITIONS
 from swap_ensemble.tables import tidy_name
-from swap_ensemble.tables.described import Meaning, read_meanings
+from swap_ensemble.tables.described import Meaning
+from swap_ensemble.tables.frames import meanings_in
 from swap_ensemble.twins import position_columns
 
 
@@ -28,7 +29,7 @@ class Survey:
                 self._owners = dict.fromkeys(names, source) | {
                     name: owner for name, owner in self._owners.items() if name not in names
                 }
-                self._meanings |= read_meanings(source.files[0].path)
+                self._meanings |= meanings_in(source.files[0])
         self.positions = position_columns(self._owners)
         if missing := [name for name in keep if tidy_name(name) not in self._owners]:
             raise InputError(
@@ -44,7 +45,21 @@ class Survey:
         ra, dec = self._read(objects.index, self.positions).items()
         return objects.assign(ra=self._degrees(*ra), dec=self._degrees(*dec))
 
-    def columns(self, ids: pd.Index) -> tuple[pd.DataFrame, dict[str, Meaning]]:
+    def described(
+        self, objects: pd.DataFrame, words: Mapping[str, object]
+    ) -> tuple[pd.DataFrame, dict[str, Meaning]]:
+        """The catalogue of ``objects``, and its meanings. ``words`` complete ``COLUMNS``."""
+        given, meanings = self._columns(objects.index)
+        own = objects.assign(object_id=objects.index).filter(list(COLUMNS))
+        own = own.astype(dict.fromkeys({"is_lens", "n_looks", "n_markers"} & {*own}, "Int64"))
+        n_positions = len(self.positions)
+        parts = (own.iloc[:, :1], given.iloc[:, :n_positions], own.iloc[:, 1:])
+        whole = pd.concat([*parts, given.iloc[:, n_positions:]], axis=1).reset_index(drop=True)
+        for name, (description, *others) in COLUMNS.items():
+            meanings[name] = Meaning(description.format(**words), *others)
+        return whole, {name: meanings[name] for name in whole}
+
+    def _columns(self, ids: pd.Index) -> tuple[pd.DataFrame, dict[str, Meaning]]:
         """The kept columns for ``ids``, positions first, under the headers that they came with."""
         table, meanings = self._read(ids, self._kept), {}
         usual = dict(zip(self.positions, POSITIONS, strict=False))
