@@ -15,7 +15,7 @@ from swap_ensemble.inputs.key import is_opaque, key_beside
 from swap_ensemble.inputs.truth import read_labelled, refuse
 from swap_ensemble.inputs.vote_tables import read_answer_tables
 from swap_ensemble.inputs.votes import sort_by_content
-from swap_ensemble.tables import column_names, numbers
+from swap_ensemble.tables import Readable, column_names, numbers
 from swap_ensemble.tables.ledger import Ledger
 
 ANSWER_COLUMNS = ("grade", "answer", "vote", "truth")
@@ -24,7 +24,7 @@ DESIGN = ("reason", "inclusion_prob")
 
 
 def read_graders_answers(
-    paths: Sequence[Path], config: Config, lists: Sequence[Path] = ()
+    paths: Sequence[Readable], config: Config, lists: Sequence[Readable] = ()
 ) -> tuple[pd.DataFrame, Ledger]:
     """``subject_id, volunteer_id, answer`` in order, with ``object_id`` and ``DESIGN`` if known.
 
@@ -35,7 +35,9 @@ def read_graders_answers(
     lists, plain = [*lists, *files["keys"]], files["votes"] + files["subjects"]
     tables, ledger = [], Ledger()
     if files["exports"]:
-        keys = [p for p in lists if key_beside(p).exists() or "upload_id" in column_names(p)]
+        keys = [
+            Path(p) for p in lists if key_beside(Path(p)).exists() or "upload_id" in column_names(p)
+        ]
         exported, ledger = read_answers(files["exports"], config, keys)
         tables.append(exported)
     if plain:
@@ -66,7 +68,7 @@ def as_grades(answers: pd.Series, letters: Mapping[str, str]) -> pd.Series:
     return answers.map({a: given.get(label_key(a)) or grade_of(a) for a in answers.unique()})
 
 
-def read_reference(path: Path, votes: pd.DataFrame, letters: Mapping[str, str]) -> pd.Series:
+def read_reference(path: Readable, votes: pd.DataFrame, letters: Mapping[str, str]) -> pd.Series:
     """The trusted grades or answers, spelt as in ``votes`` and indexed by its subject ids."""
     table = read_labelled(path)
     if (column := next((name for name in ANSWER_COLUMNS if name in table), None)) is None:
@@ -91,9 +93,9 @@ def read_reference(path: Path, votes: pd.DataFrame, letters: Mapping[str, str]) 
     return trusted
 
 
-def _read_design(path: Path, votes: pd.DataFrame) -> dict[str, pd.Series]:
+def _read_design(path: Readable, votes: pd.DataFrame) -> dict[str, pd.Series]:
     """Those columns of ``DESIGN`` that the list at ``path`` has, by subject."""
-    path = key_beside(path) if is_opaque(column_names(path)) else path
+    path = key_beside(Path(path)) if is_opaque(column_names(path)) else path
     table = read_labelled(path)
     if "inclusion_prob" in table:
         table["inclusion_prob"] = numbers(table, "inclusion_prob", path)

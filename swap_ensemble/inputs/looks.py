@@ -1,7 +1,6 @@
 """Graders' looks, under the ids by which a campaign knows their subjects."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import pandas as pd
 
@@ -11,15 +10,16 @@ from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.grades import as_grades, read_graders_answers
 from swap_ensemble.inputs.pooling import Pooling
 from swap_ensemble.inputs.votes import Reading
+from swap_ensemble.tables import Readable
 
 FEWEST_GRADES = 0.9  # share of the answers; with fewer, this is some other question
 
 
 def read_looks(
-    paths: Sequence[Path],
+    paths: Sequence[Readable],
     config: Config,
     workflow: int | None,
-    keys: Sequence[Path],
+    keys: Sequence[Readable],
     crowd: Reading,
     who: str = "experts",
 ) -> pd.DataFrame:

@@ -51,7 +51,7 @@ def load(path: Path | str) -> Any:
     with path.open("rb") as file:
         start = file.read(len(_SQLITE))
     if start == _SQLITE:
-        raise InputError(f"{path} is the service's state file. Use `read_campaign` for it.")
+        raise InputError(f"{path} is the service's state file. Give it to `score`.")
     if not start.startswith(_ZIP):
         return read_model(path)
     try:

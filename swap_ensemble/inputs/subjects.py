@@ -69,9 +69,10 @@ def read_objects(path: Path, keys: Sequence[Path] = ()) -> pd.DataFrame:
     return known["object_id"].reset_index()
 
 
-def keys_beside(lists: Iterable[Path | None]) -> list[Path]:
+def keys_beside(lists: Iterable[Readable | None]) -> list[Path]:
     """The keys that were written with these lists."""
-    return [key_beside(path) for path in lists if path and key_beside(path).is_file()]
+    keys = (key_beside(Path(path)) for path in lists if isinstance(path, Path | str))
+    return [key for key in keys if key.is_file()]
 
 
 def describe_subjects(

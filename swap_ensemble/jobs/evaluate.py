@@ -21,8 +21,8 @@ IMAGE_COLUMNS = ("image", "image_url", "locations")
 
 
 def evaluate_tables(
-    tables: Sequence[str | Path],
-    truth: str | Path,
+    tables: Sequence[Readable],
+    truth: Readable,
     out: str | Path,
     config: Config | None = None,
     settings: EvaluationSettings | None = None,
@@ -31,18 +31,18 @@ def evaluate_tables(
     columns: Sequence[str] | None = None,
     properties: Sequence[str] = (),
     image: str | None = None,
-    random: str | Path | None = None,
+    random: Readable | None = None,
     progress: Callable[[str], None] = lambda step: None,
 ) -> tuple[Evaluation, Training]:
     """Read, evaluate and write. The arguments are the options of ``ensemble evaluate``."""
-    paths, truth, out = [Path(table) for table in tables], Path(truth), Path(out)
+    paths, out = [Path(table) for table in tables], Path(out)
     if out.resolve() in {path.resolve() for path in paths}:
         raise InputError(f"{out} is also an input. Write to another folder.")
     with output_folder(out) as folder:
-        present = _column_names(paths)
+        present = _column_names(tables)
         image = image or next((name for name in IMAGE_COLUMNS if name in present), None)
         result, training = evaluated(
-            paths,
+            tables,
             truth,
             config,
             settings,
@@ -55,7 +55,7 @@ def evaluate_tables(
         )
         progress("Writing the report")
         write_evaluation_report(result, folder, _thumbnails(training, image, paths))
-        _write_tables(result, training, folder)
+        _write_tables(result, folder)
         write_summary(
             folder,
             config=training.config,
@@ -107,7 +107,8 @@ def evaluated(
         properties=_properties(training, properties),
         progress=progress,
     )
-    return result, training
+    predictions = result.predictions.assign(**_crowd_subjects(training).filter(["n_votes"]))
+    return replace(result, predictions=predictions), training
 
 
 def _column_names(paths: Sequence[Readable]) -> set[str]:
@@ -166,12 +167,11 @@ def _thumbnails(
     return lambda subject: thumbnail(locations.get(subject), folders)
 
 
-def _write_tables(result: Evaluation, training: Training, folder: Path) -> None:
+def _write_tables(result: Evaluation, folder: Path) -> None:
     for name, table in result.tables.items():
         write_table(table, folder / f"{name}.csv")
     for name, subjects in result.lists.items():
         write_table(subjects.drop(columns=["fold", "weight"]).reset_index(), folder / f"{name}.csv")
-    predictions = result.predictions.assign(**_crowd_subjects(training).filter(["n_votes"]))
-    write_table(predictions.reset_index(), folder / "predictions.parquet")
+    write_table(result.predictions.reset_index(), folder / "predictions.parquet")
     if result.drawn_lenses is not None:
         write_table(result.drawn_lenses, folder / "drawn_lenses.parquet")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
@@ -11,7 +11,7 @@ from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 from swap_ensemble.ids import ids_like, look_up
 from swap_ensemble.inputs.votes import Reading
-from swap_ensemble.tables import write_table
+from swap_ensemble.tables import Readable
 
 if TYPE_CHECKING:
     from swap_ensemble.campaign.experts import ExpertStage
@@ -22,7 +22,7 @@ REFINERS_LISTED = 100
 class Grading(NamedTuple):
     """Where the experts' or the refiners' votes are, and how many they can give in all."""
 
-    files: Sequence[Path] = ()
+    files: Sequence[Readable] = ()
     workflow: int | None = None
     """Without ``files``, it is in the volunteers' exports."""
     budget: int | None = None
@@ -51,8 +51,8 @@ def read_stage(
     reading: Reading,
     experts: Grading | None,
     refiners: Grading | None,
-    exports: Sequence[Path],
-    keys: Sequence[Path],
+    exports: Sequence[Readable],
+    keys: Sequence[Readable],
 ) -> "ExpertStage":
     """The stage after every refinement vote, and then every look."""
     from swap_ensemble.campaign.experts import ExpertStage
@@ -79,28 +79,24 @@ def read_stage(
     return stage
 
 
-def write_stage(
-    folder: Path, stage: "ExpertStage", reading: Reading, *, refines: bool
-) -> dict[str, Any]:
-    """Write the next lists and, after any look, grades.csv and graders.csv. Returns the funnel."""
+def stage_tables(
+    stage: "ExpertStage", reading: Reading, *, refines: bool
+) -> dict[str, pd.DataFrame]:
+    """The next lists and, after any look, the grades and graders, by their files' names."""
     from swap_ensemble.campaign.refinement import most_skilled
 
-    funnel = stage.funnel()
+    tables = {"next-looks": _with_objects(stage.queue(), reading)}
     if stage.spent:
         catalogue = stage.catalogue()
         graded = catalogue.subjects.sort_values("weighted_grade", ascending=False, kind="stable")
-        write_table(_with_objects(graded, reading), folder / "grades.csv")
-        write_table(catalogue.graders, folder / "graders.csv")
-    write_table(_with_objects(stage.queue(), reading), folder / "next-looks.csv")
+        tables |= {"grades": _with_objects(graded, reading), "graders": catalogue.graders}
     if refines:
-        write_table(
-            _with_objects(stage.refinement_queue(), reading), folder / "next-refinement.csv"
-        )
+        tables["next-refinement"] = _with_objects(stage.refinement_queue(), reading)
         people = stage.campaign.volunteers().set_index("volunteer_id", drop=False)
         if reading.logins is not None:  # Only those who log in can be invited.
             people = people[pd.notna(look_up(reading.logins, people.index))]
-        write_table(people.loc[most_skilled(people, REFINERS_LISTED)], folder / "refiners.csv")
-    return funnel
+        tables["refiners"] = people.loc[most_skilled(people, REFINERS_LISTED)]
+    return tables
 
 
 def _with_objects(table: pd.DataFrame, reading: Reading) -> pd.DataFrame:

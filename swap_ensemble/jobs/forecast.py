@@ -7,6 +7,7 @@ import pandas as pd
 
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
+from swap_ensemble.evaluation import Evaluation
 from swap_ensemble.forecast import Forecast, Pilot, Scenario, forecast
 from swap_ensemble.forecast.adaptive import AdaptiveQueue, borrow_appearance
 from swap_ensemble.forecast.simulated import simulate_pilot
@@ -22,7 +23,7 @@ WITH_CROWD = ("networks_log_odds", "crowd_score", "n_votes")
 
 
 def forecast_survey(
-    evaluation: str | Path | None,
+    evaluated: Evaluation | str | Path | None,
     out: str | Path | None,
     scenario: Scenario,
     config: Config,
@@ -31,18 +32,20 @@ def forecast_survey(
     adaptive: bool = True,
     progress: Callable[[str], None] = lambda step: None,
 ) -> Forecast:
-    """Forecast from ``evaluation``, or else from a pilot of ``world`` analysed by ``config``."""
-    evaluation = Path(evaluation) if evaluation else None
+    """Forecast from an evaluation or its folder, or else a pilot of ``world`` under ``config``."""
+    evaluation = Path(evaluated) if isinstance(evaluated, str | Path) else None
     out = Path(out) if out else None
     if evaluation and out and evaluation.resolve() == out.resolve():
         raise InputError(f"{out} holds the evaluation. Write the forecast to another folder.")
     seed = scenario.seed
-    if evaluation is None:
+    if evaluated is None:
         progress("Simulating a pilot search")
         predictions, sky = simulate_pilot(world, config, seed)
         pilot = Pilot.of(predictions)
+    elif isinstance(evaluated, str | Path):
+        pilot = _read_pilot(Path(evaluated))
     else:
-        pilot = _read_pilot(evaluation)
+        pilot = Pilot.of(evaluated.predictions, evaluated.drawn_lenses)
 
     def run_queue(votes: float) -> Route:
         progress(f"Running the adaptive queue for {votes:,.0f} votes")
@@ -51,13 +54,13 @@ def forecast_survey(
     if adaptive:
         appearance, golds = (
             borrow_appearance(pilot, world, seed)
-            if evaluation
+            if evaluated
             else (sky.appearance[pilot.subjects].to_numpy(), sky.golds)
         )
         queue = AdaptiveQueue(pilot, appearance, golds, world, scenario.scale, seed)
     result = forecast(pilot, scenario, run_queue if adaptive else None)
     if out is not None:
-        _write(result, out, evaluation, config, world)
+        _write(result, out, evaluation, None if evaluated else config, world)
     return result
 
 
@@ -81,17 +84,18 @@ def _read_pilot(folder: Path) -> Pilot:
 
 
 def _write(
-    result: Forecast, out: Path, evaluation: Path | None, config: Config, world: World
+    result: Forecast, out: Path, evaluation: Path | None, config: Config | None, world: World
 ) -> None:
+    """``config`` is that of a simulated pilot."""
     with output_folder(out) as folder:
         for name, table in result.tables.items():
             write_table(table.round(2), folder / f"{name}.csv")
-        write_forecast_report(result, folder, simulated=evaluation is None)
+        write_forecast_report(result, folder, simulated=config is not None)
         write_summary(
             folder,
-            config=None if evaluation else config,
+            config=config,
             inputs=[evaluation] if evaluation else [],
-            simulated=evaluation is None,
+            simulated=config is not None,
             scenario=result.scenario.model_dump(),
             world=world.model_dump(),
             **result.facts,

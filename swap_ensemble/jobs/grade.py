@@ -14,7 +14,7 @@ from swap_ensemble.grading.panel import CONFIDENCE, MAX_VOTES
 from swap_ensemble.inputs.answers import label_key
 from swap_ensemble.inputs.grades import DESIGN, as_grades, read_graders_answers, read_reference
 from swap_ensemble.output import output_file
-from swap_ensemble.tables import write_table
+from swap_ensemble.tables import Readable, write_table
 from swap_ensemble.tables.ledger import Ledger
 
 
@@ -26,28 +26,27 @@ class Graded:
 
 
 def grade(
-    files: Sequence[str | Path],
-    out: str | Path,
+    files: Sequence[Readable],
+    out: str | Path | None,
     config: Config | None = None,
     *,
     graders_out: str | Path | None = None,
-    reference: str | Path | None = None,
-    lists: Sequence[str | Path] = (),
+    reference: Readable | None = None,
+    lists: Sequence[Readable] = (),
     letters: Mapping[str, str] | None = None,
     unordered: bool = False,
     confidence: float | None = None,
     max_votes: int | None = None,
     progress: Callable[[str], None] = lambda step: None,
 ) -> Graded:
-    """Write a row per subject to ``out``. ``letters`` gives the grade of each other label."""
-    if graders_out and Path(graders_out).resolve() == Path(out).resolve():
+    """Write a row per subject to ``out``, if any. ``letters`` gives each other label's grade."""
+    if out and graders_out and Path(graders_out).resolve() == Path(out).resolve():
         raise InputError(f"--out and --graders are both {out}. Give each its own file.")
     progress("Reading")
-    paths, designs = [*map(Path, files)], [*map(Path, lists)]
-    votes, ledger = read_graders_answers(paths, config or Config(), designs)
+    votes, ledger = read_graders_answers(files, config or Config(), lists)
     if not unordered:
         votes = _with_grades(votes, letters or {}, ledger)
-    trusted = read_reference(Path(reference), votes, letters or {}) if reference else None
+    trusted = read_reference(reference, votes, letters or {}) if reference else None
     progress("Weighing the graders")
     result = consensus(
         votes, trusted, confidence=confidence or CONFIDENCE, max_votes=max_votes or MAX_VOTES
@@ -58,7 +57,7 @@ def grade(
         place = 1 if name == "object_id" else subjects.shape[1]
         subjects.insert(place, name, column.reindex(subjects["subject_id"]).array)
 
-    inputs = [*paths, *designs, *([Path(reference)] if reference else [])]
+    inputs = [Path(each) for each in (*files, *lists, reference) if each]
     with ExitStack() as outputs:
         for table, path in ((subjects, out), (result.graders, graders_out)):
             if path:

@@ -31,6 +31,16 @@ class Contents:
     metadata_keys: dict[str, list[str]] = field(default_factory=dict)
     """Some values of each key in the subjects' metadata."""
 
+    @property
+    def tasks(self) -> pd.DataFrame:
+        """A row for each task of each workflow, with its commonest answers."""
+        rows = [
+            (workflow.id, workflow.name, key, task.kind, "; ".join(task.tally()))
+            for workflow in self.workflows.values()
+            for key, task in workflow.tasks.items()
+        ]
+        return pd.DataFrame(rows, columns=["workflow", "name", "task", "kind", "answers"])
+
 
 def inspect(
     files: Sequence[Path],

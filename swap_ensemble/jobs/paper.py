@@ -1,5 +1,6 @@
 """A finished search as the tables of its paper. ``publish`` reads for it, and then writes it."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -26,7 +27,7 @@ from swap_ensemble.publishing.basis import LENS, Basis
 from swap_ensemble.publishing.cut import NO_ROWS, Cut, chances
 from swap_ensemble.publishing.objects import with_twins
 from swap_ensemble.publishing.recovery import voted_sims
-from swap_ensemble.tables import Readable, open_tables
+from swap_ensemble.tables import Readable, TableFile, open_tables
 from swap_ensemble.tables.described import Meaning
 from swap_ensemble.tables.frames import meanings_in
 from swap_ensemble.twins import RADIUS
@@ -49,7 +50,7 @@ class Materials:
     exports: Sequence[Path] = ()
     sims: Readable | None = None
     inputs: Sequence[dict[str, str]] = ()
-    """The name and checksum of each, for the record."""
+    """What ``named`` gives for each."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def compose(
         raise InputError("--export and --sims need the `score` folder or the state file. Add it.")
     if not given.ranking and (given.model or given.curves is not None):
         raise InputError("--model and --evaluation describe a ranking. Add it, or drop them.")
-    basis = Basis(bool(given.ranking), given.model, given.curves, scored and scored.summary)
+    basis = Basis(bool(given.ranking), given.model, given.curves, scored.summary if scored else {})
     survey = Survey(given.survey, given.ranking, choices.keep)
     tests = scored.tests(given.ranking or given.survey) if scored else None
     rows, rest, notes = _rows(given, tests, basis, config, choices.id_column)
@@ -138,7 +139,7 @@ def compose(
 
     words = {"counts": basis.counts, "threshold": cut.threshold, "radius": choices.radius}
     catalogue, meanings = survey.described(table, words)
-    record = {"program": PROGRAM, "version": __version__, "inputs": [*given.inputs]}
+    record: dict[str, Any] = {"program": PROGRAM, "version": __version__, "inputs": [*given.inputs]}
     record |= {
         "settings": asdict(choices),
         "config": config.model_dump(mode="json", include=_METHOD),
@@ -146,6 +147,14 @@ def compose(
     summary = facts | {"settings": asdict(choices), "provenance": record | facts}
     notes += _gaps(table, survey)
     return Paper(catalogue, meanings, cut, recovery, credits, finders, summary, notes)
+
+
+def named(table: Readable) -> dict[str, str]:
+    """Files go by name and checksum, since the catalogue is for the public and their paths not."""
+    if isinstance(table, TableFile) or not Path(table).is_file():
+        return {"name": Path(table).name}
+    with Path(table).open("rb") as file:
+        return {"name": Path(table).name, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
 
 
 def _config(given: Materials, choices: Choices) -> Config:

@@ -18,7 +18,7 @@ def write_paper(paper: Paper, out: Path, inputs: Sequence[Path] = ()) -> dict[st
     """Write the folder ``out`` in the place of an earlier paper's, and return its summary."""
     earlier = earlier_files(out, inputs)
     name = catalogue_name(paper.summary["settings"]["format"])
-    summary = paper.summary | {"catalogue": name, "warnings": paper.warnings}
+    summary: dict[str, Any] = paper.summary | {"catalogue": name, "warnings": paper.warnings}
     # CSV has no header for the meanings, so they stand beside the catalogue too.
     columns = [{"column": c, **paper.meanings[c]._asdict()} for c in paper.catalogue]
     tables = {

@@ -1,6 +1,5 @@
 """From the files of a finished search to the folder of its paper."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from swap_ensemble.catalogue import subjects_file
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.finished import GRADES, Scored, open_one
 from swap_ensemble.inputs.models import read_model
-from swap_ensemble.jobs.paper import Choices, Materials, compose
+from swap_ensemble.jobs.paper import Choices, Materials, compose, named
 from swap_ensemble.jobs.paper_files import catalogue_name, earlier_files, write_paper
 from swap_ensemble.output import read_summary
 from swap_ensemble.tables import file_format, output_format, read_table
@@ -70,7 +69,7 @@ def publish(
         curves=read_table(sources.curves, require=["threshold"]) if sources.curves else None,
         exports=sources.exports,
         sims=sources.sims,
-        inputs=[*map(_named, files)],
+        inputs=[*map(named, files)],
     )
     paper = compose(given, choices, progress)
     progress("Writing the catalogue")
@@ -89,11 +88,3 @@ def _scored(path: Path) -> Scored:
     with TemporaryDirectory() as scratch:
         score(path, folder := Path(scratch, "scores"))
         return Scored.read(folder)
-
-
-def _named(path: Path) -> dict[str, str]:
-    """Files go by name and checksum, since the catalogue is for the public and their paths not."""
-    if not path.is_file():
-        return {"name": path.name}
-    with path.open("rb") as file:
-        return {"name": path.name, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,15 +20,39 @@ from swap_ensemble.inputs.knowledge import Knowledge, read_knowledge
 from swap_ensemble.inputs.pooling import NOT_UPLOADED, Pooling
 from swap_ensemble.inputs.subjects import keys_beside
 from swap_ensemble.inputs.votes import Reading, read_votes
-from swap_ensemble.jobs.experts import Grading, check_workflows, read_stage, write_stage
+from swap_ensemble.jobs.experts import Grading, check_workflows, read_stage, stage_tables
 from swap_ensemble.output import output_folder, read_summary, write_summary
-from swap_ensemble.tables import file_format, read_table, write_table
+from swap_ensemble.tables import Readable, TableFile, file_format, read_table, write_table
 
 if TYPE_CHECKING:
     from swap_ensemble.campaign.experts import ExpertStage
 
-File = Path | str
+File = Readable
 Files = File | Sequence[File]
+
+
+@dataclass(frozen=True, repr=False)
+class Search:
+    """What ``score`` found, and the campaign and experts' stage that it was found with."""
+
+    tables: dict[str, pd.DataFrame]
+    """By the names of the command's files."""
+    summary: dict[str, Any]
+    campaign: Campaign
+    stage: "ExpertStage | None"
+    reading: Reading
+    """Without its votes."""
+
+    @property
+    def subjects(self) -> pd.DataFrame:
+        return self.tables["subjects"]
+
+    @property
+    def volunteers(self) -> pd.DataFrame:
+        return self.tables["volunteers"]
+
+    def __repr__(self) -> str:
+        return f"Search({self.summary['votes']:,} votes; tables: {', '.join(self.tables)})"
 
 
 def load_campaign(
@@ -74,7 +100,7 @@ def load_campaign(
     if budget is not None:
         inputs["budget"] = budget
     if skills:
-        inputs["skills"] = read_table(Path(skills))
+        inputs["skills"] = read_table(skills)
     inputs["banned"] = [*inputs["banned"], *(_volunteer(str(name), reading) for name in banned)]
     pa.default_memory_pool().release_unused()
     progress(f"Scoring {len(reading.votes):,} votes")
@@ -99,10 +125,17 @@ def _observed(reading: Reading, inputs: dict[str, Any], knowledge: Knowledge) ->
 
 
 def score(
+    files: Files, out: Path | str, config: Config | None = None, **options: Any
+) -> dict[str, Any]:
+    """Write the tables to ``out`` and return its summary. ``options`` go to ``search``."""
+    return search(files, config, out=out, **options).summary
+
+
+def search(
     files: Files,
-    out: File,
     config: Config | None = None,
     *,
+    out: Path | str | None = None,
     report: bool = False,
     names: bool = False,
     image: str | None = None,
@@ -110,45 +143,53 @@ def score(
     refiners: Grading | None = None,
     progress: Callable[[str], None] = lambda step: None,
     **sources: Any,
-) -> dict[str, Any]:
-    """Write the tables to ``out`` and return its summary. ``sources`` go to ``load_campaign``."""
+) -> Search:
+    """Score ``files``, and write the folder ``out`` if any. ``sources`` go to ``load_campaign``."""
     named = (each and each.workflow and not each.files for each in (experts, refiners))
     if any(named) and _is_state(_paths(files)):
         raise InputError("A state file knows the workflows in which people grade. Drop that flag.")
     check_workflows(config or Config(), experts, refiners)
-    with output_folder(Path(out)) as folder:
+    with output_folder(out) if out else nullcontext() as folder:
         campaign, reading = load_campaign(files, config, progress=progress, **sources)
-        reading.ledger.notes += _holes(read_summary(Path(out)), reading)
-        second_stage = {}
+        reading.ledger.notes += _holes(read_summary(Path(out)), reading) if out else []
+        second_stage, tables = {}, {}
         stage = _stored_stage(_paths(files), campaign, reading, experts, refiners)
         if stage or experts or refiners:
             progress("Weighing the experts")
             keys = [*_paths(sources.get("keys")), *keys_beside(_paths(sources.get("scores")))]
             stage = stage or read_stage(campaign, reading, experts, refiners, _paths(files), keys)
             refines = bool(refiners or stage.refinement_spent or stage.refinement_budget)
-            second_stage = {"funnel": write_stage(folder, stage, reading, refines=refines)}
+            second_stage = {"funnel": stage.funnel()}
+            tables = stage_tables(stage, reading, refines=refines)
         del reading.votes  # The campaign has its own, and the refit needs the memory.
         pa.default_memory_pool().release_unused()
         results = _described(campaign.results(), reading, names=names)
         if not results.summary["votes"]:
             raise InputError("Every vote is from a banned volunteer. Lift a ban.")
-        progress("Writing the tables")
         skipped = reading.ledger.skipped()
         summary = _summary(results, reading, skipped) | second_stage
-        subjects = results.subjects.astype({"gold": "Int8"})
-        write_table(_best_first(subjects, "log_odds"), folder / "subjects.csv")
-        write_table(_best_first(results.volunteers, "contribution"), folder / "volunteers.csv")
-        write_table(skipped, folder / "skipped.csv")
+        tables = {
+            "subjects": _best_first(results.subjects.astype({"gold": "Int8"}), "log_odds"),
+            "volunteers": _best_first(results.volunteers, "contribution"),
+            "skipped": skipped,
+        } | tables
+        tables = {name: table.reset_index(drop=True) for name, table in tables.items()}
+        found = Search(tables, summary, campaign, stage, reading)
+        if not folder:
+            return found
+        progress("Writing the tables")
+        for name, table in tables.items():
+            write_table(table, folder / f"{name}.csv")
         if report:
             progress("Drawing the report")
-            _write_report(campaign, results, folder, names, image, _paths(files))
+            _write_report(campaign, results, folder, names, image, [*map(Path, _paths(files))])
         given = [each for name, each in sources.items() if name not in ("budget", "banned")]
         given += [graders.files for graders in (experts, refiners) if graders]
-        inputs = [path for each in (files, *given) for path in _paths(each)]
+        inputs = [Path(path) for each in (files, *given) for path in _paths(each)]
         if sources.get("scores") or sources.get("features") or _is_state(_paths(files)):
             summary["model"] = _write_ranker(campaign, folder / "model.json", inputs)
         write_summary(folder, config=campaign.config, inputs=inputs, **summary)
-    return summary
+    return found
 
 
 def _stored_stage(
@@ -205,16 +246,17 @@ def _write_ranker(campaign: Campaign, path: Path, inputs: list[Path]) -> bool:
     return True
 
 
-def _is_state(paths: list[Path]) -> bool:
-    return any(not path.is_dir() and file_format(path) == "sqlite" for path in paths)
+def _is_state(paths: list[Any]) -> bool:
+    return any(isinstance(p, Path) and not p.is_dir() and file_format(p) == "sqlite" for p in paths)
 
 
-def _path(file: File | None) -> Path | None:
-    return Path(file) if file else None
+def _path(file: File | None) -> Any:
+    """A Path, unless it is None or a table in memory."""
+    return Path(file) if isinstance(file, str) and file else file or None
 
 
-def _paths(files: Files | None) -> list[Path]:
-    return [Path(files)] if isinstance(files, Path | str) else [*map(Path, files or ())]
+def _paths(files: Files | None) -> list[Any]:
+    return [*map(_path, [files] if isinstance(files, Path | str | TableFile) else files or ())]
 
 
 def _volunteer(name: str, reading: Reading) -> Any:

@@ -199,7 +199,7 @@ def _select(
         feeds, recipe, unused = reading(catalogue.sources)
         feeds, placed = _with_positions(feeds) if request.radius else (feeds, None)
         join = catalogue.join(
-            feeds, exclude, [*map(Path, request.keys or ()), *keys_beside(map(Path, exclude))]
+            feeds, exclude, [*map(Path, request.keys or ()), *keys_beside(exclude)]
         )
         sky = _sky(placed, join.left_out.values(), request.radius) if placed else None
         shortlist, bands = Shortlist(recipe.strata, request.seed, sky), banded(np.empty(0))

@@ -1,6 +1,7 @@
 """Compare strategies in a simulated world."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import pandas as pd
@@ -23,7 +24,7 @@ FEWEST_LENSES = 4  # two for each half's fit
 
 
 def simulate(
-    out: Path,
+    out: Path | None,
     strategies: Mapping[str, Config],
     budgets: Sequence[int],
     world: World,
@@ -35,7 +36,7 @@ def simulate(
     refinement: int | None = None,
     progress: Callable[[str], None] = lambda step: None,
 ) -> pd.DataFrame:
-    """Run each strategy with each budget, and write the table that is returned and its plot.
+    """Run each strategy with each budget, and return a table. ``out`` gets that and its plot.
 
     With ``files``, the first strategy's largest campaign is also written as a real search's files.
     With ``looks``, experts grade each campaign's candidates, and the table has what they confirm.
@@ -43,7 +44,7 @@ def simulate(
     """
     budgets = sorted(set(budgets))
     _check(world, top)
-    with output_folder(out) as folder:
+    with output_folder(out) if out else nullcontext() as folder:
         progress("Simulating the sky and the crowd")
         trial = Trial.of(world, seed=seed)
         trial.crowd.require(budgets[-1])
@@ -65,7 +66,7 @@ def simulate(
                 outcome = trial.judge(campaign, run, top=top, fuse=given is not None)
                 rows.append({"strategy": name, "budget": budget, **outcome._asdict()})
                 rows[-1] |= trial.judge_experts(stage) if looks else {}
-            if files and len(alone) == 1:
+            if folder and files and len(alone) == 1:
                 progress(f"{name}: writing its campaign's files")
                 write_sky(folder, trial.sky)
                 write_exports(folder, trial.sky, run.votes, graded if looks else None)
@@ -75,6 +76,8 @@ def simulate(
                     _grade_favourites(folder, trial, run, priors)
 
         outcomes = pd.DataFrame(rows)
+        if not folder:
+            return outcomes
         write_table(outcomes, folder / "strategies.csv")
         figure = strategies_figure(
             outcomes, top=top, levels={"networks alone": max(alone.values())}

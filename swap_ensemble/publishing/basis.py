@@ -1,7 +1,7 @@
 """What a cut's purity and completeness may rest on, which depends on where ``prob`` came from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from statistics import NormalDist
 from typing import Any
 
@@ -27,7 +27,7 @@ class Basis:
     model: Ensemble | None = None
     curves: pd.DataFrame | None = None
     """An evaluation's."""
-    summary: Mapping[str, Any] | None = None
+    summary: Mapping[str, Any] = field(default_factory=dict)
     """A campaign's."""
 
     @property
@@ -35,7 +35,7 @@ class Basis:
         """What ``prob`` is the probability of."""
         if self.is_ranking and not (self.model and self.model.method == "stack"):
             return "a lens, by the model that made the ranking"
-        told_apart = self.is_ranking or (self.summary or {}).get("score_counts") == "lenses"
+        told_apart = self.is_ranking or self.summary.get("score_counts") == "lenses"
         return LENS if told_apart else LOOK_ALIKE
 
     def cut(
@@ -73,7 +73,7 @@ class Basis:
         why = "the grades and probabilities" if "is_lens" in objects else "the probabilities"
         if self.model:
             return choose_cut(objects, **asked, errors=self.model.count_errors_, rest=rest), why
-        funnel = (self.summary or {}).get("funnel") or {}
+        funnel = self.summary.get("funnel") or {}
         if funnel.get("looks") and "prob_graded" in objects:
             counts = (Count(*funnel[f"expected_lenses_{kind}"]) for kind in ("confirmed", "missed"))
             return _of_experts(objects, asked, in_twins, *counts), "the experts' stage"

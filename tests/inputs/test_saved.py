@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from swap_ensemble import Campaign, Config, Ensemble
+from swap_ensemble import Campaign, Config, Ensemble, ExpertStage
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs import saved
 from swap_ensemble.inputs.saved import load, save
@@ -82,6 +82,28 @@ def test_a_campaign_resumed_after_every_step_is_one_that_never_stopped(tmp_path,
     assert resumed.summary()["repeat_views"] > 0
     same(steady.results().subjects, resumed.results().subjects)
     same(steady.volunteers(), resumed.volunteers())
+
+
+def test_an_experts_stage_resumes_with_its_campaign(tmp_path):
+    arguments, steps = story(SPELLINGS["mixed"])
+    stages = [ExpertStage(Campaign(**arguments), 150, refinement_budget=40) for _ in range(2)]
+    for number, step in enumerate(steps[:7] + steps[11:13]):
+        for stage in stages:
+            step(stage.campaign)
+        save(stages[1], tmp_path / "search.zip")
+        stages[1] = load(tmp_path / "search.zip")
+        for stage in stages:
+            stage.refresh()
+        same(listed := stages[0].queue(20), stages[1].queue(20))
+        grades = np.random.default_rng(number).choice([*"ABCX"], len(listed))
+        looks = listed.assign(volunteer_id=f"expert {number % 4}", grade=grades)
+        for stage in stages:
+            stage.observe_refinement(looks[:5])
+            stage.observe(looks)
+
+    assert stages[0].campaign.summary()["subjects_graded"] > 0
+    same(*(stage.catalogue().subjects for stage in stages))
+    same(*(stage.campaign.subjects() for stage in stages))
 
 
 @settings(max_examples=15)
