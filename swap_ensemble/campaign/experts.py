@@ -218,6 +218,7 @@ class ExpertStage:
         panels = {"experts": self._experts, "refiners": self._refiners}
         settings = {"random_share": self._random_share, "max_votes": self._max_votes}
         tables = {name: panel.votes for name, panel in panels.items()}
+        tables["survey"] = self._survey.table()
         tables["handed_over"] = pd.DataFrame({"subject_id": self._handed_over})
         return {"settings": settings} | {
             name: each.facts() for name, each in panels.items()
@@ -227,11 +228,12 @@ class ExpertStage:
     def restored(
         cls, campaign: Campaign, facts: dict[str, Any], tables: dict[str, pd.DataFrame]
     ) -> Self:
-        """The stage as after a ``refresh``. ``campaign`` holds the grades already."""
+        """The stage of ``state``. ``campaign`` holds the grades already."""
         stage = cls(campaign, **facts["settings"])
         stage._experts, stage._refiners = (
             Panel.restored(facts[name], tables[name]) for name in ("experts", "refiners")
         )
+        stage._survey = Survey.restored(tables["survey"])
         stage._handed_over = pd.Index(as_ids(tables["handed_over"]["subject_id"], "subject id"))
         return stage
 

@@ -25,6 +25,8 @@ class Survey(NamedTuple):
     graded: Bools
     draw: Ints
     """The rows in the order of the random draw."""
+    keys: pd.Index
+    """``ids`` in one type, since subjects' numbers and objects' names may mix."""
 
     @classmethod
     def of(cls, campaign: Campaign) -> Self:
@@ -41,11 +43,19 @@ class Survey(NamedTuple):
         tickets = lottery(ids, campaign.config.queue.seed + LOTTERY)
         _, chance = random_sample(ids, expit(log_odds), 1, 0)
         voted = subjects["n_votes"].to_numpy()[tests][order] > 0
-        return cls(ids, log_odds, voted, graded[order], np.argsort(tickets / chance))
+        return cls(ids, log_odds, voted, graded[order], np.argsort(tickets / chance), _keys(ids))
+
+    def table(self) -> pd.DataFrame:
+        """What ``restored`` takes."""
+        return pd.DataFrame({name: getattr(self, name) for name in self._fields[1:-1]}, self.ids)
+
+    @classmethod
+    def restored(cls, table: pd.DataFrame) -> Self:
+        return cls._make([table.index, *(table[n].to_numpy() for n in table), _keys(table.index)])
 
     def rows(self, ids: pd.Index) -> Ints:
         """Each id's row, or -1."""
-        return self.ids.get_indexer(ids_like(ids, self.ids))
+        return self.keys.get_indexer(ids_like(ids, self.keys))
 
     def log_odds_of(self, ids: pd.Index) -> Floats:
         """Even, for a subject that the campaign does not know."""
@@ -60,3 +70,7 @@ class Survey(NamedTuple):
         reach = self.ids.size if count is None else count + np.count_nonzero(taken)
         rows = self.draw[:reach] if drawn else np.arange(min(reach, self.ids.size))
         return rows[~taken[rows]][:count]
+
+
+def _keys(ids: pd.Index) -> pd.Index:
+    return ids if ids.dtype == np.int64 else ids.astype(str)

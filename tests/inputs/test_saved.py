@@ -92,8 +92,6 @@ def test_an_experts_stage_resumes_with_its_campaign(tmp_path):
             step(stage.campaign)
         save(stages[1], tmp_path / "search.zip")
         stages[1] = load(tmp_path / "search.zip")
-        for stage in stages:
-            stage.refresh()
         same(listed := stages[0].queue(20), stages[1].queue(20))
         grades = np.random.default_rng(number).choice([*"ABCX"], len(listed))
         looks = listed.assign(volunteer_id=f"expert {number % 4}", grade=grades)
