@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple, Self
 
@@ -47,6 +48,7 @@ class Mark(NamedTuple):
     y: float
     width: float = 0.0
     height: float = 0.0
+    tool: str | int = 0
 
 
 class Answer(NamedTuple):
@@ -140,6 +142,15 @@ class VoteRule:
             return 1
         shown = " + ".join(plain_label(label)[:60] for label in labels)
         raise NoVote(f"the answer '{shown}' is neither a yes nor a no")
+
+    def marks_of_a_yes(self, task: str, answer: Answer) -> list[Mark]:
+        """Without those of a tool that would be no yes by itself."""
+        tools = set()
+        for tool in answer.choices:
+            with suppress(NoVote):
+                if not (self.yes or self.no) or self.side([self._label(task, tool)]):
+                    tools.add(tool)
+        return [mark for mark in answer.marks if mark.tool in tools]
 
     def check_version(self, version: str) -> None:
         """Raise ``NoVote`` for a workflow version that the settings leave out."""
@@ -269,9 +280,10 @@ def _mark(mark: dict[str, Any]) -> Mark | None:
     """A box may be given by its corner, as ``x`` and ``y``, or by its centre."""
     try:
         width, height = float(mark.get("width", 0)), float(mark.get("height", 0))
+        rest = width, height, _tool(mark)
         if "x_center" in mark:
-            return Mark(float(mark["x_center"]), float(mark["y_center"]), width, height)
-        return Mark(float(mark["x"]) + width / 2, float(mark["y"]) + height / 2, width, height)
+            return Mark(float(mark["x_center"]), float(mark["y_center"]), *rest)
+        return Mark(float(mark["x"]) + width / 2, float(mark["y"]) + height / 2, *rest)
     except (KeyError, TypeError, ValueError, OverflowError):
         return None
 

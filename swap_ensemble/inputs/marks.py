@@ -10,6 +10,7 @@ import pandas as pd
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 from swap_ensemble.ids import ids_like
+from swap_ensemble.inputs.answers import VoteRule
 from swap_ensemble.inputs.exports.scan import read_export
 from swap_ensemble.inputs.exports.votes import export_votes
 from swap_ensemble.inputs.votes import sort_by_content
@@ -42,12 +43,14 @@ def read_marks(
     shown = votes["subject_id"].cat.categories
     wanted = votes["subject_id"].isin(ids_like(subjects, shown).dropna()).to_numpy()
     yes = np.flatnonzero(wanted & (votes["vote"] == 1).to_numpy())
+    rules = {key: VoteRule(config.votes.of(key)) for key in export.rows["workflow_id"].unique()}
     marks = []
     for row, (workflow, code) in zip(
         votes.index[yes], export.rows[["workflow_id", "answers"]].iloc[yes].to_numpy(), strict=True
     ):
-        answer = export.answers[code].get(tasks.get(workflow) or facts["task"])
-        marks += [(row, mark.x, mark.y) for mark in (answer.marks if answer else ())]
+        task = tasks.get(workflow) or facts["task"]
+        if answer := export.answers[code].get(task):
+            marks += [(row, m.x, m.y) for m in rules[workflow].marks_of_a_yes(task, answer)]
     places = pd.DataFrame(marks, columns=["row", "x", "y"]).set_index("row").astype(float)
     votes = votes.loc[wanted, ["subject_id", "volunteer_id", "vote"]]
     votes = votes.assign(**{name: np.asarray(votes[name]) for name in votes.columns[:2]})

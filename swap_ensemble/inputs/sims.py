@@ -28,12 +28,15 @@ def read_sim_properties(
     """The properties in ``names``, or all that are numbers and vary, by subject id.
 
     ``objects`` has the object id, or NA, of each sim that is wanted. The table may go by either.
+    Columns are named as they were written.
     """
     key = find_id(path, column_names(path))
     table = read_table(path, ids=[key]).dropna(subset=key)
+    headers = table.attrs["headers"]
     if "metadata" in table:
         table = table[table[key].isin(ids_like(objects.index, table[key]).dropna())]
-        table = _from_metadata(table.drop_duplicates(key), path).assign(**{key: table[key]})
+        described, headers = _from_metadata(table.drop_duplicates(key), path)
+        table = described.assign(**{key: table[key]})
     asked = [*dict.fromkeys(map(tidy_name, names))]
     for name, values in table.drop(columns=key).items():
         wanted = name in asked if asked else _is_property(name)
@@ -61,7 +64,7 @@ def read_sim_properties(
             f"Name from 1 to {MOST_PROPERTIES} properties of the sims with --property. "
             f"{path} has {', '.join(table)[:400] or 'none'}."
         )
-    return table[chosen]
+    return table[chosen].rename(columns=lambda name: headers.get(name, name).strip("#! \t"))
 
 
 def _is_property(name: str) -> bool:
@@ -69,17 +72,19 @@ def _is_property(name: str) -> bool:
     return is_score_name(name) and not name.startswith("feedback_")
 
 
-def _from_metadata(export: pd.DataFrame, path: Readable) -> pd.DataFrame:
-    rows = []
+def _from_metadata(export: pd.DataFrame, path: Readable) -> tuple[pd.DataFrame, dict[str, str]]:
+    """A column for each key, by its tidy name, and how each was written."""
+    rows, headers = [], {}
     for row, text in export["metadata"].fillna("{}").items():
         try:
             metadata = json_object(str(text), "metadata")
         except InputError as error:
             raise InputError(f"{locate(path, row)}: {error}. Export the subjects again.") from None
+        headers |= {tidy_name(key): key for key in metadata}
         rows.append({tidy_name(k): str(v) for k, v in metadata.items() if v is not None})
     texts = pd.DataFrame(rows, dtype="string")
     typed = {
         name: cells.to_series(cells.typed(cells.tidy_text(pa.array(column, pa.string()))))
         for name, column in texts.items()
     }
-    return pd.DataFrame(typed, texts.index).set_axis(export.index)
+    return pd.DataFrame(typed, texts.index).set_axis(export.index), headers

@@ -27,7 +27,7 @@ from swap_ensemble.publishing.basis import LENS, Basis
 from swap_ensemble.publishing.cut import NO_ROWS, Cut, chances
 from swap_ensemble.publishing.objects import with_twins
 from swap_ensemble.publishing.recovery import voted_sims
-from swap_ensemble.tables import Readable, TableFile, open_tables
+from swap_ensemble.tables import Readable, TableFile, open_tables, tidy_name
 from swap_ensemble.tables.described import Meaning
 from swap_ensemble.tables.frames import meanings_in
 from swap_ensemble.twins import RADIUS
@@ -234,7 +234,8 @@ def _recovery(
     properties = read_sim_properties(table, sims["object_id"], choices.properties)
     sims, meanings = sims.loc[properties.index], meanings_in(next(open_tables(table)))
     recovery = publishing.selection_function(sims, properties)
-    recovery.insert(1, "unit", [meanings.get(n, Meaning()).unit for n in recovery["property"]])
+    units = [meanings.get(tidy_name(name), Meaning()).unit for name in recovery["property"]]
+    recovery.insert(1, "unit", units)
     return recovery, {
         "with_votes": len(sims),
         "recovered": int(sims["recovered"].sum()),

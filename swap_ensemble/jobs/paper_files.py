@@ -63,7 +63,7 @@ def _write_figures(recovery: pd.DataFrame, folder: Path) -> None:
     folder.mkdir()
     stems: list[str] = []
     for name, bins in recovery.groupby("property", sort=False):
-        stem = re.sub(r"\W", "_", str(name))[:80]
+        stem = re.sub(r"\W+", "_", str(name).lower()).strip("_")[:60]
         stems.append(f"{stem}-{len(stems)}" if stem in stems else stem)
         figure = recovery_figure(bins)
         with styled():

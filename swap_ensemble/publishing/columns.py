@@ -14,7 +14,7 @@ COLUMNS = {
     "n_votes": ("Volunteers' votes that counted", "", "meta.number"),
     "n_yes": ("Those votes that said lens", "", "meta.number"),
     "zooniverse_id": ("Lowest id of the Zooniverse subjects that show it", "", "meta.id"),
-    "twin_ids": ("Other ids within {radius:g} arcsec, which this row stands for", "", "meta.id"),
+    "twin_ids": ("Its other ids within {radius:g} arcsec, with | between them", "", "meta.id"),
     "mark_x": ("Median of volunteers' marks, from the image's left edge", "pix", "pos.cartesian.x"),
     "mark_y": ("Median of volunteers' marks, from the image's top edge", "pix", "pos.cartesian.y"),
     "mark_scatter": ("Median distance of volunteers' marks from that point", "pix", "stat.error"),

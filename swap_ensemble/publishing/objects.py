@@ -6,6 +6,7 @@ import pandas as pd
 from swap_ensemble.ids import look_up
 from swap_ensemble.twins import RADIUS, first_twins
 
+BETWEEN_IDS = "|"  # and not a space, which names such as "SDSS J0946+1006" have
 _PREFERENCE = ("is_lens", "n_votes", "prob", "log_odds")
 
 
@@ -24,8 +25,10 @@ def one_row_each(ranking: pd.DataFrame, radius: float = RADIUS) -> pd.DataFrame:
     own = first = np.arange(len(rows))
     if {"ra", "dec"} <= {*rows}:
         first = first_twins(rows["ra"], rows["dec"], radius)
-    twins = pd.Series(" " + rows.index[first != own].astype(str), first[first != own], dtype="str")
-    twin_ids = twins.groupby(level=0).sum().str.lstrip().reindex(own).array
+    twins = pd.Series(
+        BETWEEN_IDS + rows.index[first != own].astype(str), first[first != own], dtype="str"
+    )
+    twin_ids = twins.groupby(level=0).sum().str[1:].reindex(own).array
     rows = rows.assign(twin_ids=twin_ids)[first == own].sort_index(kind="stable")
     best = [name for name in ("prob", "log_odds") if name in rows]
     return rows.sort_values(best, ascending=False, kind="stable")
@@ -36,7 +39,7 @@ def with_twins(shown: pd.Series, objects: pd.DataFrame) -> pd.Series:
 
     ``shown`` has each subject's object, and ``objects`` are rows of ``one_row_each``.
     """
-    twins = objects["twin_ids"].dropna().str.split(" ").explode()
+    twins = objects["twin_ids"].dropna().str.split(BETWEEN_IDS).explode()
     names = pd.Index([*objects.index.astype(str), *twins], dtype="str")
     rows = np.append(np.arange(len(objects)), objects.index.get_indexer(twins.index))
     found = pd.Series(look_up(pd.Series(rows, names)[~names.duplicated()], shown), shown.index)

@@ -6,9 +6,10 @@ import pytest
 from astropy.io import fits, votable
 from astropy.table import Table
 
-from swap_ensemble import __version__
+from swap_ensemble import Config, __version__
 from swap_ensemble.inputs import finished
 from swap_ensemble.jobs.score import score
+from swap_ensemble.publishing.cut import chances
 
 BIG = 2**62
 """Subject ``n`` shows object ``BIG + n``. 1 to 3 are lenses, and 2 is the twin of 1."""
@@ -117,6 +118,7 @@ def test_the_selection_function_comes_from_the_subjects_metadata(publish, tmp_pa
     table = pd.read_csv(tmp_path / "selection-function.csv")
 
     assert table[["low", "high", "share"]].to_numpy().tolist() == [[0.1, 0.5, 0.4], [0.6, 1, 1]]
+    assert set(table["property"]) == {"Einstein radius"}
     assert (tmp_path / "figures/recovery-einstein_radius.pdf").stat().st_size
 
 
@@ -187,3 +189,33 @@ def test_a_second_run_leaves_nothing_of_the_first_and_other_folders_are_safe(
 def test_a_stray_word_among_a_property_of_the_sims_is_named(publish, files):
     (files / "sims.csv").write_text("subject_id,radius,mag\n40,0.5,22\n41,about 1,23\n42,2,21\n")
     assert "line 3: radius is 'about 1'" in publish("scores --sims sims.csv", code=2).stderr
+
+
+def test_only_the_marks_of_a_tool_that_means_yes_give_the_position(cli, tmp_path):
+    marks = [{"x": 10, "y": 20, "tool_label": "Arc"}, {"x": 400, "y": 0, "tool_label": "Ghost"}]
+    drawn = {"annotations": json.dumps([{"task": "T0", "value": marks}])}
+    rows = [classification(subject, user) for user in (1, 2, 3) for subject in range(1, 60)]
+    export = pd.DataFrame(row | drawn if "x" in row["annotations"] else row for row in rows)
+    export.rename_axis("classification_id").to_csv(path := tmp_path / "export.csv")
+    cli("score", path, "--yes", "Arc", "--out", tmp_path / "scores")
+    cli("publish", tmp_path / "scores", "--export", path, "--min-prob", 0, "--out", tmp_path / "p")
+
+    assert Table.read(tmp_path / "p/catalogue.fits")["mark_x", "mark_y"][0].as_void().tolist() == (
+        10,
+        20,
+    )
+
+
+@pytest.mark.parametrize(
+    ("table", "chance"),
+    [
+        ("grade,prob\n3,A,0.3", 1),  # A list for experts, whose prob is from before the grade.
+        ("grade,weighted_grade,p_lens,n_votes\n3,A,2.5,0.8,3", 0.8),
+        ("grade,weighted_grade,p_lens,n_votes,prob,confirmed\n3,A,2.5,0.8,3,0.9,true", 0.9),
+        ("grade,weighted_grade,p_lens,n_votes\n3,X,2.5,0.8,3", 0),  # Overruled by hand.
+    ],
+)
+def test_a_grade_is_as_sure_as_its_table_says(tmp_path, table, chance):
+    (path := tmp_path / "grades.csv").write_text(f"subject_id,{table}\n")
+    grades = finished.read_grades(path, Config().ensemble, None)
+    assert chances(grades.assign(prob=0.5)).tolist() == [chance]

@@ -6,6 +6,7 @@ from scipy.stats import binomtest
 from swap_ensemble import publishing
 from swap_ensemble.ensemble.counts import N_BANDS, N_DRAWS, CountErrors
 from swap_ensemble.errors import InputError
+from swap_ensemble.publishing.objects import with_twins
 
 
 def test_the_twin_of_which_most_is_known_stands_for_the_object():
@@ -22,6 +23,14 @@ def test_the_twin_of_which_most_is_known_stands_for_the_object():
     for rows in (ranking, ranking[::-1]):
         objects = publishing.one_row_each(rows)
         assert list(objects["twin_ids"].items()) == [("e", "f"), ("d", "c"), ("b", "a")]
+
+
+def test_the_subjects_of_a_twin_show_the_object_that_stands_for_it():
+    ranking = pd.DataFrame(
+        {"prob": [0.9, 0.8, 0.7], "ra": 1.111, "dec": 0.0}, ["J 1", "J 2", "J 3"]
+    )
+    shown = pd.Series({10: "J 3", 11: "J 1", 12: "J 9"})
+    assert with_twins(shown, publishing.one_row_each(ranking)).to_dict() == {10: "J 1", 11: "J 1"}
 
 
 def test_a_cut_counts_grades_in_place_of_probabilities_and_keeps_ties_whole():
