@@ -29,7 +29,8 @@ class Survey:
                 self._owners = dict.fromkeys(names, source) | {
                     name: owner for name, owner in self._owners.items() if name not in names
                 }
-                self._meanings |= meanings_in(source.files[0])
+                said = meanings_in(source.files[0])
+                self._meanings |= {name: said.get(name, Meaning()) for name in names}
         self.positions = position_columns(self._owners)
         if missing := [name for name in keep if tidy_name(name) not in self._owners]:
             raise InputError(
