@@ -40,7 +40,9 @@ def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def tidy_text(cells: pa.Array) -> pa.Array:
     """Text without stray spaces, null where it is missing."""
-    cells = pc.utf8_trim_whitespace(pc.replace_substring(cells, "\N{NO-BREAK SPACE}", " "))
+    if not pc.all(pc.string_is_ascii(cells)).as_py():
+        cells = pc.replace_substring(cells, "\N{NO-BREAK SPACE}", " ")
+    cells = pc.utf8_trim_whitespace(cells)
     if pc.any(pc.starts_with(cells, "'")).as_py():
         cells = pc.replace_substring_regex(cells, f"^'({_FORMULA})", r"\1")
     return pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
@@ -48,6 +50,9 @@ def tidy_text(cells: pa.Array) -> pa.Array:
 
 def defuse(cells: pa.Array) -> pa.Array:
     """Text that a spreadsheet will not run as a formula. ``tidy_text`` undoes this."""
+    initials = pc.unique(pc.utf8_slice_codeunits(cells, 0, 1))
+    if not pc.any(pc.match_substring_regex(initials, _FORMULA)).as_py():
+        return cells
     marked = pc.replace_substring_regex(cells, f"^({_FORMULA})", r"'\1")
     return pc.if_else(pc.match_substring_regex(cells, r"^-\d+(\.\d+)?$"), cells, marked)
 
