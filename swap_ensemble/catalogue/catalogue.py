@@ -24,6 +24,7 @@ from swap_ensemble.errors import InputError
 from swap_ensemble.ids import id_kind
 from swap_ensemble.output import output_file
 from swap_ensemble.tables import Readable, output_format, read_table, tidy_name
+from swap_ensemble.tables.frames import meanings_in
 from swap_ensemble.tables.writing import write_batches
 
 Score = Callable[[Joined], tuple[pa.Table, Floats]]
@@ -104,12 +105,13 @@ class Catalogue:
         """
         with output_file(out, inputs=[*inputs, *self.files]) as partial_out:
             join = self.join(feeds)
-            output_format(out, join.n_rows)
+            kind = output_format(out, join.n_rows)
             task = partial(_spill_scored, score, self._workers.scratch)
             scored = list(join.map("Scoring", lambda: task))
             report = self.report(join)
             check(total := np.sum([counts for _, counts in scored], axis=0))
-            write_batches(merge_runs([run for run, _ in scored], self._workers), partial_out)
+            runs = merge_runs([run for run, _ in scored], self._workers)
+            write_batches(runs, partial_out, _meanings(feeds) if kind != "text" else {})
         return report, total
 
     def _key(self, subjects: pd.DataFrame) -> str:
@@ -139,6 +141,15 @@ def open_catalogue(
     """
     with start_workers(near, scheduler, progress) as workers:
         yield Catalogue(paths, workers, id_column, known_ids)
+
+
+def _meanings(feeds: Sequence[Feed]) -> dict[str, Sequence[str]]:
+    """The units and descriptions of the kept columns, from the first table that gives them."""
+    found: dict[str, Sequence[str]] = {}
+    for feed in reversed(feeds):
+        own = meanings_in(feed.source.files[0]) if feed.kept else {}
+        found |= {name: own[column] for name, column in feed.kept.items() if column in own}
+    return found
 
 
 def _spill_scored(score: Score, scratch: Path, rows: Joined) -> tuple[Run, Floats]:

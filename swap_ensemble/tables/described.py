@@ -11,10 +11,11 @@ import pandas as pd
 from astropy.io import fits, votable
 from astropy.table import Column, MaskedColumn, Table, represent_mixins_as_columns
 
+from swap_ensemble.ids import LARGEST_EXACT_FLOAT
 from swap_ensemble.tables.binary import intact
 from swap_ensemble.tables.files import file_format
 from swap_ensemble.tables.header import tidy_name
-from swap_ensemble.tables.writing import output_format, write_table
+from swap_ensemble.tables.writing import ABOUT, output_format, write_table
 
 PROVENANCE = "PROVENAN"
 """The keyword of the record, within the eight letters of FITS."""
@@ -40,8 +41,14 @@ def read_meanings(path: Path) -> dict[str, Meaning]:
     if kind == "parquet":
         from pyarrow import parquet
 
-        if b"table_meta_yaml" not in (parquet.read_schema(path).metadata or {}):
-            return {}
+        if b"table_meta_yaml" not in ((schema := parquet.read_schema(path)).metadata or {}):
+            return {
+                tidy_name(field.name): Meaning(
+                    *(about.get(key.encode(), b"").decode(errors="replace") for key in ABOUT)
+                )
+                for field in schema
+                if (about := field.metadata)
+            }
     with intact(path), warnings.catch_warnings(action="ignore"):  # They are about odd units.
         table = Table.read(path, format=kind, **_OPTIONS.get(kind, {}))
         return meanings_of(table, _fits_cards(path) if kind == "fits" else {})
@@ -108,6 +115,9 @@ def _column(values: pd.Series, meaning: Meaning, kind: str) -> Column:
         return Column(np.char.encode(text, "utf-8") if kind == "fits" else text, **about)
     if not values.hasnans:
         return Column(values.to_numpy(), **about)
+    if kind == "parquet" and values.astype(float).abs().max() < LARGEST_EXACT_FLOAT:
+        # astropy would store a mask beside a filler, which other programs take for a value.
+        return Column(values.to_numpy(float, na_value=np.nan), **about)
     blank = np.iinfo(np.int64).min
     whole = values.astype("Int64").to_numpy(np.int64, na_value=blank)
     return MaskedColumn(whole, mask=values.isna().to_numpy(), fill_value=blank, **about)

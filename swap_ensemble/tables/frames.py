@@ -27,6 +27,8 @@ class Frame(HeldFile):
 
 def meanings_in(file: TableFile) -> dict[str, "Meaning"]:
     """What a file or an astropy table says of its columns, by their tidy names."""
+    if file.unit == "line":  # Text says nothing, and astropy is slow to import.
+        return {}
     from swap_ensemble.tables.described import meanings_of, read_meanings
 
     if not isinstance(file, Frame):

@@ -1,7 +1,8 @@
 """Write a table in the format that its name asks for."""
 
 import csv
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from io import StringIO
 from itertools import chain
 from pathlib import Path
@@ -23,6 +24,8 @@ ENDINGS = {
     "votable": (".vot", ".votable", ".xml"),
     "ascii.ecsv": (".ecsv",),
 }
+ABOUT = ("description", "unit", "ucd")
+"""What is said of a column, in the order of a ``Meaning``."""
 MAX_ASTROPY_ROWS = 5_000_000
 """astropy writes a table in one go."""
 
@@ -52,17 +55,21 @@ def output_format(path: Path | str, n_rows: int = 0) -> str:
     return kind
 
 
-def write_batches(tables: Iterable[pa.Table], path: Path) -> None:
-    """Write one or more tables of one schema below each other."""
+def write_batches(
+    tables: Iterable[pa.Table], path: Path, meanings: Mapping[str, Sequence[str]] = {}
+) -> None:
+    """Write one or more tables of one schema below each other. Text cannot keep ``meanings``."""
     kind, rest = output_format(path), iter(tables)
     first = next(rest)
     schema, tables = first.schema, chain([first], rest)
+    about = {name: dict(zip(ABOUT, meaning, strict=True)) for name, meaning in meanings.items()}
     if kind == "text":
         _write_text(schema, tables, path)
     elif kind == "parquet":
-        _write_parquet(schema, tables, path)
+        fields = [f.with_metadata(about[f.name]) if f.name in about else f for f in schema]
+        _write_parquet(pa.schema(fields, schema.metadata), tables, path)
     else:
-        _write_by_astropy(pa.concat_tables(tables), path, kind)
+        _write_by_astropy(pa.concat_tables(tables), path, kind, about)
 
 
 def _write_text(schema: pa.Schema, tables: Iterable[pa.Table], path: Path) -> None:
@@ -105,7 +112,9 @@ def _write_parquet(schema: pa.Schema, tables: Iterable[pa.Table], path: Path) ->
             file.write_table(table)
 
 
-def _write_by_astropy(table: pa.Table, path: Path, kind: str) -> None:
+def _write_by_astropy(
+    table: pa.Table, path: Path, kind: str, about: Mapping[str, dict[str, str]]
+) -> None:
     from astropy.table import Table
 
     written = Table()
@@ -119,4 +128,8 @@ def _write_by_astropy(table: pa.Table, path: Path, kind: str) -> None:
         else:
             text = np.array(column.cast(pa.string()).fill_null("").to_pylist(), str)
             written[name] = np.char.encode(text, "utf-8") if kind == "fits" else text
-    written.write(path, format=kind)
+    with warnings.catch_warnings(action="ignore"):  # They are about units that a standard lacks.
+        for name, said in about.items():
+            written[name].description, written[name].unit = (said[key] or None for key in ABOUT[:2])
+            written[name].meta = {"ucd": said["ucd"]} if said["ucd"] else {}
+        written.write(path, format=kind)

@@ -6,7 +6,7 @@ import pytest
 from astropy.io import fits, votable
 from astropy.table import Table
 
-from swap_ensemble import Config, __version__
+from swap_ensemble import Config, Ensemble, __version__, save
 from swap_ensemble.inputs import finished
 from swap_ensemble.jobs.score import score
 from swap_ensemble.publishing.cut import chances
@@ -26,7 +26,7 @@ def classification(subject, user):
     yes = subject in (1, 2, 3) or 43 <= subject < 50
     marks = [{"x": 100.0 + user, "y": 20.0 * subject, "tool": 0}] * yes
     return {
-        "user_name": f"=login{user}" if user else "not-logged-in-abc",
+        "user_name": {6: "NA"}.get(user, f"=login{user}") if user else "not-logged-in-abc",
         "user_id": user or "",
         "workflow_id": 1,
         "workflow_version": "1.1",
@@ -58,6 +58,7 @@ def files(tmp_path_factory):
     ranking = pd.DataFrame({"subject_id": BIG + n, "prob": 1 / n})
     ranking[::-1].to_csv(folder / "ranked.csv", index=False)
     (folder / "grades.csv").write_text("subject_id,grade\n3,X\n20,A\n")
+    (folder / "graded.csv").write_text(f"object_id,grade\n{BIG + 20},A\n")
     return folder
 
 
@@ -86,6 +87,18 @@ def test_astropy_reads_units_descriptions_exact_ids_and_provenance(
     record = table.meta.get("PROVENAN") or votable.parse(path).resources[0].infos[0].value
     assert json.loads(record)["version"] == __version__
     assert [each["name"] for each in json.loads(record)["inputs"]][1] == f"survey.{given}"
+
+
+@pytest.mark.parametrize("ending", ["parquet", "fits"])
+def test_units_pass_through_apply(cli, publish, files, tmp_path, ending):
+    save(Ensemble().fit(pd.DataFrame({"FLUX": [1, 2, 3, 40, 45]}), [0, 0, 0, 1, 1]), "flux.json")
+    command = f"apply flux.json survey.vot --keep FLUX --out kept.{ending}"
+    cli("ensemble", *command.split())
+    publish(f"kept.{ending} --grades graded.csv --min-prob 0 --format parquet")
+
+    flux = Table.read(path := tmp_path / "catalogue.parquet")["FLUX"]
+    assert (flux.unit, flux.description) == ("uJy", "Flux within 2 arcsec")
+    assert pd.read_parquet(path)["is_lens"].dropna().tolist() == [1]
 
 
 def test_a_ranking_gains_votes_grades_and_the_lenses_below_its_cut(publish, tmp_path):

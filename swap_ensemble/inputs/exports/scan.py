@@ -168,6 +168,8 @@ def _tidy(export: Export) -> None:
         tidy = values = cells.tidy_text(written)
         if name in _IDS:
             values = cells.restore_ids(tidy)
+        elif name == "user_name":  # NA and null are logins too, where there is an account.
+            values = pc.coalesce(tidy, pc.if_else(_of_an_account(export, column), written, None))
         if values.equals(written):
             continue
         lost = np.asarray(tidy.is_valid()) & np.asarray(values.is_null())
@@ -192,3 +194,11 @@ def _confirm_subjects(export: Export, keys: pd.Index) -> None:
     differs[differs] = [not {*one.split(";")} >= {*other.split(";")} for one, other in pairs]
     export.skip(differs, "the subject id is cut short or altered: subject_data has another")
     export.skip(export.rows["subject_id"].isna(), "there is no subject id")
+
+
+def _of_an_account(export: Export, names: Any) -> pa.Array:
+    """Which of the categories of ``names`` are not blank, and are only found beside a user id."""
+    anonymous = np.unique(names.codes[export.rows["user_id"].isna()])
+    return pa.array(
+        (names.categories != "") & ~np.isin(np.arange(len(names.categories)), anonymous)
+    )
