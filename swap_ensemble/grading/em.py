@@ -92,12 +92,12 @@ def state_priors(joint: Floats) -> Floats:
     return np.concatenate([joint, joint.sum(axis=-2, keepdims=True)], axis=-2)
 
 
-def with_deceptive(joint: Floats, surprise: Floats | float) -> Floats:
+def with_deceptive(joint: Floats, surprise: Floats | float, usual: float = DECEPTIVE) -> Floats:
     """``joint``, once some subjects appear as any other of the list might.
 
-    Their share is ``surprise`` standard deviations above that which is assumed.
+    Their share is ``surprise`` standard deviations above the ``usual`` one.
     """
-    share = expit(logit(DECEPTIVE) + DECEPTIVE_SD * surprise)
+    share = expit(logit(usual) + DECEPTIVE_SD * surprise)
     unrelated = joint.sum(axis=-1, keepdims=True) * joint.sum(axis=-2, keepdims=True)
     return (1 - share) * joint + share * unrelated
 

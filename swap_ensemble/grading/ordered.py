@@ -95,7 +95,8 @@ class Appearances:
         """By grade and appearance, for each row of ``parameters``."""
         ends = [WORTH.size, 2 * WORTH.size, 2 * WORTH.size + 1]
         shares, offsets, shared, deceptive = np.split(parameters[..., np.newaxis], ends, axis=-2)
-        spread = appearances(np.hypot(SHARED + SHARED_SD * shared, LEAST_SHARED), self.offset_sd * offsets)
+        shared = np.hypot(SHARED + SHARED_SD * shared, LEAST_SHARED)
+        spread = appearances(shared, self.offset_sd * offsets)
         return with_deceptive(normalised(np.exp(SHARE_SD * shares), axis=-2) * spread, deceptive)
 
     def __call__(self, confusion: Floats, posterior: Floats) -> tuple[Floats, Floats]:

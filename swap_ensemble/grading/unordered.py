@@ -5,6 +5,12 @@ import numpy as np
 from swap_ensemble.arrays import Floats, Ints
 from swap_ensemble.grading.em import Ballots, Solution, normalised, solve, with_deceptive
 
+SHARED_PART = 0.5
+"""Of a grader's errors, how many befall the whole crowd as well. From five real crowds, where it
+lay between a third and nine tenths."""
+ANCHOR = 1.0
+"""The weight of the plain vote in the answers' shares. Left free, with three votes a subject, the
+shares slide until one answer has them all and its rivals pass for slips."""
 SURPRISES = np.arange(-12, 13) / 4
 OWN_ACCURACY_AFTER, OWN_CONFUSION_AFTER = 5, 10
 """The answers, in all and in one state, at which a grader's record weighs as much as the prior."""
@@ -39,6 +45,12 @@ def vote_weights(ballots: Ballots, confusion: Floats, posterior: Floats) -> Floa
     return 1 / (1 + others * max(rho, 0))
 
 
+def guessing(ballots: Ballots, posterior: Floats) -> float:
+    """The share of votes that are as good as guesses: one less Youden's J, for any choices."""
+    pooled = normalised(ballots.counts(posterior).sum(axis=0) + 1 / ballots.n_answers, axis=0)
+    return float((ballots.n_answers - np.trace(pooled)) / (ballots.n_answers - 1))
+
+
 def solve_unordered(ballots: Ballots, known: Ints) -> Solution:
     """As ``solve_ordered``, with ``known`` holding right answers."""
     allowed = np.vstack([np.eye(ballots.n_answers) + 1e-9, np.ones(ballots.n_answers)])[known]
@@ -46,16 +58,16 @@ def solve_unordered(ballots: Ballots, known: Ints) -> Solution:
 
     def population(confusion: Floats, posterior: Floats) -> tuple[Floats, Floats]:
         likelihood = ballots.likelihood(confusion, vote_weights(ballots, confusion, posterior))
-        for _ in range(5):  # The shares converge slowly, but cost little.
-            shares = normalised(posterior.sum(axis=0) + 4 / ballots.n_answers)
-            posterior = normalised(likelihood * allowed * shares)
-        return likelihood, np.diag(shares) + 1e-12
+        weight = posterior.sum(axis=0) + ANCHOR * start.sum(axis=0) + 4 / ballots.n_answers
+        return likelihood, np.diag(normalised(weight)) + 1e-12
 
     posterior, joint, confusion = solve(ballots, learn_confusions, population, start, known)
 
+    usual = SHARED_PART * guessing(ballots, posterior)
+
     def cost(surprise: float) -> float:
-        scale = normalised(with_deceptive(joint, surprise), axis=0)
+        scale = normalised(with_deceptive(joint, surprise, usual), axis=0)
         chance = (posterior * scale[known])[known >= 0].sum(axis=1)
         return surprise**2 / 2 - np.log(chance).sum()
 
-    return Solution(posterior, with_deceptive(joint, min(SURPRISES, key=cost)), confusion)
+    return Solution(posterior, with_deceptive(joint, min(SURPRISES, key=cost), usual), confusion)

@@ -101,6 +101,27 @@ def test_unordered_votes_count_for_less_where_some_subjects_are_hard_for_all():
     assert stated.mean() == pytest.approx((subjects["answer"] == truth).mean(), abs=0.06)
 
 
+def test_a_crowd_that_often_disagrees_is_not_trusted_when_it_agrees():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=500)
+
+    def surest(accuracy):
+        answers = np.where(rng.random((25, 500)) < accuracy, truth, 1 - truth)
+        return consensus(table(answers, "answer")).subjects["p_1"].max()
+
+    # Half of a grader's errors are taken to be everyone's.
+    assert_allclose([surest(0.98), surest(0.8)], [0.99, 0.9], atol=0.015)
+
+
+def test_few_votes_do_not_let_one_answer_swallow_the_other():
+    rng = np.random.default_rng(0)
+    truth, ease = rng.integers(2, size=800), rng.beta(3, 1.2, size=800)
+    right = rng.random((3, 800)) < np.where(truth, ease, 0.68)
+    votes = table(np.where(right, truth, 1 - truth), "answer")
+    subjects = consensus(votes.assign(volunteer_id=rng.permutation(2400) % 150)).subjects
+    assert subjects["p_1"].mean() == pytest.approx(0.5, abs=0.08)
+
+
 def test_unordered_answers_beat_the_majority():
     rng = np.random.default_rng(0)
     kinds = np.array(["ring", "spiral", "merger", "star", "arc"])
