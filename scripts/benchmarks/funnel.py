@@ -64,8 +64,7 @@ def claims(world: World, refinement: int | None, seed: int) -> pd.DataFrame:
         if place + MORE_VOTES <= len(run.votes):
             more = slice(place, place + MORE_VOTES)
             shown = run.votes["subject_id"].iloc[more][first_views[more]]
-            looked_at = grades.query("~refinement")["subject_id"][:looks]
-            true["lenses_shown_by_1000_votes"] = truth.reindex(shown[~shown.isin(looked_at)]).sum()
+            true["lenses_shown_by_1000_votes"] = truth.reindex(shown).sum()
         rows += [[name, looks, value, *funnel[name]] for name, value in true.items()]
     return pd.DataFrame(rows, columns=["figure", "looks", "true", "low", "best", "high"])
 

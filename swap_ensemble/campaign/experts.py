@@ -8,7 +8,7 @@ import pandas as pd
 
 from swap_ensemble.arrays import Bools
 from swap_ensemble.campaign.campaign import Campaign, Columns
-from swap_ensemble.campaign.funnel import Tally, lens_counts
+from swap_ensemble.campaign.funnel import Tally, lately_shown, lens_counts
 from swap_ensemble.campaign.panel import FIRST_REVIEW, Panel
 from swap_ensemble.campaign.refinement import refined, vote_worth
 from swap_ensemble.campaign.survey import Survey
@@ -196,7 +196,6 @@ class ExpertStage:
         table = self._standing(int(likely.sum()))
         looked, unsettled = table["n_votes"] > 0, table["wanted"]
         rest = survey.others(table.index[looked | unsettled])
-        reach = round(MORE_VOTES * survey.voted.sum() / max(votes, 1))
         return {
             "waiting": int((~survey.voted[rest]).sum()),
             "seen_by_crowd": int(survey.voted[rest].sum()),
@@ -210,7 +209,7 @@ class ExpertStage:
             "refinement_budget": self.refinement_budget,
             "looks": self.spent,
             "look_budget": self.budget,
-            **self._estimates(table, reach),
+            **self._estimates(table),
         }
 
     def state(self) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
@@ -274,24 +273,34 @@ class ExpertStage:
         wanted = plans.lone | (plans.worth >= LEAST_WORTH)
         return pd.DataFrame({"n_votes": n_votes, "wanted": wanted, **plans._asdict()}, ids)
 
-    def _estimates(self, table: pd.DataFrame, reach: int) -> dict[str, list[float]]:
-        """``table`` has the plans, and another ``MORE_VOTES`` would ``reach`` so many subjects."""
-        survey, graded = self._survey, self._graded()
-        plans = _worthwhile(table)
+    def _estimates(self, table: pd.DataFrame) -> dict[str, list[float]]:
+        """``table`` has the plans."""
+        survey, graded, plans = self._survey, self._graded(), _worthwhile(table)
         plans = plans[plans["n_looks"].clip(1).cumsum() <= MORE_LOOKS]
         rows = table[table.index.isin(graded) | table.index.isin(plans.index)]
-        gained = rows["lenses"] / (rows["prob"] + 1e-300) * rows.index.isin(plans.index)
+        late, shown = (
+            lately_shown(self.campaign.history()["subject_id"], MORE_VOTES),
+            np.zeros(survey.ids.size + 1),
+        )
+        shown[survey.rows(late.index)] = late
+        shown[-1] = 0  # for golds, and any others that are not in the survey
+        is_graded, rest = rows.index.isin(graded), survey.others(graded)
         singly = {
             "expected_lenses_confirmed": rows["confirmed"],
-            "expected_lenses_missed": ~rows["confirmed"] & rows.index.isin(graded),
-            "lenses_confirmed_by_100_looks": gained,
+            "expected_lenses_missed": is_graded & ~rows["confirmed"],
+            "lenses_shown_by_1000_votes": is_graded * shown[survey.rows(rows.index)],
+            "lenses_confirmed_by_100_looks": rows.index.isin(plans.index)
+            * rows["lenses"]
+            / (rows["prob"] + 1e-300),
         }
-        rest = survey.others(graded)
         binned = {
-            "expected_lenses_missed": survey.log_odds[rest],
-            "lenses_shown_by_1000_votes": survey.log_odds[rest[~survey.voted[rest]][:reach]],
+            "expected_lenses_missed": np.ones(rest.size),
+            "lenses_shown_by_1000_votes": shown[rest],
         }
-        tallies = [Tally(self._looks(rows.index), singly), Tally.ungraded(binned)]
+        tallies = [
+            Tally(self._looks(rows.index), singly),
+            Tally.ungraded(survey.log_odds[rest], binned),
+        ]
         return lens_counts(self._looks(self._listed(self._experts)), tallies)
 
 

@@ -14,6 +14,7 @@ from swap_ensemble.grading.outlook import Looks, Outlook
 from swap_ensemble.grading.scale import IS_LENS
 
 DRAWS = 200
+LATELY = 1 / 3  # of the votes; fewer hold too few lenses, and more reach back to richer times
 TAILS = (0.05, 0.95)
 
 
@@ -25,12 +26,24 @@ class Tally(NamedTuple):
     """A fraction is the chance of counting, and a negative count takes lenses away."""
 
     @classmethod
-    def ungraded(cls, log_odds: dict[str, Floats]) -> Self:
-        """For each figure, any number of subjects that no one has graded, in bins 0.1 wide."""
-        counts = {name: pd.Series(each.round(1)).value_counts() for name, each in log_odds.items()}
-        bins = pd.DataFrame(counts).fillna(0)
-        no_votes = np.ones((len(bins), APPEARANCE.size))
-        return cls(Looks(bins.index.to_numpy(float), no_votes), {name: bins[name] for name in bins})
+    def ungraded(cls, log_odds: Floats, counts: dict[str, Floats]) -> Self:
+        """Any number of subjects that no one has graded, in bins a tenth wide."""
+        row, bins = pd.factorize(log_odds.round(1))
+        sums: dict[str, ArrayLike] = {
+            name: np.bincount(row, each, bins.size) for name, each in counts.items()
+        }
+        return cls(Looks(bins, np.ones((bins.size, APPEARANCE.size))), sums)
+
+
+def lately_shown(subject_ids: pd.Series, more: int) -> pd.Series:
+    """By subject, what its being a lens adds to the new lenses that ``more`` votes should show.
+
+    ``subject_ids`` has the votes so far, in order. The crowd sees the best first, so each doubling
+    of the votes is taken to show as many new lenses as it did of late.
+    """
+    first_views = subject_ids.reset_index(drop=True).drop_duplicates()
+    late = first_views[first_views.index >= (1 - LATELY) * subject_ids.size]
+    return pd.Series(np.log1p(more / max(subject_ids.size, 1)) / -np.log1p(-LATELY), late)
 
 
 def lens_counts(looks: Looks, tallies: list[Tally]) -> dict[str, list[float]]:
