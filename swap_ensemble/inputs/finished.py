@@ -59,7 +59,7 @@ class Scored:
         grades: pd.DataFrame | None,
     ) -> Self:
         """From the tables as ``score`` writes them."""
-        ids = pd.Index(subjects["subject_id"].to_numpy())
+        ids = pd.Index(subjects["subject_id"].to_numpy(), name="subject_id")
         subjects = subjects.drop(columns="subject_id").set_axis(ids)
         if "object_id" not in subjects:
             subjects["object_id"] = pd.Series(index=subjects.index, dtype="Int64")
@@ -102,17 +102,22 @@ def read_grades(table: Readable, config: EnsembleConfig, id_column: str | None) 
         return grades
     rows = read_labelled(table, id_column).dropna(subset="subject_id")
     is_stage = {"prob", "confirmed"} <= {*rows}
-    chance = numbers(rows, name := "prob" if is_stage else "p_lens", table)
-    refuse(pd.Series(abs(chance - 0.5) > 0.5, rows.index), rows[name], table, "is no probability")
-    more = pd.DataFrame({"prob_graded": chance, "n_looks": numbers(rows, "n_votes", table)})
+    names = {"prob_graded": "prob" if is_stage else "p_lens", "stated": "p_lens"}
+    names |= {f"graded_{end}": end for end in ("prob_low", "prob_high") if is_stage and end in rows}
+    more = pd.DataFrame(
+        {ours: numbers(rows, name, table) for ours, name in names.items()}, rows.index
+    )
+    for ours, name in names.items():
+        refuse(abs(more[ours] - 0.5) > 0.5, rows[name], table, "is no probability. Correct it")
+    more["n_looks"] = numbers(rows, "n_votes", table)
     more = more.groupby(rows["subject_id"].to_numpy()).max().reindex(grades.index)
-    grades["n_looks"] = more["n_looks"]
-    if config.grade_c == "non-lens":  # The consensus gives the chance of an A or B.
-        # Someone may have changed a letter since, and that stands.
-        stated = rows.groupby("subject_id")["p_lens"].max().reindex(grades.index) > 0.5
-        grades["prob_graded"] = more["prob_graded"].where(stated == (grades["is_lens"] == 1))
-    unconfirmed = is_stage & (more["n_looks"] < MIN_VOTES) & (grades["is_lens"] == 1)
-    return grades.assign(is_lens=grades["is_lens"].mask(unconfirmed))
+    n_looks, is_lens = more.pop("n_looks"), grades["is_lens"] == 1
+    # A consensus gives the chance of an A or B, and a letter that was changed since then stands.
+    holds = ((more.pop("stated") > 0.5) == is_lens) & (config.grade_c == "non-lens")
+    unconfirmed = is_lens & (n_looks < MIN_VOTES) & is_stage
+    return grades.assign(
+        is_lens=grades["is_lens"].mask(unconfirmed), n_looks=n_looks, **more.where(holds, axis=0)
+    )
 
 
 def read_ranking(source: Source, pinned: Iterable[pd.Index]) -> tuple[pd.DataFrame, Floats]:
@@ -150,7 +155,8 @@ def read_rows(source: Source, ids: pd.Index, columns: Sequence[str]) -> pd.DataF
     wanted = pa.array(ids)
 
     def parts() -> Iterator[pa.Table]:
-        for rows in source.read(Wanted(source.id, kept={name: name for name in columns})):
+        size = max(len(ids), 2**16)  # Each part hashes all of ``ids`` again.
+        for rows in source.read(Wanted(source.id, kept={name: name for name in columns}), size):
             yield rows.filter(is_among(rows[0], wanted))
 
     if not (found := list(parts())):

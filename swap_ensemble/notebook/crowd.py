@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from swap_ensemble.campaign import explanation
+from swap_ensemble.campaign import Campaign, explanation
 from swap_ensemble.inputs import votes as vote_files
 from swap_ensemble.inputs.pooling import Pooling
 from swap_ensemble.inputs.votes import Reading
@@ -115,8 +115,10 @@ def score(
     return found
 
 
-def explain(search: Search, subject: int | str) -> explanation.Explanation:
+def explain(search: Search | Campaign, subject: int | str) -> explanation.Explanation:
     """Why a subject, or a catalogue object, has its score: each vote, and what retired it."""
+    if isinstance(search, Campaign):
+        return explanation.explain(search, subject)
     pooling = Pooling(replace(search.reading, votes=search.subjects.query("n_votes > 0")))
     return explanation.explain(search.campaign, pooling.subject_of(str(subject)))
 

@@ -9,10 +9,11 @@ from typing import Any
 import pandas as pd
 
 from swap_ensemble.config import Config
+from swap_ensemble.inputs.finished import Scored
 from swap_ensemble.tables.frames import hold
 
 Table = Any
-"""A DataFrame, a Series, an astropy Table, what ``score`` returned, or a path."""
+"""A DataFrame, a Series, an astropy Table, a path, or a search: see ``is_search``."""
 Settings = Config | str | Path | None
 """A ``Config``, a preset's name or a TOML file."""
 _LISTS = ("workflow", "yes", "no")
@@ -22,7 +23,32 @@ def readable(table: Table | None, name: str) -> Any:
     """``name`` is the argument's, for messages."""
     if table is None or isinstance(table, str | PathLike):
         return None if table is None else Path(table).expanduser()
-    return hold(table.subjects if hasattr(table, "campaign") else table, name)
+    return hold(scored(table).subjects.reset_index() if is_search(table) else table, name)
+
+
+def is_search(given: object) -> bool:
+    """Whether it is what ``score`` returned, a ``Campaign`` or an ``ExpertStage``."""
+    return not isinstance(given, pd.DataFrame | pd.Series) and (
+        hasattr(given, "campaign") or hasattr(given, "results")
+    )
+
+
+def scored(search: Any) -> Scored:
+    """The final tables of something that ``is_search``, as if read from a ``score`` folder."""
+    campaign = getattr(search, "campaign", search)
+    facts = {"config": campaign.config.model_dump(mode="json")}
+    if hasattr(search, "tables"):
+        grades = search.tables.get("grades")
+        return Scored.of(search.subjects, search.volunteers, search.summary | facts, grades)
+    grades = None
+    if search is not campaign and search.spent:
+        facts["funnel"], grades = search.funnel(), search.catalogue().subjects
+    results = campaign.results()
+    subjects, volunteers = (
+        table.astype({name: str}) if table[name].dtype == object else table
+        for table, name in ((results.subjects, "subject_id"), (results.volunteers, "volunteer_id"))
+    )
+    return Scored.of(subjects, volunteers, results.summary | facts, grades)
 
 
 def readables(tables: Table | list[Table] | dict[str, Table] | None, name: str) -> list[Any]:

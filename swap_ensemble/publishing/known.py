@@ -7,6 +7,7 @@ from swap_ensemble.arrays import logit
 from swap_ensemble.ids import by_object, ids_like, look_up
 
 _AS_A_RANKING = {"score": "prob", "score_low": "prob_low", "score_high": "prob_high"}
+_AS_GRADED = {"prob_graded": "prob", "graded_prob_low": "prob_low", "graded_prob_high": "prob_high"}
 _VOTES = ["n_votes", "n_yes", "zooniverse_id"]
 
 
@@ -35,7 +36,7 @@ def grades_by_object(grades: pd.DataFrame, tests: pd.DataFrame | None) -> pd.Dat
         grades = by_object(grades, grades["object_id"])
     elif tests is not None:
         grades = by_object(grades, objects_shown(tests))
-    grades = grades.filter(["grade", "is_lens", "prob_graded", "n_looks"])
+    grades = grades.filter(["grade", "is_lens", "n_looks", *_AS_GRADED])
     grades = grades.sort_values([*grades], ascending=[name == "grade" for name in grades])
     return grades[~grades.index.duplicated()]
 
@@ -48,10 +49,12 @@ def ranked_by_campaign(crowd: pd.DataFrame, grades: pd.DataFrame | None) -> pd.D
     ranking = crowd.drop(columns=_VOTES)
     if grades is None or "prob_graded" not in grades:
         return ranking
-    prob = grades["prob_graded"].dropna()
-    if (ids := ids_like(prob.index, ranking.index)).hasnans:
-        ranking, ids = ranking.set_axis(ranking.index.astype(str)), prob.index.astype(str)
-    looked = pd.DataFrame({"prob": prob.to_numpy(), "log_odds": logit(prob.to_numpy())}, [*ids])
+    looked = grades.filter(_AS_GRADED).rename(columns=_AS_GRADED).dropna(subset="prob")
+    if looked.empty:
+        return ranking
+    if (ids := ids_like(looked.index, ranking.index)).hasnans:
+        ranking, ids = ranking.set_axis(ranking.index.astype(str)), looked.index.astype(str)
+    looked = looked.assign(log_odds=logit(looked["prob"].to_numpy())).set_axis([*ids])
     return pd.concat([ranking[~ranking.index.isin(looked.index)], looked])
 
 

@@ -1,8 +1,11 @@
 """One row for each object on the sky."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
+from swap_ensemble.arrays import Ints
 from swap_ensemble.ids import look_up
 from swap_ensemble.twins import RADIUS, first_twins
 
@@ -18,20 +21,22 @@ def one_row_each(ranking: pd.DataFrame, radius: float = RADIUS) -> pd.DataFrame:
     else that with most votes, else the likeliest. The likeliest alone would bring back, through
     its unseen twin, what the volunteers have rejected.
     """
-    rows = ranking.sort_index(kind="stable")
-    by = [name for name in _PREFERENCE if name in rows]
-    rows = rows.sort_values(by, ascending=False, kind="stable")
-    rows = rows[~rows.index.duplicated()]
-    own = first = np.arange(len(rows))
-    if {"ra", "dec"} <= {*rows}:
-        first = first_twins(rows["ra"], rows["dec"], radius)
-    twins = pd.Series(
-        BETWEEN_IDS + rows.index[first != own].astype(str), first[first != own], dtype="str"
-    )
-    twin_ids = twins.groupby(level=0).sum().str[1:].reindex(own).array
-    rows = rows.assign(twin_ids=twin_ids)[first == own].sort_index(kind="stable")
-    best = [name for name in ("prob", "log_odds") if name in rows]
-    return rows.sort_values(best, ascending=False, kind="stable")
+    by_id = np.empty(len(ranking), np.int64)
+    by_id[ranking.index.argsort(kind="stable")] = np.arange(len(ranking))
+
+    def best_first(names: Sequence[str], rows: Ints) -> Ints:
+        keys = -ranking.filter(names).to_numpy(float, na_value=np.nan)[rows]
+        return rows[np.lexsort([by_id[rows], *keys.T[::-1]])]
+
+    rows = best_first(_PREFERENCE, np.arange(len(ranking)))
+    first = rows = rows[~ranking.index[rows].duplicated()]
+    if {"ra", "dec"} <= {*ranking}:
+        first = rows[first_twins(ranking["ra"].iloc[rows], ranking["dec"].iloc[rows], radius)]
+    is_twin = first != rows
+    names = BETWEEN_IDS + ranking.index[rows[is_twin]].astype(str)
+    twin_ids = pd.Series(names, first[is_twin], dtype="str").groupby(level=0).sum().str[1:]
+    kept = best_first(("prob", "log_odds"), rows[~is_twin])
+    return ranking.iloc[kept].assign(twin_ids=twin_ids.reindex(kept).array)
 
 
 def with_twins(shown: pd.Series, objects: pd.DataFrame) -> pd.Series:

@@ -163,6 +163,14 @@ def test_an_experts_stage_is_published_with_its_grades_and_their_doubt(search, n
     assert paper.cut.completeness.low < 0.5 <= paper.cut.completeness.best
 
 
+@pytest.mark.filterwarnings("ignore:There are no positions")
+def test_a_stage_that_was_saved_can_be_published(search):
+    se.save(search.stage, "search.zip")
+    direct, resumed = (se.publish(each, purity=0.7) for each in (search, se.load("search.zip")))
+    assert resumed.cut == direct.cut
+    assert resumed.catalogue["object_id"].tolist() == direct.catalogue["zooniverse_id"].tolist()
+
+
 def test_a_fault_names_the_argument_and_the_row(networks):
     truth = pd.Series(["A", "X", "maybe not"], networks.index[:3])
     with pytest.raises(InputError, match="truth, row 3: grade 'maybe not' is not a grade"):
