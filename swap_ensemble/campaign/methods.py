@@ -75,18 +75,23 @@ class Learning(Method):
     def __init__(self, config: CrowdConfig) -> None:
         super().__init__(config)
         self.crowd = LearningCrowd(config)
+        self._weighed_by = np.zeros(0)
+        """The priors of the crowd's last refit."""
+
+    def enlist(self, listing: Listing) -> None:
+        super().enlist(listing)
+        self._weighed_by = np.zeros(0)
 
     def review(self, votes: Records, subjects: Records, *, scheduled: bool) -> Floats:
         shift = 0.0
         if scheduled:
-            shift = self.crowd.refit(votes, subjects, self.priors.free(subjects.size), final=False)
+            shift = self._refit_crowd(votes, subjects, final=False)
             self.need_of_golds = need_of_golds(self.crowd.quality())
         self._fit_priors(subjects, shift)
         return subjects["prior"]
 
     def finish(self, votes: Records, subjects: Records) -> None:
-        shift = self.crowd.refit(votes, subjects, self.priors.free(subjects.size), final=True)
-        self._fit_priors(subjects, shift)
+        self._fit_priors(subjects, self._refit_crowd(votes, subjects, final=True))
 
     def lens_share(self, subjects: Records) -> LensShare | None:
         if share := self._graded_share(subjects):
@@ -111,6 +116,19 @@ class Learning(Method):
             return ranker
         listed = subjects["prior"][subjects["listed"] & (subjects["kind"] == TEST)]
         return ranker.rescaled(*share.as_line(listed))
+
+    def _refit_crowd(self, votes: Records, subjects: Records, *, final: bool) -> float:
+        """Refit the crowd, with priors that have gone half the way since its last refit.
+
+        A higher prior makes a mimic likelier, and so a yes weaker. The next priors then err the
+        other way, and with whole steps they would swing to and fro.
+        """
+        known = subjects[: self._weighed_by.size]
+        step, voted = known["prior"] - self._weighed_by, _is_voted(known)
+        if voted.any():
+            known["prior"] -= (step - step[voted].mean()) / 2
+        self._weighed_by = subjects["prior"].copy()
+        return self.crowd.refit(votes, subjects, self.priors.free(subjects.size), final=final)
 
     def _graded_share(self, subjects: Records) -> LensShare | None:
         graded = subjects[_is_graded(subjects)]

@@ -28,7 +28,8 @@ from swap_ensemble.ids import Keyed
 
 USUAL_PRIOR = 5e-4  # published: kSWAP's, for Euclid Q1
 # In log-odds per unit of normal score, and its square. They span the networks of the real searches.
-USUAL_SLOPE, SLOPE_SD, USUAL_BEND, BEND_SD = 1.0, 0.7, 0.5, 0.5
+# Several networks share the widths, in quadrature.
+USUAL_SLOPE, SLOPE_SD, USUAL_BEND, BEND_SD = 1.5, 1.0, 0.5, 0.4
 LOWEST, HIGHEST = 1e-6, 0.999  # what priors of 0 and 1 stand for, so that votes can overrule them
 
 BASE, SCORED, GIVEN, STRETCH, N_FIXED = range(5)  # the design's first columns
@@ -100,7 +101,7 @@ class Priors:
         if self.posterior:
             start, tau = self.posterior.coefficients.copy(), self.posterior.tau
         start[[BASE, SCORED, GIVEN]] += shift
-        per_score = np.repeat([SLOPE_SD, BEND_SD / (len(self.ranks) or 1)], len(self.ranks))
+        per_score = np.repeat([SLOPE_SD, BEND_SD], len(self.ranks)) / (len(self.ranks) or 1) ** 0.5
         widths = [LEVEL_SD, LEVEL_SD, GIVEN_LEVEL_SD, STRETCH_SD, *per_score]
         posterior = Posterior.fit(design, self.start[known], evidence, np.array(widths), start, tau)
         return replace(self, posterior=posterior)

@@ -28,6 +28,7 @@ FIRST_REVIEW = 50  # votes
 # Reviews then come as the votes grow by a share, which rises until they double between reviews, and
 # by at least one vote for so many listed subjects. That keeps them to a few microseconds a vote.
 REVIEW_GROWTH, DOUBLING_FROM, SUBJECTS_PER_VOTE = 0.15, 500_000, 40
+FEWEST_REVIEWS = 10  # in a budget, however long the list
 UNSTEERED_GROWTH = 3  # where there is no waiting list to put in order, or nothing to learn
 LAST_REVIEW = 0.97  # of the budget, which repeat views may keep from ever being quite spent
 FEWEST_SAMPLED = 10  # subjects; a smaller random sample could tell nothing, and is not drawn
@@ -142,7 +143,8 @@ class Search:
         n_votes, n_listed = self.log.counted.size, int(self.roster.subjects["listed"].sum())
         if not n_listed or not self.method.crowd.config.learns:
             return UNSTEERED_GROWTH * n_votes
-        least = max(n_listed / SUBJECTS_PER_VOTE, FIRST_REVIEW)
+        least = min(n_listed / SUBJECTS_PER_VOTE, (self.budget or np.inf) / FEWEST_REVIEWS)
+        least = max(least, FIRST_REVIEW)
         step = min(max(n_votes * max(REVIEW_GROWTH, n_votes / DOUBLING_FROM), least), n_votes)
         until_last = LAST_REVIEW * (self.budget or 0) - self.log.spent
         return int(min(step, until_last) if until_last >= FIRST_REVIEW else step)

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from swap_ensemble.arrays import Bools, Floats, Ints, expit
+from swap_ensemble.arrays import Bools, Floats, Ints, expit, logit
 from swap_ensemble.campaign.lookalikes import ALL_LENSES, Looks, both
 from swap_ensemble.campaign.methods import Method
 from swap_ensemble.campaign.search import Search
+from swap_ensemble.campaign.totals import total
 from swap_ensemble.strategy.policy import GRADED, OPEN, REASONS, REJECTED, WAITING, Statuses
 from swap_ensemble.strategy.worth import CANDIDATE
 from swap_ensemble.swap.crowd import MARGIN, margin
@@ -65,8 +66,7 @@ class Standing:
         """How many subjects are in each state, and how many lenses each is expected to hold."""
         records, status = self._subjects, self._status
         log_odds, graded = records["prior"] + records["evidence"], status == GRADED
-        lens_like = expit(log_odds)
-        likely = (lens_like >= CANDIDATE) & (status >= OPEN) & (status != REJECTED)
+        likely = (log_odds >= logit(CANDIDATE)) & (status >= OPEN) & (status != REJECTED)
         found = np.where(graded, records["grade"] > 0, likely)
         states = {
             "found": found,
@@ -82,10 +82,25 @@ class Standing:
             "candidates": int(found.sum()),
             "score_counts": "lenses" if self._counts_lenses else "lenses and look-alikes",
         }
-        prob = np.where(graded, found, lens_like * expit(self._lens_share(records)))
-        for name, rows in states.items():
-            facts[f"expected_lenses_{name}"] = float(prob @ rows) if self._counts_lenses else None
-            facts[f"expected_lens_like_{name}"] = float(lens_like @ rows)
+        for name, is_in in states.items():
+            known = int(np.count_nonzero(is_in & graded))
+            facts |= self._totals(name, np.flatnonzero(is_in & ~graded), known)
+        return facts
+
+    def _totals(self, name: str, rows: Ints, n_graded_lenses: int) -> dict[str, Any]:
+        records, crowd = self._subjects.take(rows), self._method.crowd
+        log_odds = records["prior"] + records["evidence"]
+        totals = {"lenses": None, "lens_like": total(log_odds, crowd.level_error)}
+        if self._counts_lenses:
+            share, error = expit(self._lens_share(records)), math.sqrt(self._share.variance)
+            totals["lenses"] = total(log_odds, crowd.level_error, share, error)
+        facts: dict[str, Any] = {}
+        for counted, each in totals.items():
+            best, *ends = each.plus(n_graded_lenses) if each else [None]
+            facts[f"expected_{counted}_{name}"] = best
+            facts[f"expected_{counted}_{name}_range"] = (
+                ends if each and crowd.config.learns else None
+            )
         return facts
 
     def _lens_share(self, records: Records) -> Floats:

@@ -32,14 +32,13 @@ SETTLED = 2.0  # log worth below a first vote at the threshold, at which votes t
 # The platform draws at random, so a subject gets about one vote for each turn of the queue. A small
 # queue can give a candidate more votes, and a large one wastes fewer on decisions that act late.
 # These are tuned on `cat` and simulated skies, where half or twice as much loses about 1%.
-SETTLING_FALL, TURNS = (
-    8.0,
-    (3, 10),
-)  # in log worth; it turns as often as that fall takes
+SETTLING_FALL, TURNS = 8.0, (3, 10)  # in log worth; it turns as often as that fall takes
 TURNS_FOR_FEATURES = 3  # times as many, since the order then changes as the ranker learns
 MIN_SIZE_PER_ROOT_VOTE, USUAL_MIN_SIZE = 7.0, 600  # of the budget, and with no budget
 OPEN_QUEUES = 2  # smallest queues' worth of subjects that never retire for want of budget
-UNSEEN_SHARE = 0.25  # of the smallest queue: subjects new to everyone, so that nobody runs out
+# Of the smallest queue: subjects new to everyone, so that nobody runs out. Twice as many spread a
+# noisy crowd too thinly, and lose 1% of the lenses.
+UNSEEN_SHARE = 0.125
 LOWEST_PRIOR, GRID = -25.0, 200  # log-odds below which no survey has a lens, and steps from there
 PRICE_SAMPLE = 10_000  # voted subjects, and waiting ones, from which the price is forecast
 USUAL_FALL, USUAL_FALL_VOTES = 1.0, 100  # in log worth a vote, and the votes that guess is worth

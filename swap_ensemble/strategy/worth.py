@@ -6,7 +6,7 @@ from swap_ensemble.arrays import Floats, expit
 from swap_ensemble.swap.information import information
 
 CANDIDATE = 0.05  # the probability of being lens-like from which a subject counts as found
-BRIER_SHARE = 0.6  # tuned on `cat` and simulated skies: 0 and 1 each lose about 2% of the lenses
+BRIER_SHARE = 0.25  # tuned on `cat` and simulated skies: 0.6 loses about 1% of the lenses
 MOST_FROM_PRIOR = -1.0  # log-odds; derived: near where the worth of a first vote peaks
 TEACHING = 2.0  # per unit of the prior's variance; tuned on `cat`: 0.5 to 3 hardly matters
 

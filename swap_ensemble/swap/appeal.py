@@ -81,6 +81,10 @@ class Appeal:
         """What the votes would add to the subjects' prior log-odds."""
         return self.first_shift + float(self.parameters[SHIFT])
 
+    @property
+    def shift_error(self) -> float:
+        return float(np.linalg.norm(self.errors[:, SHIFT]))
+
     def shifted(self, prior: Floats) -> Floats:
         """The prior log-odds, at the level and slope that the votes would give them."""
         return prior + self.shift + self.parameters[STRETCH] * (prior - self.centre)
@@ -96,7 +100,7 @@ class Appeal:
         Their ``prior`` is taken to have been shifted already.
         """
         if not self.correlated:
-            return (self.errors[:, SHIFT] ** 2).sum() * free
+            return self.shift_error**2 * free
         prior, steps = prior - self.shift, np.vstack([np.zeros(USUAL.size), self.errors])
         log_odds = []
         for step, shapes in zip(steps, self.shapes_of(self.parameters + steps), strict=True):

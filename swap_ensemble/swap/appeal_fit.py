@@ -31,11 +31,12 @@ from swap_ensemble.swap.state import DUD, HARD_SIM, SIM, TEST, Records
 
 MOST_STEPS = 12  # of Gauss-Newton
 MOST_MIMICS = 0.15  # of the non-lenses at the mean prior; more could stand in for common lenses
-HELD_BY_SIMS = 0.2  # of the prior width; tuned on simulated skies, where 1 loses 2% of the lenses
+HELD_BY_SIMS = 0.2  # of the prior width; tuned on simulated skies, where 1 leaves a third uncounted
 RANKED = 0.1  # log-odds; priors that differ by less are all the base rate
 CLEAR, FEW_LENSES = 10.0, 3.0  # a likelihood ratio that is clear, and a count that steadies a ratio
 MOST_PER_LENS = 6.0  # clear mimics; simulated Q1 skies show 1 to 3
 FAINTER, FAINTEST = 0.15, 0.3  # one prior width, and the least that lens_appeal may be set to
+CONVINCING = 2.0  # standard deviations
 NUDGE = 1e-5  # prior widths, for the shapes' derivatives
 
 
@@ -53,16 +54,32 @@ def fit_appeal(
 ) -> Appeal:
     """Climb from ``appeal``. The shift applies to the priors that are ``free``.
 
-    If mimics then account for nearly all that people liked, the lenses are fainter than assumed.
+    Votes cannot tell faint lenses from bright mimics, so where there are sims the lenses' mean
+    appeal is held at ``lens_appeal`` or above. That is lowered while it leaves too few lenses.
     """
-    fitted = _climb(appeal, likelihood, subjects, free, effort)
     faintest = FAINTEST if (subjects["kind"] == SIM).any() else np.inf  # else the mean is free
-    while fitted.mimics_per_lens > MOST_PER_LENS and appeal.lens_appeal - FAINTER >= faintest:
+    while True:
+        fitted = _climb(appeal, likelihood, subjects, free, effort)
+        if appeal.lens_appeal - FAINTER < faintest or not (
+            fitted.mimics_per_lens > MOST_PER_LENS
+            or _experts_find_more(fitted, likelihood, subjects, free)
+        ):
+            return fitted
         parameters = USUAL.copy()
         parameters[STRETCH] = appeal.parameters[STRETCH]
         appeal = replace(appeal, lens_appeal=appeal.lens_appeal - FAINTER, parameters=parameters)
-        fitted = _climb(appeal, likelihood, subjects, free, effort)
-    return fitted
+
+
+def _experts_find_more(appeal: Appeal, likelihood: Floats, subjects: Records, free: Bools) -> bool:
+    """Whether the graded subjects hold more lenses than ``appeal`` calls lens-like."""
+    rows = np.flatnonzero((subjects["grade"] != 0) & (subjects["kind"] == TEST))
+    is_lens = subjects["grade"][rows] > 0
+    if is_lens.all():  # It may be a list of known lenses, and not of what was graded.
+        return False
+    graded = _Sample(appeal, likelihood[rows], subjects[rows], free[rows], rows.size)
+    joint = graded.joint(appeal)
+    lens_like = float((joint[LENS] / joint.sum(axis=0)).sum())
+    return bool(is_lens.sum() > lens_like + CONVINCING * np.sqrt(lens_like + 1))
 
 
 def _climb(
@@ -118,9 +135,12 @@ class _Sample:
     def appeal_at(self, point: Floats) -> Appeal:
         return replace(self._appeal, parameters=USUAL + self.widths * point)
 
+    def joint(self, appeal: Appeal) -> Floats:
+        """The chance of each shape together with each subject's votes."""
+        return self._shares(appeal) * (appeal.shapes @ self._likelihood)
+
     def log_posterior(self, point: Floats) -> float:
-        appeal = self.appeal_at(point)
-        marginal = (self._shares(appeal) * (appeal.shapes @ self._likelihood)).sum(axis=0)
+        marginal = self.joint(self.appeal_at(point)).sum(axis=0)
         return float(np.log(marginal) @ self.weight - point @ point / 2)
 
     def scores(self, point: Floats) -> Floats:
@@ -141,8 +161,7 @@ class _Sample:
         return np.vstack([by_shapes / NUDGE, WIDTHS[N_SHAPED:, np.newaxis] * others]) / marginal
 
     def mimics_per_lens(self, appeal: Appeal) -> float:
-        by_shape = appeal.shapes @ self._likelihood
-        joint = self._shares(appeal) * by_shape
+        by_shape, joint = appeal.shapes @ self._likelihood, self.joint(appeal)
         clear = self._is_test & (by_shape[[LENS, MIMIC]].max(axis=0) > CLEAR * by_shape[PLAIN])
         counts = (joint / joint.sum(axis=0))[:, clear] @ self.weight[clear]
         return float(counts[MIMIC] / (counts[LENS] + FEW_LENSES))

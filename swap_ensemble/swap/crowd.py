@@ -30,6 +30,9 @@ class Quality(NamedTuple):
 class Crowd(ABC):
     """Subjects are the caller's records, of which a model writes only what the votes say."""
 
+    level_error = 0.0
+    """The standard error of the level that the last refit gave the prior log-odds."""
+
     def __init__(self, config: CrowdConfig) -> None:
         self.config = config
         self._store, self._size = np.zeros(0, VOLUNTEER), 0

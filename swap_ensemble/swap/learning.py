@@ -39,7 +39,7 @@ class LearningCrowd(Crowd):
         )
         self._memory = (float(config.memory), config.memory / 4)
         self._population, self._shapes = self._start.population, self._start.appeal.shapes
-        self._appeal = self._start.appeal
+        self._appeal, self.level_error = self._start.appeal, self._start.appeal.shift_error
         self._mimics = self._start.appeal.mimics._replace(slope=0.0)
         self._likelihood, self._n_slots = np.zeros((0, N_LEVELS)), 0
         self._typical_curve = curve_of(self.typical_skill())
@@ -81,7 +81,7 @@ class LearningCrowd(Crowd):
         appeal, votes["weight"] = fitted.appeal, fitted.weights
         volunteers["right"], volunteers["seen"] = fitted.tallies["right"], fitted.tallies["seen"]
         self._population, self._likelihood = fitted.population, fitted.likelihood
-        self._appeal, self._shapes = appeal, appeal.shapes
+        self._appeal, self._shapes, self.level_error = appeal, appeal.shapes, appeal.shift_error
         self._mimics = appeal.mimics._replace(centre=appeal.centre + appeal.shift)
         self._typical_curve = curve_of(self.typical_skill())
         next_vote = self._next_vote(fitted.likelihood, voted["mimic"])

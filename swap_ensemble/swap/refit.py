@@ -19,10 +19,7 @@ STRENGTHS = (2.0, 50.0)  # from a flat Beta, to one that a bad newcomer outweigh
 MEANS = (0.05, 0.999)  # keep a Beta proper
 FIRST_GUESS = 2.0  # volunteers' worth of weight on the population that a campaign starts from
 FEWEST_CHECKED = 0.1  # of the votes; with fewer, a fit to lone votes wanders
-SETTLED, FEWEST_TO_SETTLE = (
-    0.01,
-    3,
-)  # the change in log-odds at which sweeps stop, and after how many
+SETTLED, FEWEST_TO_SETTLE = 0.01, 3  # the change in log-odds that stops sweeps, and after how many
 
 
 class Assumptions(NamedTuple):

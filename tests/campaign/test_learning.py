@@ -171,6 +171,50 @@ def test_lenses_far_fainter_than_the_sims_are_not_taken_for_mimics():
     assert campaign.results().subjects.query("gold.isna()").score.sum() > 0.6 * TRUTH.sum()
 
 
+def test_grades_show_that_what_passed_for_mimics_are_faint_lenses():
+    golds = even_votes(4, GOLDS[:400], 2, p_yes=(0.02, 0.97))
+    campaign = Campaign(golds=GOLDS)
+    bright = TRUTH * (NOISE.x5 > 0.7)
+    campaign.observe(pd.concat([golds, even_votes(4, TRUTH + bright, 8, p_yes=(0.02, 0.5, 0.9))]))
+    before = campaign.results().subjects.set_index("subject_id").query("gold.isna()")
+    graded = before.nlargest(300, "log_odds").index[::2]
+    campaign.add_grades(TRUTH[graded])
+    after = campaign.results().subjects.set_index("subject_id").score
+
+    others = TRUTH.drop(graded)
+    assert before.score[others.index].sum() < 0.65 * others.sum()
+    assert after[others.index].sum() == pytest.approx(others.sum(), rel=0.25)
+
+
+def test_an_error_in_the_priors_dies_away_without_swinging():
+    rng = np.random.default_rng(0)
+    scores = pd.DataFrame(rng.normal(size=(8000, 2)), columns=["good", "other"])
+    is_mimic, is_lens = (rng.random(8000) < expit(1.2 * scores.good - rarity) for rarity in (2, 5))
+    kind = is_mimic.astype(int).mask(is_lens, 2)
+    votes = pd.concat([even_votes(1, GOLDS, 1), even_votes(1, kind, 3, p_yes=(0.08, 0.5, 0.85))])
+    campaign = Campaign(scores=scores, golds=GOLDS)
+    campaign.observe(votes)
+    method, subjects = campaign._search.method, campaign._search.roster.subjects
+    subjects["prior"][:8000] += scores.other
+    weights = []
+    for _ in range(4):
+        priors = method.review(campaign._search.log.counted, subjects, scheduled=True)
+        weights.append(np.polyfit(scores.other, priors[:8000], 1)[0])
+
+    assert (np.diff(weights) > 0).all()
+    assert abs(weights[-1]) < 0.02
+
+
+def test_a_long_list_is_still_reviewed_ten_times_in_a_budget():
+    campaign = Campaign(priors=pd.Series(1e-3, range(100_000)), budget=2000)
+    shifts = set()
+    for start in range(0, 2000, 100):
+        campaign.observe(table((n, n % 40, n % 50 == 0) for n in range(start, start + 100)))
+        shifts.add(campaign.subjects(voted=True).prior[0])
+
+    assert len(shifts) >= 10
+
+
 def test_votes_overrule_a_score_that_runs_the_wrong_way():
     campaign = Campaign(scores=-SCORES[["good"]])
     campaign.observe(even_votes(5, TRUTH, 4, p_yes=(0.05, 0.9)))

@@ -214,7 +214,7 @@ def test_the_queue_keeps_unseen_subjects_for_those_who_have_seen_the_rest():
     campaign = Campaign(config, priors=priors[:45].combine_first(priors[100:]))
     campaign.observe(table((subject, 0, 1) for subject in range(45)))
 
-    assert (campaign.queue() >= 100).sum() == 10
+    assert (campaign.queue() >= 100).sum() == 40 / 8
 
 
 def test_golds_fall_away_for_a_crowd_that_is_reliable_or_soon_gone():

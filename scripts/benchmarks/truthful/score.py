@@ -1,6 +1,8 @@
 """The probabilities and counts that `score` and a campaign give."""
 
+import sys
 from collections.abc import Iterator
+from importlib import import_module
 from itertools import product
 from typing import Any
 
@@ -23,8 +25,14 @@ CROWDS = {  # the ranges of PL and PD, and the scatter of subjects' log-odds of 
     "hard subjects": ((0.7, 0.95), (0.9, 0.99), 1.0),
 }
 RATES = (0.001, 0.01, 0.1, 0.5, 0.95)
-SKIES = {"q1": {}, "no mimics": {"mimic_share": 0.0}, "common": {"lens_share": 0.005}}
-VOTES_PER_GALAXY, GRADES = 0.08, 300
+SKIES = {
+    "q1": {},
+    "no mimics": {"mimic_share": 0.0},
+    "common": {"lens_share": 0.005},
+    "weak networks": {"network_strength": 0.7, "lens_share": 0.002},
+}
+GALAXIES, VOTES_PER_GALAXY, GRADES = 300_000, 0.08, 300
+FEWEST_COUNTED = 2  # lenses; a range from 0 to 1 holds the truth too easily
 
 
 def claims(options: Any) -> Iterator[Claim]:
@@ -32,6 +40,8 @@ def claims(options: Any) -> Iterator[Claim]:
         yield from _without_golds(seed, crowd, rate, votes_each)
     for seed, sky in product(options.seeds, SKIES):
         yield from _steered(seed, sky, options.scale)
+    for name, seed in product(REAL if options.data else [], options.seeds):
+        yield from _replayed(options, name, seed)
     for name, votes, truth in _real_votes(options):
         yield from _against_shares(f"no golds, {name}", name, votes, truth)[1]
 
@@ -98,29 +108,47 @@ def _real_votes(options: Any) -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
 
 def _steered(seed: int, sky: str, scale: float) -> Iterator[Claim]:
     """From calibrated priors; and from raw scores, with grades on a fifth of the best subjects."""
-    world = World().updated(sky={"galaxies": round(545_000 * scale), **SKIES[sky]})
+    world = World().updated(sky={"galaxies": round(GALAXIES * scale), **SKIES[sky]})
     trial, budget = Trial.of(world, seed=seed), round(VOTES_PER_GALAXY * world.sky.galaxies)
     campaign, _ = trial.play(Config(), network_priors(trial.sky, Config()), budget)
-    yield from _yields("campaign, priors", sky, campaign, trial.sky.truth)
+    yield from _yields("campaign, priors", sky, campaign, trial.sky.truth, "lenses")
     campaign, _ = trial.play(Config(), None, budget)
     best = campaign.subjects().query("gold.isna()").nlargest(5 * GRADES, "log_odds")
     campaign.add_grades(trial.sky.truth[best["subject_id"].sample(GRADES, random_state=seed)])
-    yield from _yields("campaign, scores and grades", sky, campaign, trial.sky.truth)
+    yield from _yields("campaign, scores and grades", sky, campaign, trial.sky.truth, "lenses")
 
 
-def _yields(route: str, world: str, campaign: Campaign, truth: pd.Series) -> Iterator[Claim]:
+def _replayed(options: Any, name: str, seed: int) -> Iterator[Claim]:
+    """A real search with no grades. Its targets stand for what is lens-like."""
+    sys.path.insert(0, str(options.data.parent))
+    replay = import_module("replay")
+    search = replay.Search.read(options.data / "searches" / name)
+    features = search.features if seed % 2 else None
+    campaign = Campaign(scores=search.scores, features=features, golds=search.golds, budget=1000)
+    replay.play(campaign, search, 1000, seed)
+    yield from _yields("campaign, scores", name, campaign, search.truth, "lens_like")
+
+
+def _yields(
+    route: str, world: str, campaign: Campaign, truth: pd.Series, counted: str
+) -> Iterator[Claim]:
     summary, table = campaign.summary(), campaign.subjects().set_index("subject_id")
-    if summary["score_counts"] != "lenses":
+    if summary[f"expected_{counted}_found"] is None:
         return
     table = table.loc[truth.index]
     graded, seen = table["retired_as"] == "graded", table["n_votes"] > 0
     likely = seen & (table["lens_like"] >= 0.05) & (table["retired_as"] != "rejected")
-    found = likely.mask(graded, truth == 1)
-    lost = summary["expected_lenses_lost"] + summary["expected_lenses_undecided"]
-    yield Claim(route, "lenses found", world, truth[found].sum(), summary["expected_lenses_found"])
-    yield Claim(route, "lenses lost", world, truth[seen & ~found].sum(), lost)
-    yield Claim(
-        route, "lenses unseen", world, truth[~seen].sum(), summary["expected_lenses_unseen"]
-    )
+    found, is_open = likely.mask(graded, truth == 1), table["retired_as"].isna()
+    groups = {
+        "found": found,
+        "lost": ~found & ~is_open,
+        "undecided": ~found & is_open & seen,
+        "unseen": is_open & ~seen,
+    }
+    for fate, rows in groups.items():
+        name = f"expected_{counted}_{fate}"
+        if max(summary[name], truth[rows].sum()) >= FEWEST_COUNTED:
+            stated = summary[name], *summary[f"{name}_range"]
+            yield Claim(route, name, world, truth[rows].sum(), *stated, 0.9)
     high = (table["score"] > 0.5) & ~graded
     yield Claim(route, "scores above 0.5", world, truth[high].sum(), table["score"][high].sum())
