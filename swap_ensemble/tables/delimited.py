@@ -60,7 +60,8 @@ class DelimitedFile(TableFile):
                 return []
             return [reduce(Batch(self, table, np.arange(lines.start, lines.stop)))]
 
-        n_bytes = max(min(size, BLOCK_ROWS) * self.header.row_bytes, LEAST_BLOCK_BYTES)
+        n_rows = min(size, BLOCK_ROWS, self.n_rows)
+        n_bytes = max(n_rows * self.header.row_bytes, LEAST_BLOCK_BYTES)
         blocks = read_blocks(self.path, n_bytes, skip=self.header.n_lines)
         pairs: Iterator[tuple[Any, Any]] = pairwise(chain(blocks, [None]))
         for (block, following), parsed in ahead(regular, pairs):
