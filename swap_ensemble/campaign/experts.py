@@ -8,7 +8,7 @@ import pandas as pd
 
 from swap_ensemble.arrays import Bools
 from swap_ensemble.campaign.campaign import Campaign, Columns
-from swap_ensemble.campaign.funnel import Tally, lately_shown, lens_counts
+from swap_ensemble.campaign.funnel import TAILS, Tally, lately_shown, lens_counts
 from swap_ensemble.campaign.panel import FIRST_REVIEW, Panel
 from swap_ensemble.campaign.refinement import refined, vote_worth
 from swap_ensemble.campaign.survey import Survey
@@ -24,6 +24,7 @@ RANDOM_SHARE = 0.03  # of the looks
 LEAST_WORTH = 1e-4  # lenses a look; below it a grade is settled, and a subject is no candidate
 ROUND, ROUNDS = 500, 10  # a list holds at most so many subjects, and that share of the budget
 MORE_VOTES, MORE_LOOKS = 1000, 100
+DRAWS = 200
 QUEUE_COLUMNS = ["reason", "n_votes", "worth"]
 
 
@@ -169,8 +170,8 @@ class ExpertStage:
     def catalogue(self) -> Consensus:
         """The grades as ``consensus`` gives them from the experts' votes alone.
 
-        ``confirmed`` marks an A or B that rests on at least two votes. Other evidence bears on
-        two columns only: ``another_look``, and ``prob``, the chance of a lens given everything.
+        ``confirmed`` marks an A or B that rests on at least two votes. Other evidence bears only on
+        ``another_look``, and on ``prob``, the chance of a lens, with its 90% range.
         """
         if not self.spent:
             raise InputError("The experts have made no look yet, so there is no catalogue.")
@@ -179,7 +180,10 @@ class ExpertStage:
         table = result.subjects.drop(columns="in_reference")
         standing = self._standing(0).loc[table["subject_id"]]
         table["another_look"] = standing["wanted"].to_numpy()
-        table["prob"] = standing["prob"].to_numpy()
+        graded = self._looks(standing.index)
+        prob = np.array([outlook.prob(graded) for outlook in self._outlooks()])
+        table["prob"] = prob.mean(axis=0)
+        table["prob_low"], table["prob_high"] = np.quantile(prob, TAILS, axis=0)
         table["confirmed"] = table["grade"].isin(["A", "B"]) & (table["n_votes"] >= MIN_VOTES)
         return Consensus(table, result.graders)
 
@@ -243,6 +247,11 @@ class ExpertStage:
             self._refiners.outlook = Outlook.fit(looks)
         self._experts.outlook = Outlook.fit(self._looks(self._listed(self._experts)))
 
+    def _outlooks(self) -> list[Outlook]:
+        """Draws from what every look so far says of the outlook. They change no state."""
+        looks = self._looks(self._listed(self._experts))
+        return Outlook.fit(looks).draws(looks, DRAWS, np.random.default_rng(0))
+
     def _listed(self, panel: Panel) -> pd.Index:
         """The subjects that have a vote of ``panel``, and log-odds in the campaign."""
         ids = panel.n_votes().index
@@ -262,14 +271,12 @@ class ExpertStage:
         """The plans for all that anyone has graded, and the ``n_new`` likeliest others."""
         experts, graded = self._experts, self._graded()
         ids = _joined(graded, self._survey.ids[self._survey.others(graded, n_new)])
-        n_votes, looks = experts.n_votes().to_numpy(), self._looks(ids)
+        n_votes = experts.n_votes().to_numpy()
         n_votes = np.pad(n_votes, (0, ids.size - n_votes.size))
-        expected = (
-            experts.outlook.grades(looks.log_odds, looks.refined),
-            experts.outlook.appearances,
-        )
         most = np.clip(experts.votes["volunteer_id"].nunique(), MIN_VOTES, self._max_votes)
-        plans = plan_looks(experts.graders, looks.likelihood, *expected, n_votes, most)
+        likelihood = experts.graders.likelihood(experts.votes, ids)
+        belief = experts.outlook.belief(self._looks(ids))
+        plans = plan_looks(experts.graders, likelihood, belief, n_votes, most)
         wanted = plans.lone | (plans.worth >= LEAST_WORTH)
         return pd.DataFrame({"n_votes": n_votes, "wanted": wanted, **plans._asdict()}, ids)
 
@@ -301,7 +308,7 @@ class ExpertStage:
             Tally(self._looks(rows.index), singly),
             Tally.ungraded(survey.log_odds[rest], binned),
         ]
-        return lens_counts(self._looks(self._listed(self._experts)), tallies)
+        return lens_counts(self._outlooks(), tallies)
 
 
 def _list_size(panel: Panel, size: int | None) -> int:

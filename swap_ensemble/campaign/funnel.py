@@ -8,12 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from swap_ensemble.arrays import Floats
-from swap_ensemble.grading.em import normalised
 from swap_ensemble.grading.ordered import APPEARANCE
 from swap_ensemble.grading.outlook import Looks, Outlook
-from swap_ensemble.grading.scale import IS_LENS
 
-DRAWS = 200
 LATELY = 1 / 3  # of the votes; fewer hold too few lenses, and more reach back to richer times
 TAILS = (0.05, 0.95)
 
@@ -46,14 +43,13 @@ def lately_shown(subject_ids: pd.Series, more: int) -> pd.Series:
     return pd.Series(np.log1p(more / max(subject_ids.size, 1)) / -np.log1p(-LATELY), late)
 
 
-def lens_counts(looks: Looks, tallies: list[Tally]) -> dict[str, list[float]]:
-    """Each figure's ``[low, best, high]``, a 90% interval, by an outlook fitted to ``looks``."""
-    rng = np.random.default_rng(0)
-    outlooks = Outlook.fit(looks).draws(looks, DRAWS, rng)
-    expected: defaultdict[str, Floats] = defaultdict(lambda: np.zeros(DRAWS))
+def lens_counts(outlooks: list[Outlook], tallies: list[Tally]) -> dict[str, list[float]]:
+    """Each figure's ``[low, best, high]``, a 90% interval, over draws of the outlook."""
+    rng = np.random.default_rng(1)
+    expected: defaultdict[str, Floats] = defaultdict(lambda: np.zeros(len(outlooks)))
     drawn = expected.copy()
     for tally in tallies:
-        prob = np.array([normalised(each.joint(tally.looks)) @ IS_LENS for each in outlooks])
+        prob = np.array([each.prob(tally.looks) for each in outlooks])
         for name, column in tally.counts.items():
             rows = np.flatnonzero(counts := np.asarray(column, float))
             size = np.ceil(np.abs(counts[rows])).astype(np.int64)

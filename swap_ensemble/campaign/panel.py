@@ -65,7 +65,8 @@ class Panel:
         return self.votes["subject_id"].value_counts(sort=False)
 
     def looks(self, ids: pd.Index, survey: Survey) -> Looks:
-        return Looks(survey.log_odds_of(ids), self.graders.likelihood(self.votes, ids))
+        likelihood = self.graders.likelihood(self.votes, ids, held_out=True)
+        return Looks(survey.log_odds_of(ids), likelihood)
 
     def facts(self) -> dict[str, Any]:
         """What ``restored`` needs besides the votes."""

@@ -27,6 +27,7 @@ from swap_ensemble.grading.scale import GRADES, IS_LENS
 # Tuned on simulated skies: lenses given up to keep one non-lens out. At 1 the catalogue is a point
 # purer and 2.5% shorter; at 0.25 it is four points less pure, for 0.6% more lenses.
 FALSE_COST = 0.5
+FOLDS = 5
 FURTHEST = 6  # looks ahead
 
 
@@ -39,28 +40,41 @@ class Graders:
     """By grader, answer and appearance. The last row is the mean, which serves for a newcomer."""
     joint: Floats
     """By grade and appearance."""
+    held_out: Floats
+    """For each fold of the subjects, ``confusion`` as learnt from the other folds."""
 
     @classmethod
     def fit(cls, looks: pd.DataFrame) -> Self:
         """``looks`` has ``subject_id``, ``volunteer_id`` and ``answer``, from X = 0 to A = 3."""
-        subject = pd.factorize(looks["subject_id"], sort=True)[0]
+        subject = pd.factorize(looks["subject_id"])[0]
         grader, ids = pd.factorize(looks["volunteer_id"], sort=True)
+        learn = Types()
         if looks.empty:
-            nothing = np.zeros((1, len(GRADES), APPEARANCE.size))
+            typical = learn(np.zeros((1, len(GRADES), APPEARANCE.size)))
             population = Appearances(Ballots(None, len(GRADES)), subject)
-            return cls(ids, Types()(nothing), population.joint(population.parameters))
+            joint = population.joint(population.parameters)
+            return cls(ids, typical, joint, np.stack([typical] * FOLDS))
         ballots = Ballots.of(subject, grader, looks["answer"].to_numpy(), len(GRADES))
-        _, joint, confusion = solve_ordered(ballots, np.full(subject.max() + 1, -1))
-        return cls(ids, np.vstack([confusion, confusion[grader].mean(0, keepdims=True)]), joint)
+        posterior, joint, confusion = solve_ordered(ballots, np.full(subject.max() + 1, -1), learn)
+        fold = np.arange(len(posterior))[:, np.newaxis] % FOLDS
+        held_out = [learn(ballots.counts(posterior * (fold != each))) for each in range(FOLDS)]
+        mean = np.average(confusion, axis=0, weights=np.bincount(grader), keepdims=True)
+        confusion, *held_out = (np.vstack([each, mean]) for each in (confusion, *held_out))
+        return cls(ids, confusion, joint, np.stack(held_out))
 
-    def likelihood(self, looks: pd.DataFrame, ids: pd.Index) -> Floats:
-        """Of the looks at each of ``ids``, by appearance and up to a factor."""
+    def likelihood(self, looks: pd.DataFrame, ids: pd.Index, *, held_out: bool = False) -> Floats:
+        """Of the looks at each of ``ids``, by appearance and up to a factor.
+
+        A grader who was fitted to a vote seems more right in it than they were, which hides the
+        error that all share. So for probabilities, the subject's own votes are ``held_out``.
+        """
         from scipy.sparse import coo_array
 
         subject = ids.get_indexer(looks["subject_id"])
         grader = self.ids.get_indexer(looks["volunteer_id"]) % len(self.confusion)
+        grader += held_out * len(self.confusion) * (pd.factorize(looks["subject_id"])[0] % FOLDS)
         column, kept = grader * len(GRADES) + looks["answer"].to_numpy(), subject >= 0
-        logs = np.log(self.confusion).reshape(-1, APPEARANCE.size)
+        logs = np.log(self.held_out if held_out else self.confusion).reshape(-1, APPEARANCE.size)
         places = subject[kept], column[kept]
         return softmax(coo_array((np.ones(kept.sum()), places), (ids.size, len(logs))) @ logs)
 
@@ -104,18 +118,16 @@ class Plans(NamedTuple):
 def plan_looks(
     graders: Graders,
     likelihood: Floats,
-    grades: Floats,
-    appearances: Floats,
+    belief: tuple[Floats, Floats],
     n_votes: Ints,
     max_votes: int,
 ) -> Plans:
-    """Rows are subjects: of ``likelihood`` by appearance, and of the prior ``grades``.
+    """Rows are subjects, and columns appearances.
 
-    ``appearances`` is the chance of each appearance, for each grade.
+    The ``likelihood`` gives the verdict. The ``belief``, on all the evidence, is in proportion to
+    the chance of being a lens with that appearance, and to that of being none.
     """
-    lens, other = (
-        likelihood * (grades[:, kind] @ appearances[kind]) for kind in (IS_LENS, ~IS_LENS)
-    )
+    lens, other = belief
     total = (lens + other).sum(axis=1, keepdims=True)
     lens, value = lens / total, (lens - FALSE_COST * other) / total
     lean = likelihood * graders.lean

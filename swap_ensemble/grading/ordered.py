@@ -118,7 +118,7 @@ class Appearances:
         return likelihood, self.joint(self.parameters)
 
 
-def solve_ordered(ballots: Ballots, known: Ints) -> Solution:
+def solve_ordered(ballots: Ballots, known: Ints, learn: Types | None = None) -> Solution:
     """``known`` is each subject's reference grade, or -1."""
     start = softmax(ballots.tallies() @ np.log(grade_probs(APPEARANCE, TYPICAL_NOISE) + SLIPS))
-    return solve(ballots, Types(), Appearances(ballots, known), start, known)
+    return solve(ballots, learn or Types(), Appearances(ballots, known), start, known)

@@ -23,6 +23,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from swap_ensemble.arrays import Floats, expit, logit
+from swap_ensemble.grading.em import normalised
 from swap_ensemble.grading.ordered import SHARED, WORTH, appearances
 from swap_ensemble.grading.scale import IS_LENS
 
@@ -38,6 +39,7 @@ PRIORS = {
     "log_gap_c": (0.3, 0.7),
     "log_gap_a": (0.3, 0.7),
     "log_shared": (float(np.log(SHARED)), 0.5),
+    "offset": (0.0, 0.1),  # grades by which the whole panel is generous
     **{f"slope_{stretch}": (1.0, 0.25) for stretch in range(KNOTS.size - 1)},
 }
 USUAL, WIDTHS = np.array([*PRIORS.values()]).T
@@ -101,11 +103,21 @@ class Outlook(NamedTuple):
     @property
     def appearances(self) -> Floats:
         """The chance of each appearance, for each grade."""
-        return appearances(np.exp(self.numbers["log_shared"]))
+        return appearances(np.exp(self.numbers["log_shared"]), self.numbers["offset"])
 
     def joint(self, looks: Looks) -> Floats:
         """The chance of each grade together with the subject's votes."""
         return self.grades(looks.log_odds, looks.refined) * (looks.likelihood @ self.appearances.T)
+
+    def prob(self, looks: Looks) -> Floats:
+        """That each subject is a lens, on all the evidence."""
+        return normalised(self.joint(looks)) @ IS_LENS
+
+    def belief(self, looks: Looks) -> tuple[Floats, Floats]:
+        """The chance of the votes together with each appearance: as a lens, and as none."""
+        grades = self.grades(looks.log_odds, looks.refined)
+        lens, other = (grades[:, kind] @ self.appearances[kind] for kind in (IS_LENS, ~IS_LENS))
+        return looks.likelihood * lens, looks.likelihood * other
 
     def _fits(self, looks: Looks) -> Floats:
         return np.log(self.joint(looks).sum(axis=1))

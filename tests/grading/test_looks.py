@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.testing import assert_allclose
 
 from swap_ensemble.grading.looks import FALSE_COST, Graders, plan_looks
-from swap_ensemble.grading.outlook import Outlook
+from swap_ensemble.grading.outlook import Looks, Outlook
 
 NO_LOOKS = pd.DataFrame(columns=["subject_id", "volunteer_id", "answer"], dtype=np.int64)
 GRADERS = Graders.fit(NO_LOOKS)
@@ -14,8 +14,8 @@ APPEARANCES = Outlook().appearances
 
 def plan(answers, log_odds, max_votes=10):
     likelihood = GRADERS.confusion[-1, answers].prod(axis=0)[np.newaxis]
-    grades = Outlook().grades(np.array([log_odds]))
-    return plan_looks(GRADERS, likelihood, grades, APPEARANCES, np.array([len(answers)]), max_votes)
+    belief = Outlook().belief(Looks(np.array([log_odds]), likelihood))
+    return plan_looks(GRADERS, likelihood, belief, np.array([len(answers)]), max_votes)
 
 
 def test_the_worth_of_two_looks_is_the_sum_over_their_sixteen_answers():
