@@ -100,10 +100,10 @@ def _measured(objects: pd.DataFrame, curves: pd.DataFrame, asked: dict[str, Any]
     from swap_ensemble.evaluation.performance import cut_for
 
     row = cut_for(curves, **asked)
-    purity = Share(*map(float, row[["purity", "purity_low", "purity_high"]]))
     threshold = quotable(float(row["threshold"]), objects["prob"].to_numpy())
     size = int((objects["prob"] >= threshold).sum())
-    return Cut(threshold, size, purity, Share(float(row["completeness"])), level=0.68)
+    # The curve's band is of the purity at one completeness, and says nothing of one threshold.
+    return Cut(threshold, size, Share(float(row["purity"])), Share(float(row["completeness"])))
 
 
 def _of_experts(

@@ -187,7 +187,7 @@ def test_the_cut_can_come_from_an_evaluation(publish, files):
     )
     printed = publish("ranked.csv --evaluation evaluation --purity 0.7").stdout
     assert "prob >= 0.31 keeps 3 objects" in printed
-    assert "Purity 90% (80% to 95%) and completeness 40%" in printed
+    assert "Purity 90% and completeness 40%" in printed
 
 
 def test_a_second_run_leaves_nothing_of_the_first_and_other_folders_are_safe(
