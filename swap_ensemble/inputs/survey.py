@@ -89,12 +89,15 @@ class Survey:
         known = units.Unit(unit, parse_strict="silent")
         scale = known.to("deg") if known.is_equivalent("deg") else np.nan
         scale = 1.0 if unit.lower().startswith("deg") else scale
-        if np.isnan(scale) or not pd.api.types.is_numeric_dtype(values):
+        path, angles = self._owners[name].path, pd.to_numeric(values, errors="coerce")
+        if np.isnan(scale):
+            raise InputError(f"{path}: {name} is in {unit}. Give positions as decimal degrees.")
+        for row, cell in values[angles.isna() & values.notna()][:1].items():
             raise InputError(
-                f"{self._owners[name].path}: {name} is like {values.dropna().iloc[0]}, in {unit}. "
-                "Give positions as decimal degrees."
+                f"{next(self._owners[name].places(row))}: {name} is {str(cell)[:40]!r}. Give "
+                "positions as decimal degrees."
             )
-        return values.astype(float) * scale
+        return angles.astype(float) * scale
 
 
 def _with_gaps(column: pd.Series, ids: pd.Index) -> pd.Series:

@@ -232,3 +232,9 @@ def test_a_grade_is_as_sure_as_its_table_says(tmp_path, table, chance):
     (path := tmp_path / "grades.csv").write_text(f"subject_id,{table}\n")
     grades = finished.read_grades(path, Config().ensemble, None)
     assert chances(grades.assign(prob=0.5)).tolist() == [chance]
+
+
+def test_a_position_that_is_no_number_is_named(publish, files):
+    rows = f"object_id,ra,dec\n{BIG + 1},1.234,2\n{BIG + 2},03:32:28,2\n"
+    (files / "places.csv").write_text(rows)
+    assert "line 3: ra is '03:32:28'" in publish("scores --catalogue places.csv", code=2).stderr
