@@ -67,8 +67,9 @@ def _headlines(facts: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         yield "To grade", ", ".join(f"{n:,} in workflow {each}" for each, n in queues.items())
     invited = f" and {facts['invited']:,} assigned to refinement" * bool(facts["invited"])
     yield "Volunteers", "{volunteers:,}, of whom {n_flagged:,} flagged".format(**review) + invited
-    kind, figures = wording.expected(review)
-    yield "Expected", f"{kind}: {', '.join(f'{n} {fate}' for fate, n in figures.items())}"
+    if not review.get("funnel"):  # The funnel's estimates draw on the graders too.
+        kind, figures = wording.expected(review)
+        yield "Expected", f"{kind}: {', '.join(f'{n} {fate}' for fate, n in figures.items())}"
     yield "Scored at", wording.moment(review["at"])
 
 

@@ -101,7 +101,8 @@ def banning(
     def propose(store: Store) -> list[Change]:
         banned = changes.banned(changes.in_force(changes.read(store)))
         voters = log.read_votes(store, columns=["volunteer_id"])["volunteer_id"]
-        known = banned.union(pc.unique(voters).to_pylist())
+        graders = (look.volunteer_id for look in log.read_looks(store))
+        known = banned.union(pc.unique(voters).to_pylist(), graders)
         logins = [name for name in names if name not in known]
         found = _look_up(store, logins, exports, config) if logins else {}
         ids = {name: found.get(name, name) for name in names}

@@ -52,7 +52,8 @@ def upload(
     if any(each.is_gold for each in uploads) and not settings.training_sets:
         raise InputError("Golds go in a training set. Name one in zooniverse.training_sets.")
     with exclusive(state, "upload"), Store(state, "write") as store:
-        named = [workflow] if workflow and workflow not in followed(store).crowd else []
+        known = [*followed(store).crowd, *config.votes.workflow_ids]
+        named = [workflow] if workflow and workflow not in known else []
         config = follow(store, Workflows(named), config)
         sharing = (each for each in followed(store).crowd if config.zooniverse.of(each) == settings)
         if (target := next(sharing, None)) is None:

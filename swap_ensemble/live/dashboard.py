@@ -12,7 +12,10 @@ from swap_ensemble.config import Config
 from swap_ensemble.live.diagnosis import diagnosed
 from swap_ensemble.live.service import Service
 from swap_ensemble.live.store import subjects
+from swap_ensemble.live.store.file import Store
+from swap_ensemble.live.store.log import read_looks
 from swap_ensemble.live.store.status import unsent
+from swap_ensemble.live.store.workflows import followed
 from swap_ensemble.report.funnel import BUDGETS, STEPS, estimate_lines
 from swap_ensemble.report.page import render_page
 from swap_ensemble.report.wording import ban_advice, command
@@ -69,7 +72,7 @@ def _story(service: Service, wanted: str) -> dict[str, Any] | None:
     )
     if subject_id is None:
         return None
-    row, votes = service.scorer.story(subject_id)
+    row, votes, shown_as = service.scorer.story(subject_id)
     flagged = store.note("review", {}).get("flagged", [])
     return {
         "subject": subjects.find(store, [subject_id])[subject_id],
@@ -77,6 +80,7 @@ def _story(service: Service, wanted: str) -> dict[str, Any] | None:
         "standing": _standing(row, service.config),
         "last_step": last_step(row, votes) if row else "",
         "votes": votes.tail(MOST_VOTES).to_dict("records"),
+        "looks": _looks(store, shown_as),
         "flags": {each["volunteer_id"]: each["flag"] for each in flagged},
         "decisions": store.rows(
             "SELECT action, reason, classification_id, state FROM decisions "
@@ -84,6 +88,13 @@ def _story(service: Service, wanted: str) -> dict[str, Any] | None:
             subject_id,
         ),
     }
+
+
+def _looks(store: Store, subject_ids: set[int]) -> list[tuple[str, str | None, str]]:
+    """Who graded these subjects, in which role, and how."""
+    workflows = followed(store)
+    looks = (each for each in read_looks(store) if each.subject_id in subject_ids)
+    return [(each.volunteer_id, workflows.role(each.workflow_id), each.grade) for each in looks]
 
 
 def _standing(row: dict[str, Any] | None, config: Config) -> str:

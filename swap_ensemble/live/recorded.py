@@ -94,7 +94,7 @@ def stored_stage(path: Path, campaign: Campaign, reading: Reading) -> ExpertStag
         return campaign.stage
     with Store(path) as store, store.transaction(write=False):
         workflows, standing = followed(store), changes.in_force(changes.read(store))
-        looks = pd.DataFrame(read_looks(store) if workflows.grading else [], columns=Look._fields)
+        looks = pd.DataFrame(read_looks(store), columns=Look._fields)
     budget, refinement_budget = (changes.budget(standing, kind) for kind in GRADING_BUDGETS)
     if not (workflows.grading or budget or refinement_budget):
         return None

@@ -58,10 +58,12 @@ class Replay:
                 roles = subjects.roles_under(store, key)
             self.workflows = followed(store)
             votes = read_votes(store, columns=COLUMNS)
-            looks = read_looks(store) if self.workflows.grading else []
+            looks = read_looks(store)
         self.last_change = logged[-1].id if logged else 0
         self.position = self._n_observed = 0
         self.banned = changes.banned(standing)
+        self.graders: set[str] = set()
+        """Everyone who has made a look."""
         self.last_yes: dict[int, int] = {}
         """The classification id of the latest yes, by key."""
         self.register = Register(store, standing, roles)
@@ -102,7 +104,7 @@ class Replay:
                 return None
             roles, self.last_subject = subjects.roles(self._store, self.last_subject)
             votes = read_votes(self._store, self.position, COLUMNS)
-            looks = read_looks(self._store, self.position) if self.workflows.grading else []
+            looks = read_looks(self._store, self.position)
         if (rulings := self._new_subjects(roles) if len(roles) else []) is None:
             return None
         self.last_change += len(new)
@@ -172,6 +174,7 @@ class Replay:
         """Without those at golds, and those of the banned."""
         if not looks:
             return looks
+        self.graders.update(look.volunteer_id for look in looks)
         golds = self.register.is_gold(np.array([look.subject_id for look in looks]))
         pairs = zip(looks, golds, strict=True)
         return [look for look, gold in pairs if not gold and look.volunteer_id not in self.banned]

@@ -162,7 +162,8 @@ def _problems(replay: Replay, volunteers: pd.DataFrame, *, any_known: bool) -> l
         found.append(
             Problem(what, "Give their list with `swap-ensemble add --priors` or --scores.")
         )
-    if strangers := replay.banned and replay.banned - {*volunteers["volunteer_id"].astype(str)}:
+    unknown = replay.banned - replay.graders
+    if strangers := unknown and unknown - {*volunteers["volunteer_id"].astype(str)}:
         what = f"No vote is from the banned {sorted(strangers)[:SHOWN]}."
         found.append(Problem(what, "--banned takes ids. To ban by login, use `ban`."))
     return found

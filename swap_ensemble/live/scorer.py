@@ -74,15 +74,16 @@ class Scorer:
             made = [Decision(each, "promote", "candidate", last_yes.get(key)) for each, key in new]
             decisions.record(self._store, sorted(made), now=time.time())
 
-    def story(self, subject_id: int) -> tuple[dict[str, Any] | None, pd.DataFrame]:
-        """The row of ``Campaign.subjects`` for a subject's object, if any, and its votes."""
+    def story(self, subject_id: int) -> tuple[dict[str, Any] | None, pd.DataFrame, set[int]]:
+        """An object's row of ``Campaign.subjects``, if it has one, its votes and its subjects."""
         with self.lock:
             replay = self.refresh()
             campaign, (key,) = replay.campaign, replay.objects.keys(np.array([subject_id]))
             table = campaign.subjects()
             rows = replay.objects.named(table[table["subject_id"] == key]).to_dict("records")
             row = {**rows[0], "queued": key in campaign.queue()} if rows else None
-            return row, replay.objects.named(campaign.history([key]))
+            shown_as = {*replay.objects.subjects(np.array([key]))[1].tolist()}
+            return row, replay.objects.named(campaign.history([key])), shown_as
 
     def _reconcile(self, replay: Replay) -> None:
         """Store the decisions that lead from the stored retirements to those of ``replay``."""

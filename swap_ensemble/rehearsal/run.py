@@ -178,7 +178,15 @@ class Rehearsal:
             while len(graders.cast) < 2 * budget and (fresh := graders.grade(step)):
                 self._caesar.add(fresh)
                 self._caesar.deliver()
-                time.sleep(REVIEW_SECONDS)
+                self._await_review()
+
+    def _await_review(self) -> None:
+        """People are slower than the service, however busy this machine is."""
+        since = time.time() + REVIEW_SECONDS
+        with Store(self._lead.state) as store:
+            while store.note("review")["at"] < since and time.time() < since + PATIENCE_SECONDS:
+                time.sleep(REVIEW_SECONDS / 2)
+        time.sleep(REVIEW_SECONDS)
 
     def _is_open(self) -> bool:
         return all(self._site.project.workflows[each].resource["active"] for each in (WEB, MOBILE))

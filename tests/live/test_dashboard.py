@@ -66,6 +66,24 @@ def test_a_lead_can_follow_a_candidate_to_its_votes_on_a_phone(page):
         expect(page.get_by_role("heading")).to_contain_text(answer)
 
 
+def test_the_funnel_and_a_subjects_grades_fit_a_phone(tab, live, server):
+    labels = {"votes": {"grade_labels": [*"ABCX"]}}
+    live.start(PLAIN, labels, budget=1000, experts=23, looks=8).train(1, 2)
+    live.vote(501, 1, 2, yes=True)
+    live.post(*(posted(user, 501, user, 0, workflow_id=23) for user in (91, 92)))
+    live.step("review")
+    tab.set_viewport_size(PHONE)
+    tab.goto(f"http://127.0.0.1:{server.enter_context(serving(live.service))}")
+
+    expect(tab).to_have_title("Workflows 20, 23 (experts)")
+    expect(tab.locator("#steps dd")).to_have_text([*"000001"])
+    expect(tab.locator("#budgets dd")).to_have_text(["18 of 1,000", "2 of 8"])
+    expect(tab.locator("#outlook")).to_contain_text("another 100 looks")
+    assert not off_screen(tab)
+    tab.locator("#candidates a").click()
+    expect(tab.locator("#grades tbody tr")).to_have_text(["91expertsA", "92expertsA"])
+
+
 def test_an_update_shows_the_news_and_keeps_the_readers_place(page, live):
     field = page.get_by_label("Subject id")
     field.fill("half typ")

@@ -155,6 +155,16 @@ def test_a_look_waits_for_its_labels_and_some_never_count(live, project):
     assert live.service.scorer.refresh().stage.spent == 1
 
 
+def test_an_expert_can_be_banned(started, project, cli):
+    live = started()
+    grade(project, 501, "A", 91, 92)
+    run(live, project, rounds=2)
+    cli("ban", 91, "--state", live.path)
+    run(live, project, rounds=1)
+    assert (live.service.scorer.refresh().stage.spent, "banned" in reported(live)) == (1, False)
+    assert 501 in project.sets[CANDIDATE_SET]
+
+
 def test_a_grading_workflow_that_is_wrongly_set_up_is_reported(live, project):
     experts = project.workflows[EXPERTS].resource
     experts["tasks"]["T0"]["answers"] = [

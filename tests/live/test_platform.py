@@ -126,7 +126,7 @@ def test_without_permission_nothing_is_written_and_status_says_what_would_be(liv
     assert {call for call in site.calls if not call.startswith("GET")} == {"POST /oauth/token"}
     status = live.service.status()
     assert unsent(status)[:2] == [
-        "retire 1 subjects",
+        "retire 1 subject",
         "add 3 subjects to the queue set",
     ]
     assert "never_retire" in reported(live)

@@ -61,6 +61,18 @@ def test_a_released_file_is_migrated_and_goes_on(released, live, cli, tmp_path):
     assert live.start().subjects().loc[subject, "n_votes"] == before + 1
 
 
+def test_a_released_file_takes_on_more_workflows(released, live):
+    labels = {"votes": {"grade_labels": [*"ABCX"]}}
+    live.start(labels, workflows=(20, 21), experts=23, looks=50, confirm=True).step("review")
+    subject = min(live.service.plan.to_grade[23])
+    messages = [posted(10**6, subject, 10**6, MARK, workflow_id=21)]
+    messages += [posted(10**6 + user, subject, user, 0, workflow_id=23) for user in (1, 2)]
+    live.post(*({**each, "subject": None} for each in messages))
+    live.start(workflows=()).step("review")
+    funnel = live.store.note("review")["funnel"]
+    assert (funnel["votes"], funnel["looks"], funnel["confirmed"]) == (1499, 2, 1)
+
+
 def test_a_migrated_file_has_the_schema_of_a_new_one(released, tmp_path):
     query = "SELECT m.name, c.* FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c"
     with Store(released, "write") as old, Store(tmp_path / "new.db", "write") as new:

@@ -155,6 +155,38 @@ def test_a_launch_leaves_a_campaign_that_serve_can_run(launch, site, live):
     assert live.subjects()["prior"].max() == pytest.approx(0.25, rel=0.05)
 
 
+def test_a_launch_sets_up_every_workflow_and_says_what_is_left(launch, site, live):
+    project = site.project
+    project.workflows[23].resource["active"], project.experimental_tools = True, []
+    Path("campaign.toml").write_text("[zooniverse]\npoll_seconds = 1e-9\ninvite = 5\n")
+    more = ("--workflow", 21, "--refinement-workflow", 22, "--experts-workflow", 23, "--looks", 30)
+    assert "no workflow 29" in launch(*more, "--workflow", 29, code=2)
+    assert "make workflow 23 leave retirement to the campaign" in launch(*more)
+    left = [line for line in launch(*more, "--yes").splitlines() if "Still to do" in line]
+    assert len(left) == 2
+    assert "Workflow 22: Volunteers are not told" in left[0]
+    assert "Workflow 23: It is active" in left[1]
+
+    settings = tomllib.loads(Path("campaign.toml").read_text())
+    live.start(settings, workflows=()).step()
+    live.step()
+    assert project.workflows[21].linked == project.web.linked
+    assert [held(project, *project.workflows[each].linked) for each in (22, 23)] == [OBJECTS] * 2
+    assert Replay(live.store).stage.budget == 30
+
+
+def test_a_workflow_with_its_own_pool_gets_its_own_subjects(upload, cli, site):
+    upload()
+    own = "[zooniverse.workflows.21]\nqueue_set = 40\npool_set = 41\n[votes]\nworkflow = [20, 21]"
+    Path("config.toml").write_text(Path("config.toml").read_text() + own)
+    flags = ("--state", "campaign.db", "--workflow", 21, "--config", "config.toml")
+    assert "a copy of the list" in cli("upload", "manifest.csv", *flags, code=2).stderr
+    Path("mobile.csv").write_text(Path("manifest.csv").read_text())
+    assert "Uploaded 3" in cli("upload", "mobile.csv", *flags).stdout
+    assert "Uploaded 0" in cli("upload", "mobile.csv", *flags).stdout
+    assert (held(site.project, POOL_SET), len(site.project.sets[41])) == (OBJECTS, 3)
+
+
 def test_a_launch_by_a_tester_names_the_role_that_is_needed(launch, site):
     site.project.role = "tester"
     assert "owner or collaborator" in launch("--yes", code=1)

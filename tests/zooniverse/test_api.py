@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from panoptes_client import Classification, Panoptes, Workflow
+from panoptes_client import Classification, Panoptes, ProjectPreferences, Workflow
 
 from swap_ensemble.config.zooniverse import ZooniverseConfig
 from swap_ensemble.errors import InputError
@@ -49,6 +49,8 @@ def test_the_clients_own_classes_work_against_the_stand_in(site):
         workflow.save()
         found = Classification.where(scope="project", project_id=PROJECT, last_id=0)
         assert [row.id for row in found] == ["1"]
+        ProjectPreferences.save_settings(PROJECT, 7, {"workflow_id": "22"})
+    assert site.project.user_settings == {7: {"workflow_id": "22"}}
     site.project.settle()
     assert site.project.web.retired == {501: "consensus"}
     assert site.project.web.resource["configuration"] == {"training_default_chance": 0.1}

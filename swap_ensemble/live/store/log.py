@@ -140,6 +140,8 @@ def read_votes(store: Store, after: int = 0, columns: Sequence[str] = VOTES.name
 
 def read_looks(store: Store, after: int = 0) -> list[Look]:
     """The looks past position ``after``, in the order applied."""
+    if store.version == 1:
+        return []
     rows = store.rows(
         "SELECT id, user_id, session, position, workflow_id, subject_id, grade "
         "FROM classifications WHERE position > ? AND grade NOTNULL ORDER BY position",

@@ -59,18 +59,19 @@ def unsent(status: Mapping[str, Any]) -> list[str]:
     counts = {action: n["due"] + n["sent"] for action, n in status["decisions"].items()}
     counts |= {"reductions": status["reductions"], **(status["platform"] or {})}
     phrases = {
-        "retire": "retire {:,} subjects",
-        "unretire": "bring back {:,} subjects",
-        "promote": "add {:,} subjects to the candidate set",
-        "add": "add {:,} subjects to the queue set",
-        "remove": "remove {:,} subjects from the queue set",
-        "add_to_grade": "add {:,} subjects to the sets for grading",
-        "remove_graded": "remove {:,} subjects from the sets for grading",
-        "invite": "assign the refinement workflow to {:,} volunteers",
+        "retire": "retire {:,} subject{s}",
+        "unretire": "bring back {:,} subject{s}",
+        "promote": "add {:,} subject{s} to the candidate set",
+        "add": "add {:,} subject{s} to the queue set",
+        "remove": "remove {:,} subject{s} from the queue set",
+        "add_to_grade": "add {:,} subject{s} to the sets for grading",
+        "remove_graded": "remove {:,} subject{s} from the sets for grading",
+        "invite": "assign the refinement workflow to {:,} volunteer{s}",
         "schedule": "set the chance of a gold to {0[0]:.0%} at first and {0[1]:.0%} in the end",
-        "reductions": "post {:,} scores to Caesar",
+        "reductions": "post {:,} score{s} to Caesar",
     }
-    return [phrase.format(counts[key]) for key, phrase in phrases.items() if counts.get(key)]
+    due = [(phrase, counts[key]) for key, phrase in phrases.items() if counts.get(key)]
+    return [phrase.format(count, s="s" * (count != 1)) for phrase, count in due]
 
 
 def count_votes(store: Store) -> int:
