@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from swap_ensemble.catalogue import read_features, read_scores
 from swap_ensemble.config import Config
 from swap_ensemble.inputs.priors import read_priors
-from swap_ensemble.inputs.truth import read_truth
 from swap_ensemble.tables import Readable
 
 
@@ -33,6 +31,10 @@ def read_knowledge(
     grades: Readable | None = None,
 ) -> Knowledge:
     """Read the files of ``--priors``, ``--scores``, ``--features`` and ``--grades``."""
+    if not (priors or scores or features or grades):
+        return Knowledge()
+    from swap_ensemble.catalogue import read_features, read_scores
+
     chances, sample = read_priors(priors) if priors else (None, None)
     return Knowledge(
         chances,
@@ -48,6 +50,8 @@ def _grades(path: Readable, config: Config) -> pd.Series:
 
     An object that was graded as several subjects takes its best grade.
     """
+    from swap_ensemble.inputs.truth import read_truth
+
     table = read_truth(path, config.ensemble).dropna(subset="truth")
     lettered = "grade" in table and table["grade"].notna().all()
     grades = table["grade"] if lettered else table["truth"].astype(int)
