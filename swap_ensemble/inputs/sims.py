@@ -41,7 +41,7 @@ def read_sim_properties(
     for name, values in table.drop(columns=key).items():
         wanted = name in asked if asked else _is_property(name)
         if wanted and 2 * pd.to_numeric(values, errors="coerce").count() > values.count():
-            numbers(table, name, path)  # Or one stray cell would make it a column of words.
+            table[name] = numbers(table, name, path)  # Or a stray cell would make it words.
     table = table.drop_duplicates()
     table = table.set_axis(pd.Index(table.pop(key).to_numpy()))
     if (twice := table.index[table.index.duplicated()]).size:
