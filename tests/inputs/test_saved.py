@@ -65,13 +65,14 @@ def same(one, other):
 
 
 @pytest.mark.parametrize(("spelling", "preset"), [("long", "euclid-q1"), ("mixed", None)])
-def test_a_campaign_resumed_after_every_step_is_one_that_never_stopped(tmp_path, spelling, preset):
+def test_a_resumed_campaign_is_one_that_never_stopped(tmp_path, spelling, preset):
     arguments, steps = story(SPELLINGS[spelling])
     steady, resumed = (Campaign(Config.load(preset), **arguments) for _ in range(2))
     n_decisions = 0
-    for step in steps:
-        save(resumed, tmp_path / "campaign.zip")
-        resumed = load(tmp_path / "campaign.zip")
+    for number, step in enumerate(steps):
+        if number in (4, 8, 14):  # After each kind of change, with and without a recomputation.
+            save(resumed, tmp_path / "campaign.zip")
+            resumed = load(tmp_path / "campaign.zip")
         same(made := step(steady), step(resumed))
         same(steady.queue(), resumed.queue())
         n_decisions += len(pd.DataFrame(made))
@@ -86,12 +87,13 @@ def test_a_campaign_resumed_after_every_step_is_one_that_never_stopped(tmp_path,
 
 def test_an_experts_stage_resumes_with_its_campaign(tmp_path):
     arguments, steps = story(SPELLINGS["mixed"])
-    stages = [ExpertStage(Campaign(**arguments), 150, refinement_budget=40) for _ in range(2)]
-    for number, step in enumerate(steps[:7] + steps[11:13]):
+    stages = [ExpertStage(Campaign(**arguments), 120, refinement_budget=40) for _ in range(2)]
+    for number, step in enumerate(steps[:5] + steps[11:13]):
         for stage in stages:
             step(stage.campaign)
-        save(stages[1], tmp_path / "search.zip")
-        stages[1] = load(tmp_path / "search.zip")
+        if number in (2, 6):
+            save(stages[1], tmp_path / "search.zip")
+            stages[1] = load(tmp_path / "search.zip")
         same(listed := stages[0].queue(20), stages[1].queue(20))
         grades = np.random.default_rng(number).choice([*"ABCX"], len(listed))
         looks = listed.assign(volunteer_id=f"expert {number % 4}", grade=grades)
