@@ -11,7 +11,8 @@ from pathlib import Path
 import pandas as pd
 
 from swap_ensemble import Campaign, Config
-from swap_ensemble.campaign.experts import MORE_LOOKS, MORE_VOTES, ExpertStage
+from swap_ensemble.campaign.experts import ExpertStage
+from swap_ensemble.campaign.funnel import MORE_LOOKS, MORE_VOTES
 from swap_ensemble.simulate.settings import World
 from swap_ensemble.simulate.trial import Trial
 

@@ -8,23 +8,20 @@ import pandas as pd
 
 from swap_ensemble.arrays import Bools
 from swap_ensemble.campaign.campaign import Campaign, Columns
-from swap_ensemble.campaign.funnel import TAILS, Tally, lately_shown, lens_counts
+from swap_ensemble.campaign.evidence import TAILS, Evidence, joined
+from swap_ensemble.campaign.funnel import funnel
 from swap_ensemble.campaign.panel import FIRST_REVIEW, Panel
-from swap_ensemble.campaign.refinement import refined, vote_worth
+from swap_ensemble.campaign.refinement import vote_worth
 from swap_ensemble.campaign.survey import Survey
 from swap_ensemble.errors import InputError
 from swap_ensemble.grading import Consensus, consensus
-from swap_ensemble.grading.looks import plan_looks
-from swap_ensemble.grading.outlook import Looks, Outlook
+from swap_ensemble.grading.outlook import Outlook
 from swap_ensemble.grading.panel import MAX_VOTES, MIN_VOTES
-from swap_ensemble.grading.scale import GRADES, IS_LENS
+from swap_ensemble.grading.scale import GRADES
 from swap_ensemble.ids import as_ids
 
 RANDOM_SHARE = 0.03  # of the looks
-LEAST_WORTH = 1e-4  # lenses a look; below it a grade is settled, and a subject is no candidate
 ROUND, ROUNDS = 500, 10  # a list holds at most so many subjects, and that share of the budget
-MORE_VOTES, MORE_LOOKS = 1000, 100
-DRAWS = 200
 QUEUE_COLUMNS = ["reason", "n_votes", "worth"]
 
 
@@ -136,14 +133,12 @@ class ExpertStage:
         empty once the budget is spent, or no look is worth making.
         """
         size = _list_size(self._experts, size)
-        standing = self._standing(size)
-        best = _worthwhile(standing)
-        if self.spent < FIRST_REVIEW:  # Only looks can show that the campaign's level is too low.
-            best = pd.concat([best, standing.drop(best.index).query("n_votes == 0")])
-        best = best[:size]
+        plans = self._evidence.plans(size)
+        # At first, only looks can show that the campaign's level is too low.
+        best = plans[plans["wanted"] | (plans["n_votes"] == 0) & (self.spent < FIRST_REVIEW)][:size]
         before, after = (int(self._random_share * n) for n in (self.spent, self.spent + len(best)))
         best = _with_reasons(best[: len(best) - (after - before)])
-        listed = _joined(self._experts.n_votes().index, best.index)
+        listed = joined(self._experts.n_votes().index, best.index)
         drawn = self._survey.ids[self._survey.others(listed, after - before, drawn=True)]
         random = pd.DataFrame({"reason": "random", "n_votes": 0, "worth": np.nan}, drawn)
         return pd.concat([best, random]).rename_axis("subject_id").reset_index()
@@ -152,7 +147,8 @@ class ExpertStage:
         """As ``queue``, for one more refinement vote each. An expert's look takes a subject out."""
         size = _list_size(self._refiners, size)
         # The surest lenses are worth little here, so the list may lie beyond them.
-        fresh = self._standing(size + int((self._survey.log_odds > 0).sum())).query("n_votes == 0")
+        surest = int((self._survey.log_odds > 0).sum())
+        fresh = self._evidence.plans(size + surest).query("n_votes == 0")
         n_votes = self._refiners.n_votes().reindex(fresh.index, fill_value=0).to_numpy()
         fresh = fresh.assign(n_votes=n_votes, worth=vote_worth(fresh["prob"].to_numpy(), n_votes))
         best = fresh.query("worth > 0").sort_values("worth", ascending=False, kind="stable")[:size]
@@ -164,8 +160,7 @@ class ExpertStage:
 
     def confirmed(self) -> pd.Index:
         """The ids of the confirmed lenses, with the experts weighed as at the last review."""
-        standing = self._standing(0)
-        return standing.index[standing["confirmed"]]
+        return self._evidence.plans().query("confirmed").index
 
     def catalogue(self) -> Consensus:
         """The grades as ``consensus`` gives them from the experts' votes alone.
@@ -178,10 +173,10 @@ class ExpertStage:
         looks = self._experts.votes
         result = consensus(looks.assign(grade=np.array(GRADES)[looks["answer"]]))
         table = result.subjects.drop(columns="in_reference")
-        standing = self._standing(0).loc[table["subject_id"]]
-        table["another_look"] = standing["wanted"].to_numpy()
-        graded = self._looks(standing.index)
-        prob = np.array([outlook.prob(graded) for outlook in self._outlooks()])
+        evidence, ids = self._evidence, pd.Index(table["subject_id"])
+        table["another_look"] = evidence.plans()["wanted"][ids].to_numpy()
+        graded = evidence.looks(ids)
+        prob = np.array([outlook.prob(graded) for outlook in evidence.outlooks()])
         table["prob"] = prob.mean(axis=0)
         table["prob_low"], table["prob_high"] = np.quantile(prob, TAILS, axis=0)
         table["confirmed"] = table["grade"].isin(["A", "B"]) & (table["n_votes"] >= MIN_VOTES)
@@ -193,27 +188,15 @@ class ExpertStage:
         It refreshes first. Each count of lenses is ``[low, best, high]``, a 90% interval.
         """
         self.refresh()
-        survey, crowd = self._survey, self.campaign.summary()
-        votes = crowd["votes"] + crowd["votes_banned"]
-        # A subject's worth is less than its probability, so no candidate lies further down.
-        likely = self._experts.outlook.grades(survey.log_odds) @ IS_LENS >= LEAST_WORTH
-        table = self._standing(int(likely.sum()))
-        looked, unsettled = table["n_votes"] > 0, table["wanted"]
-        rest = survey.others(table.index[looked | unsettled])
+        crowd = self.campaign.summary()
         return {
-            "waiting": int((~survey.voted[rest]).sum()),
-            "seen_by_crowd": int(survey.voted[rest].sum()),
-            "candidates": int((~looked & unsettled).sum()),
-            "being_graded": int((looked & unsettled & ~table["confirmed"]).sum()),
-            "rejected": int((looked & ~unsettled & ~table["confirmed"]).sum()),
-            "confirmed": int(table["confirmed"].sum()),
-            "votes": votes,
+            **funnel(self._evidence, self.campaign.history()["subject_id"]),
+            "votes": crowd["votes"] + crowd["votes_banned"],
             "vote_budget": crowd["budget"],
             "refinement_votes": self.refinement_spent,
             "refinement_budget": self.refinement_budget,
             "looks": self.spent,
             "look_budget": self.budget,
-            **self._estimates(table),
         }
 
     def state(self) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
@@ -223,9 +206,8 @@ class ExpertStage:
         tables = {name: panel.votes for name, panel in panels.items()}
         tables["survey"] = self._survey.table()
         tables["handed_over"] = pd.DataFrame({"subject_id": self._handed_over})
-        return {"settings": settings} | {
-            name: each.facts() for name, each in panels.items()
-        }, tables
+        facts = {name: panel.facts() for name, panel in panels.items()}
+        return facts | {"settings": settings}, tables
 
     @classmethod
     def restored(
@@ -240,75 +222,16 @@ class ExpertStage:
         stage._handed_over = pd.Index(as_ids(tables["handed_over"]["subject_id"], "subject id"))
         return stage
 
+    @property
+    def _evidence(self) -> Evidence:
+        return Evidence(self._survey, self._experts, self._refiners, self._max_votes)
+
     def _fit_outlooks(self) -> None:
         self.refresh()
-        if self._refiners.n_reviewed:
-            looks = self._refiners.looks(self._listed(self._refiners), self._survey)
-            self._refiners.outlook = Outlook.fit(looks)
-        self._experts.outlook = Outlook.fit(self._looks(self._listed(self._experts)))
-
-    def _outlooks(self) -> list[Outlook]:
-        """Draws from what every look so far says of the outlook. They change no state."""
-        looks = self._looks(self._listed(self._experts))
-        return Outlook.fit(looks).draws(looks, DRAWS, np.random.default_rng(0))
-
-    def _listed(self, panel: Panel) -> pd.Index:
-        """The subjects that have a vote of ``panel``, and log-odds in the campaign."""
-        ids = panel.n_votes().index
-        return ids[self.knows(ids)]
-
-    def _looks(self, ids: pd.Index) -> Looks:
-        looks = self._experts.looks(ids, self._survey)
-        return looks._replace(refined=refined(self._refiners, self._survey, ids))
-
-    def _graded(self) -> pd.Index:
-        """The subjects with a look, and then those that have refinement votes alone."""
-        survey, looked = self._survey, self._experts.n_votes().index
-        rows = np.setdiff1d(survey.rows(self._listed(self._refiners)), survey.rows(looked))
-        return _joined(looked, survey.ids[rows[~survey.graded[rows]]])
-
-    def _standing(self, n_new: int) -> pd.DataFrame:
-        """The plans for all that anyone has graded, and the ``n_new`` likeliest others."""
-        experts, graded = self._experts, self._graded()
-        ids = _joined(graded, self._survey.ids[self._survey.others(graded, n_new)])
-        n_votes = experts.n_votes().to_numpy()
-        n_votes = np.pad(n_votes, (0, ids.size - n_votes.size))
-        most = np.clip(experts.votes["volunteer_id"].nunique(), MIN_VOTES, self._max_votes)
-        likelihood = experts.graders.likelihood(experts.votes, ids)
-        belief = experts.outlook.belief(self._looks(ids))
-        plans = plan_looks(experts.graders, likelihood, belief, n_votes, most)
-        wanted = plans.lone | (plans.worth >= LEAST_WORTH)
-        return pd.DataFrame({"n_votes": n_votes, "wanted": wanted, **plans._asdict()}, ids)
-
-    def _estimates(self, table: pd.DataFrame) -> dict[str, list[float]]:
-        """``table`` has the plans."""
-        survey, graded, plans = self._survey, self._graded(), _worthwhile(table)
-        plans = plans[plans["n_looks"].clip(1).cumsum() <= MORE_LOOKS]
-        rows = table[table.index.isin(graded) | table.index.isin(plans.index)]
-        late, shown = (
-            lately_shown(self.campaign.history()["subject_id"], MORE_VOTES),
-            np.zeros(survey.ids.size + 1),
-        )
-        shown[survey.rows(late.index)] = late
-        shown[-1] = 0  # for golds, and any others that are not in the survey
-        is_graded, rest = rows.index.isin(graded), survey.others(graded)
-        singly = {
-            "expected_lenses_confirmed": rows["confirmed"],
-            "expected_lenses_missed": is_graded & ~rows["confirmed"],
-            "lenses_shown_by_1000_votes": is_graded * shown[survey.rows(rows.index)],
-            "lenses_confirmed_by_100_looks": rows.index.isin(plans.index)
-            * rows["lenses"]
-            / (rows["prob"] + 1e-300),
-        }
-        binned = {
-            "expected_lenses_missed": np.ones(rest.size),
-            "lenses_shown_by_1000_votes": shown[rest],
-        }
-        tallies = [
-            Tally(self._looks(rows.index), singly),
-            Tally.ungraded(survey.log_odds[rest], binned),
-        ]
-        return lens_counts(self._outlooks(), tallies)
+        evidence, refiners = self._evidence, self._refiners
+        if refiners.n_reviewed:
+            refiners.outlook = Outlook.fit(refiners.looks(evidence.listed(refiners), self._survey))
+        self._experts.outlook = Outlook.fit(evidence.looks())
 
 
 def _list_size(panel: Panel, size: int | None) -> int:
@@ -317,17 +240,6 @@ def _list_size(panel: Panel, size: int | None) -> int:
     return panel.affordable(size)
 
 
-def _worthwhile(standing: pd.DataFrame) -> pd.DataFrame:
-    """A lone A or B goes first: however unlikely, it may show what the ranking is missing."""
-    wanted = standing[standing["wanted"]]
-    return wanted.sort_values(["lone", "worth"], ascending=False, kind="stable")
-
-
 def _with_reasons(best: pd.DataFrame) -> pd.DataFrame:
     reason = np.where(best["n_votes"] > 0, "unsettled", "candidate")
     return best.assign(reason=reason)[QUEUE_COLUMNS]
-
-
-def _joined(first: pd.Index, second: pd.Index) -> pd.Index:
-    """An empty index must not change the other's type."""
-    return first.append(second) if first.size and second.size else max(first, second, key=len)

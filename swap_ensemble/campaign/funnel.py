@@ -1,4 +1,8 @@
-"""Counts of true lenses, each with a range that holds both chance and the doubt in the outlook."""
+"""How many subjects are at each step of a search, and how many lenses.
+
+A count of lenses is ``[low, best, high]``: a 90% interval that holds both chance, and the doubt in
+the outlook.
+"""
 
 from collections import defaultdict
 from typing import NamedTuple, Self
@@ -8,11 +12,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from swap_ensemble.arrays import Floats
+from swap_ensemble.campaign.evidence import LEAST_WORTH, TAILS, Evidence
+from swap_ensemble.campaign.survey import Survey
 from swap_ensemble.grading.ordered import APPEARANCE
 from swap_ensemble.grading.outlook import Looks, Outlook
+from swap_ensemble.grading.scale import IS_LENS
 
+MORE_VOTES, MORE_LOOKS = 1000, 100
 LATELY = 1 / 3  # of the votes; fewer hold too few lenses, and more reach back to richer times
-TAILS = (0.05, 0.95)
 
 
 class Tally(NamedTuple):
@@ -26,25 +33,65 @@ class Tally(NamedTuple):
     def ungraded(cls, log_odds: Floats, counts: dict[str, Floats]) -> Self:
         """Any number of subjects that no one has graded, in bins a tenth wide."""
         row, bins = pd.factorize(log_odds.round(1))
-        sums: dict[str, ArrayLike] = {
-            name: np.bincount(row, each, bins.size) for name, each in counts.items()
-        }
-        return cls(Looks(bins, np.ones((bins.size, APPEARANCE.size))), sums)
+        no_votes = Looks(bins, np.ones((bins.size, APPEARANCE.size)))
+        return cls(no_votes, {name: np.bincount(row, n, bins.size) for name, n in counts.items()})
 
 
-def lately_shown(subject_ids: pd.Series, more: int) -> pd.Series:
-    """By subject, what its being a lens adds to the new lenses that ``more`` votes should show.
+def funnel(evidence: Evidence, voted_on: pd.Series) -> dict[str, int | list[float]]:
+    """``voted_on`` has the subject of each of the crowd's votes, in order."""
+    survey = evidence.survey
+    # A subject's worth is less than its probability, so no candidate lies further down.
+    likely = evidence.experts.outlook.grades(survey.log_odds) @ IS_LENS >= LEAST_WORTH
+    plans = evidence.plans(int(likely.sum()))
+    looked, wanted, confirmed = plans["n_votes"] > 0, plans["wanted"], plans["confirmed"]
+    voted = survey.voted[survey.others(plans.index[looked | wanted])]
+    steps = {
+        "waiting": ~voted,
+        "seen_by_crowd": voted,
+        "candidates": ~looked & wanted,
+        "being_graded": looked & wanted & ~confirmed,
+        "rejected": looked & ~wanted & ~confirmed,
+        "confirmed": confirmed,
+    }
+    lenses = lens_counts(evidence.outlooks(), _tallies(evidence, plans, voted_on))
+    return {**{name: int(rows.sum()) for name, rows in steps.items()}, **lenses}
 
-    ``subject_ids`` has the votes so far, in order. The crowd sees the best first, so each doubling
-    of the votes is taken to show as many new lenses as it did of late.
+
+def _tallies(evidence: Evidence, plans: pd.DataFrame, voted_on: pd.Series) -> list[Tally]:
+    survey, graded = evidence.survey, evidence.graded()
+    is_next = plans["wanted"] & (plans["n_looks"].clip(1).cumsum() <= MORE_LOOKS)
+    rows = plans.assign(graded=plans.index.isin(graded), is_next=is_next).query("graded or is_next")
+    shown, rest = _lately_shown(voted_on, survey), survey.others(graded)
+    singly = {
+        "expected_lenses_confirmed": rows["confirmed"],
+        "expected_lenses_missed": rows["graded"] & ~rows["confirmed"],
+        "lenses_shown_by_1000_votes": rows["graded"] * shown[survey.rows(rows.index)],
+        "lenses_confirmed_by_100_looks": rows["is_next"] * rows["lenses"] / (rows["prob"] + 1e-300),
+    }
+    binned = {
+        "expected_lenses_missed": np.ones(rest.size),
+        "lenses_shown_by_1000_votes": shown[rest],
+    }
+    return [
+        Tally(evidence.looks(rows.index), {**singly}),
+        Tally.ungraded(survey.log_odds[rest], binned),
+    ]
+
+
+def _lately_shown(voted_on: pd.Series, survey: Survey) -> Floats:
+    """What a lens in each row adds to the new ones that ``MORE_VOTES`` should show; and then 0.
+
+    The crowd sees the best first, so each doubling of the votes is taken to show as many new lenses
+    as it did of late.
     """
-    first_views = subject_ids.reset_index(drop=True).drop_duplicates()
-    late = first_views[first_views.index >= (1 - LATELY) * subject_ids.size]
-    return pd.Series(np.log1p(more / max(subject_ids.size, 1)) / -np.log1p(-LATELY), late)
+    first_views = voted_on.reset_index(drop=True).drop_duplicates()
+    late = survey.rows(pd.Index(first_views[first_views.index >= (1 - LATELY) * voted_on.size]))
+    shown = np.zeros(survey.ids.size + 1)
+    shown[late[late >= 0]] = np.log1p(MORE_VOTES / max(voted_on.size, 1)) / -np.log1p(-LATELY)
+    return shown
 
 
 def lens_counts(outlooks: list[Outlook], tallies: list[Tally]) -> dict[str, list[float]]:
-    """Each figure's ``[low, best, high]``, a 90% interval, over draws of the outlook."""
     rng = np.random.default_rng(1)
     expected: defaultdict[str, Floats] = defaultdict(lambda: np.zeros(len(outlooks)))
     drawn = expected.copy()

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
+import pyarrow as pa
 
 from swap_ensemble.campaign import Campaign
 from swap_ensemble.config import Config
@@ -12,6 +13,7 @@ from swap_ensemble.errors import InputError
 from swap_ensemble.ids import ids_like, look_up
 from swap_ensemble.inputs.votes import Reading
 from swap_ensemble.tables import Readable
+from swap_ensemble.tables.cells import integers_or_text, to_series
 
 if TYPE_CHECKING:
     from swap_ensemble.campaign.experts import ExpertStage
@@ -102,9 +104,15 @@ def stage_tables(
 def _with_objects(table: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     """An id that is no subject's is that of an object which the volunteers never saw."""
     objects, ids = reading.subjects["object_id"], pd.Index(table["subject_id"])
-    table = table.astype({"subject_id": str}) if ids.dtype == object else table.copy()
+    table = table.assign(subject_id=_one_type(table["subject_id"]))
     if objects.notna().any():
         is_subject = ids_like(ids, objects.index).isin(objects.index)
         known = pd.Series(look_up(objects.astype("string"), ids), table.index)
-        table.insert(1, "object_id", known.where(is_subject, ids.astype(str).to_numpy()))
+        table.insert(1, "object_id", _one_type(known.where(is_subject, ids.astype(str).to_numpy())))
     return table
+
+
+def _one_type(ids: pd.Series) -> pd.Series:
+    """Integers if all are, so that they join with the user's own tables, and else text."""
+    texts = pa.array(ids.astype("string").to_numpy(object, na_value=None), pa.string())
+    return to_series(integers_or_text(texts), exact=True).set_axis(ids.index)

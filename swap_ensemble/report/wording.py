@@ -96,15 +96,19 @@ def score_meaning(summary: Mapping[str, Any]) -> str:
 
 
 def expected(summary: Mapping[str, Any]) -> tuple[str, dict[str, str]]:
-    """What a campaign's expected numbers count, and each of them by the subjects' fate."""
+    """What a campaign's expected numbers count, and each with any 90% range, by the fate."""
     figures = {}
     for fate in ("found", "lost", "undecided", "unseen"):
-        value = summary.get(f"expected_lenses_{fate}")
-        if (
-            value := summary.get(f"expected_lens_like_{fate}") if value is None else value
-        ) is not None:
-            figures[fate] = number(value, ",.0f" if value >= 10 else ".1f")
+        keys = [f"expected_{what}_{fate}" for what in ("lenses", "lens_like")]
+        if key := next((key for key in keys if summary.get(key) is not None), None):
+            figures[fate] = _about(summary[key])
+            if ends := summary.get(f"{key}_range"):
+                figures[fate] += " ({} to {})".format(*map(_about, ends))
     return "lenses" if counts_lenses(summary) else "lenses and look-alikes", figures
+
+
+def _about(count: float) -> str:
+    return number(count, ",.0f" if count >= 10 else ".1f")
 
 
 def ban_advice(flagged: Iterable[Mapping[str, Any]], state: Path) -> list[tuple[str, str]]:

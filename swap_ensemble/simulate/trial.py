@@ -39,6 +39,9 @@ class Outcome(NamedTuple):
     """Lenses that were retired without becoming candidates."""
     predicted_lost: float
     """What the campaign itself expects that to be, or NaN where it cannot tell."""
+    predicted_lost_low: float
+    predicted_lost_high: float
+    """Its 90% range, or NaN where it has none."""
 
 
 @dataclass(frozen=True)
@@ -120,7 +123,9 @@ class Trial:
             curve = Curve.of(
                 truth, campaign.subjects().set_index("subject_id")["log_odds"][truth.index]
             )
-        predicted = campaign.summary()["expected_lenses_lost"]
+        summary = campaign.summary()
+        predicted = summary["expected_lenses_lost"]
+        low, high = summary["expected_lenses_lost_range"] or (math.nan, math.nan)
         seen = self.sky.truth[evidence.index.difference(self.sky.golds.index)]
         return Outcome(
             votes=run.spent,
@@ -132,6 +137,8 @@ class Trial:
             false_positives=curve.false_positives_at(0.5),
             lenses_lost=int(self.sky.truth[lost_subjects(campaign.subjects())].sum()),
             predicted_lost=math.nan if predicted is None else predicted,
+            predicted_lost_low=low,
+            predicted_lost_high=high,
         )
 
     def judge_experts(self, stage: ExpertStage) -> dict[str, int]:
