@@ -14,6 +14,7 @@ import re
 import shutil
 import time
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,7 @@ from swap_ensemble.live.intake import Intake
 from swap_ensemble.live.opening import Setup, open_campaign
 from swap_ensemble.live.service import Service, share_interpreter
 from swap_ensemble.live.store import log
-from swap_ensemble.live.store.changes import recall_config
+from swap_ensemble.live.store.changes import Budgets, recall_config
 from swap_ensemble.live.store.file import Store
 from swap_ensemble.live.store.status import count_votes
 from swap_ensemble.live.store.workflows import Workflows
@@ -41,6 +42,7 @@ SIZES = (100_000, 1_000_000, 10_000_000)
 BATCH, TIMED, QUEUE, VOTES_EACH = 200, 100_000, 10_000, 10
 RATE, SECONDS, CONNECTIONS = 1000, 20, 64
 N_FEATURES = 64
+LOOKS, EXPERTS = 7000, 23
 TOKEN = "only-for-this-benchmark"
 
 
@@ -149,6 +151,44 @@ def timed(name):
     print(f"{name}: {votes / wall:,.0f} votes/s ({votes / cpu:,.0f} per CPU second)")
 
 
+def with_experts(folder, size):
+    """Looks at the subjects that the stage asks for, and then what a restart and a review cost."""
+    with Store(fresh_copy(folder, size), "write") as store, Store(store.path) as reader:
+        labels = recall_config(store).updated(votes={"grade_labels": [*"ABCX"]})
+        setup = Setup(labels, budgets=Budgets(looks=LOOKS))
+        config = open_campaign(store, Workflows(experts=EXPERTS), setup)
+        service, rng = Service(store, reader, config, None), np.random.default_rng(1001)
+        numbers, scores = (
+            count(1),
+            service.scorer.refresh().subjects().set_index("subject_id")["score"],
+        )
+        worth = 2.5 * (rng.random(len(scores)) < scores)  # A lens as often as the crowd says.
+        while len((replay := service.scorer.refresh()).stage.queue()):
+            wanted = replay.objects.named(replay.stage.queue())["subject_id"].tolist()
+            answers = 3 - np.rint(rng.normal(worth[wanted], 0.6)).clip(0, 3).astype(int)
+            looks = [
+                {"id": next(numbers), "workflow_id": EXPERTS, "subject_id": subject}
+                | {"user_id": int(rng.integers(1, 41))}
+                | {"annotations": {"T0": [{"task": "T0", "value": answer}]}}
+                for subject, answer in zip(wanted, answers.tolist(), strict=True)
+            ]
+            service.receive_posts([json.dumps(look).encode() for look in looks])
+        del replay
+        service, seconds = Service(store, reader, config, None), []
+        bodies = (folder / f"{size}.jsonl").read_bytes().splitlines()[:BATCH]
+        for step in (service.score, service.review, service.review):
+            began = time.process_time()
+            step()
+            seconds.append(time.process_time() - began)
+            service.receive_posts([bodies.pop()])
+        print(
+            f"{service.scorer.refresh().stage.spent:,} looks:",
+            "{:.1f} CPU s to replay; a review, {:.1f} with the funnel and {:.1f} without".format(
+                *seconds
+            ),
+        )
+
+
 async def post(port, bodies, rate):
     """Latencies, counted from when each post was due, so that a stall delays no clock."""
     streams = [await asyncio.open_connection("127.0.0.1", port) for _ in range(CONNECTIONS)]
@@ -225,7 +265,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dir", type=Path, required=True, help="needs 8 GB")
     parser.add_argument("--largest", type=int, default=SIZES[-1], choices=SIZES)
-    parser.add_argument("--only", choices=("prepare", "batches", "served"))
+    parser.add_argument("--only", choices=("prepare", "batches", "served", "experts"))
     parser.add_argument("--features", action="store_true", help="raw scores and features instead")
     options = parser.parse_args()
     if options.features:
@@ -250,6 +290,9 @@ def main():
         print("The service (targets: scored in 15 s and 2 GiB; 1,000 posts/s with p99 under 50 ms)")
         for size in (0, sizes[-1]):
             served(folder, size)
+    if options.only in (None, "experts"):
+        print(f"With {sizes[0]:,} votes and a budget of {LOOKS:,} looks")
+        with_experts(folder, sizes[0])
 
 
 if __name__ == "__main__":

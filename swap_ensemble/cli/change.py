@@ -136,7 +136,7 @@ def _row(change: dict[str, Any]) -> tuple[object, ...]:
     return (
         change["id"],
         strftime("%Y-%m-%d %H:%M", gmtime(change["made_at"])),
-        f"vote {change['position']:,}" if change["position"] else "the start",
+        f"classification {change['position']:,}" if change["position"] else "the start",
         {"flag": "a flag of serve", "command": "a command"}.get(change["source"], "the service"),
         change["summary"],
         "" if change["in_force"] else gone,

@@ -16,6 +16,7 @@ from swap_ensemble.live.store.subjects import SHARED_POOL
 FEWEST_FRESH = 10  # subjects; a browser fetches so many at once
 MOST_ROUNDS = 8  # chosen: the length, in rounds, past which a queue is not lengthened
 FUNNEL_REVIEWS = 15  # chosen: the funnel costs several reviews, so it is worked out once in so many
+FUNNEL_REST = 20  # chosen: and after so many times as long as it took, since scoring waits for it
 SKILLED_SHARE = 0.2  # chosen: of those whose skill is known, so that the first are not all invited
 
 Queues = dict[int, frozenset[int]]
@@ -33,14 +34,17 @@ class StageReview:
 
     def update_funnel(self, replay: Replay, *, now: bool) -> bool:
         """Work it out again if the log has grown, and it is due or wanted ``now``."""
-        due = now or time.monotonic() >= self._funnel_due
+        start = time.monotonic()
+        due = now or start >= self._funnel_due
         if not (replay.stage and due and replay.progress != self._funnel_for):
             return False
         self._funnel, self._funnel_for = (
             replay.stage.funnel() | {"at": time.time()},
             replay.progress,
         )
-        self._funnel_due = time.monotonic() + self._funnel_seconds
+        self._funnel_due = start + max(
+            self._funnel_seconds, FUNNEL_REST * (time.monotonic() - start)
+        )
         return True
 
     def funnel(self, replay: Replay, *, votes: int, budget: int | None) -> dict[str, Any] | None:
