@@ -32,6 +32,12 @@ UnlistedOption = Annotated[
     str | None,
     typer.Option(metavar="unknown|non-lens", help="What a subject that is not in the truth is."),
 ]
+ChosenByOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="unknown|scores", help="`scores` if only these and chance chose who was graded."
+    ),
+]
 BaseRateOption = Annotated[
     float | None, typer.Option(metavar="SHARE", help="The share of all subjects that are lenses.")
 ]
@@ -67,6 +73,7 @@ def fit(
     grade_c: GradeCOption = None,
     repeats: RepeatsOption = None,
     unlisted: UnlistedOption = None,
+    chosen_by: ChosenByOption = None,
     base_rate: BaseRateOption = None,
     ground_truth: GroundTruthOption = None,
     crowd: CrowdOption = None,
@@ -84,6 +91,7 @@ def fit(
         grade_c=grade_c,
         repeats=repeats,
         unlisted=unlisted,
+        chosen_by=chosen_by,
         base_rate=base_rate,
         ground_truth=ground_truth,
         crowd=crowd,

@@ -12,6 +12,8 @@ class EnsembleConfig(Section):
     """Our regularised stack, or the paper's isotonic calibration and Equation 1."""
     unlisted: Literal["unknown", "non-lens"] = "unknown"
     """What a subject is when the truth table does not list it."""
+    chosen_by: Literal["unknown", "scores"] = "unknown"
+    """Say `scores` if only the given scores and chance chose the graded, and no record shows it."""
     base_rate: Probability | None = None
     """The share of all subjects that are lenses, if known. The probabilities then average to it."""
     threshold: float | None = None

@@ -1,35 +1,27 @@
-"""What the grades say about the survey, given how their subjects were chosen."""
+"""Which grades can be taken at face value, and what the likelihood is given for the others.
 
-from collections.abc import Callable
+Let a lens have the chance ``c`` of being graded, and a non-lens with the same scores ``d``. A
+choice by lot, or by the scores that we hold, has ``c = d`` and drops out of the likelihood. Any
+other is a *tip*: a known lens, or the pick of a crowd that we are not given. Tips leave all
+that they passed over with the evidence ``ln(1 - c)``, and only the survey's total can tell ``c``.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
 
 from swap_ensemble.arrays import Bools, Floats
-from swap_ensemble.ensemble import tips
-from swap_ensemble.ensemble.additive import fit_line, linear_log_odds
 from swap_ensemble.ensemble.counts import LEVEL, Count
-from swap_ensemble.ensemble.cuts import chance_of_grading
 from swap_ensemble.ensemble.labelled import Labelled
 from swap_ensemble.ensemble.sample import Sample
+from swap_ensemble.ensemble.vouching import lots_of, suffice, vouched_for
 from swap_ensemble.errors import InputError
 
-ALL_GRADED = 0.9  # of the subjects that score alike
-SUSPECT = 4.0  # A grade's chance of being made is this many times the share graded among its like.
-PLATEAU = 0.6  # of the highest share graded; a cut on the scores leaves a share above this
-RAGGED, MOSTLY = 0.3, 0.7  # of the graded, off the plateau; a slanting cut leaves up to 0.3 there
-UNLIKED = 0.005  # of the graded, in the half that no classifier likes; a pilot has 0.02 there
-COVERED = 0.5  # of the subjects, that the inverses of a whole design's chances add up to at least
-MAX_LEAP = 20.0  # lenses for each one found; a pilot of Q1 gives 6, and tips 50 or more
-MIN_LENSES = 10  # to count from
-MAX_FOUND = 0.98
-
-_AMBIGUOUS = (
-    "Cannot count the lenses: {}, so the share of them that was found is unknown. Give one of: "
-    "the `score` folder or column by which they were chosen; a column inclusion_prob, each "
-    "subject's chance of being listed; --base-rate; or `--unlisted non-lens` if none was missed."
-)
+MAX_FOUND = 0.98  # of the lenses; no search finds all, and ln(1 - c) stays finite
+WIDEST = 10.0  # A total that is known no better than this factor sets no probability.
+_REACH = NormalDist().inv_cdf((1 + LEVEL) / 2)
 
 
 @dataclass(frozen=True)
@@ -44,151 +36,85 @@ class Design:
 
 def ambiguous(cause: str) -> InputError:
     """The refusal of a truth table from which no count follows."""
-    return InputError(_AMBIGUOUS.format(cause))
-
-
-class _Grading:
-    """How the graded subjects lie among the others, by the classifiers in ``z``."""
-
-    def __init__(self, z: Floats, sample: Sample) -> None:
-        self.everyone = Labelled.of(z, np.nan_to_num(sample.truth), sample.weight)
-        self.graded, self.lenses = sample.graded, sample.weight * self.everyone.truth
-        self.stated = np.full(z.shape[1], np.nan) if sample.inclusion is None else sample.inclusion
-        self.recorded = _is_recorded(sample)
-        self._line = fit_line(self.everyone)
-        merit = linear_log_odds(z, self._line)
-        share = chance_of_grading(z, merit, self.graded, sample.weight)
-        self.suspect = self.graded & _suspects(share, self.stated, self.graded, self.recorded)
-        self.scattered = self.graded & (share < ALL_GRADED)
-        self._place = _places(merit, sample.weight * (share < ALL_GRADED))
-        self._no_lot = not self.recorded and not reach_the_bulk(z, self.graded, sample.weight)
-
-    def has_tips(self) -> bool:
-        suspect = self.suspect[self.graded]
-        if self._no_lot and suspect.mean() > RAGGED:
-            return True
-        return tips.are_richer(self.everyone[self.graded], suspect, self._line)
-
-    @property
-    def trusted(self) -> Bools | None:
-        """Beside tips, the graded that a cut or a lot chose, if they are enough to count from."""
-        rows = self.graded & ~self.suspect
-        mostly_tips = self._no_lot and self.suspect[self.graded].mean() > MOSTLY
-        return None if mostly_tips or self.lenses[rows].sum() < MIN_LENSES else rows
-
-    def has_known_lenses(self) -> bool:
-        rows = self.scattered & ~(self.recorded & np.isnan(self.stated))
-        return tips.are_lenses_beside_random(self._place[rows], self.everyone.truth[rows])
-
-    def are_candidates(self, count: Callable[[Bools], Count]) -> bool:
-        """Whether grades of no recorded design lean on the scores, yet imply a vast count."""
-        found = self._place[self.suspect & (self.lenses > 0)]
-        if self.recorded or not found.size:
-            return False
-        leaning = tips.lean_on_scores(self._place[self.suspect], found)
-        return leaning and bool(count(self.graded).best > MAX_LEAP * self.lenses.sum())
-
-    def by_inclusion(self, cause: str) -> Count:
-        """Horvitz and Thompson's sum, or a refusal that gives ``cause``."""
-        weight, chance = self.lenses[self.lenses > 0], self.stated[self.lenses > 0]
-        if not self.recorded or np.isnan(chance).any():
-            raise ambiguous(cause)
-        variance = np.sum(weight**2 * (1 - chance) / chance**2)
-        return _around(np.sum(weight / chance), variance, weight.sum())
-
-    def tipped(self, tipped: Bools, total: Count) -> Design:
-        """Where tips were at work, a subject is either a found lens or has been passed over."""
-        unfound = max(total.best - self.lenses[~tipped].sum(), 1e-9)
-        passed_over = float(np.log1p(-min(self.lenses[tipped].sum() / unfound, MAX_FOUND)))
-        against = np.where(self.graded & ~tipped, -np.inf, passed_over)
-        return Design(replace(self.everyone, against=against), total, passed_over)
+    return InputError(
+        f"Cannot count the lenses: {cause}, so the share of them that was found is unknown. Give "
+        "one of: the `score` folder or column by which they were chosen; a column inclusion_prob, "
+        "each subject's chance of being listed; --base-rate; `--unlisted non-lens` if none was "
+        "missed; or `--chosen-by scores` if only these scores and chance chose them."
+    )
 
 
 def design_of(
     z: Floats, sample: Sample, base_rate: float | None, count: Callable[[Bools], Count]
 ) -> Design:
-    """The graded rows alone, unless they came from tips. ``count`` is a fit's, to given rows."""
-    graded = sample.graded
-    rows = Labelled.of(z, sample.truth, sample.weight)
+    """The graded rows alone, unless some are tips. ``count`` is a fit's, to the given rows."""
+    graded, rows = sample.graded, Labelled.of(z, sample.truth, sample.weight)
     if graded.all():
         return Design(rows)
-    plain = Design(rows[graded], None if base_rate is None else _stated(base_rate, sample))
-    if not np.isin(plain.rows.truth, (0, 1)).all():
-        return plain
-    grading = _Grading(z, sample)
-    lenses, suspect = grading.lenses, grading.suspect
-    if grading.has_known_lenses():
-        cause = "the truth looks like known lenses beside random non-lenses"
-        return grading.tipped(grading.scattered, plain.total or grading.by_inclusion(cause))
-    if plain.total:
-        too_many = count(graded).low > 2 * plain.total.best
-        return grading.tipped(grading.scattered, plain.total) if too_many else plain
-    if grading.has_tips():
-        if (trusted := grading.trusted) is not None:
-            return grading.tipped(suspect, _at_least(count(trusted), lenses.sum()))
-        cause = "most of them were chosen by something other than these scores"
-        return grading.tipped(suspect, grading.by_inclusion(cause))
-    if grading.are_candidates(count):
-        raise ambiguous("the graded look like candidates that a search picked, and not a sample")
-    return plain
+    found = float(np.nansum(sample.weight * sample.truth))
+    total = None if base_rate is None else _stated(base_rate * sample.weight.sum(), found)
+    vouched = vouched_for(z, sample)
+    if (vouched == graded).all() or (total and count(graded).low < total.best):
+        return Design(rows[graded], total)
+    total = total or _counted(sample, vouched, count, found)
+
+    sure = float(np.nansum((sample.weight * sample.truth)[vouched]))
+    passed_over = float(np.log1p(-min((found - sure) / max(total.best - sure, 1e-9), MAX_FOUND)))
+    against = np.where(vouched, -np.inf, passed_over)
+    everyone = replace(rows, truth=np.nan_to_num(rows.truth), against=against)
+    return Design(everyone, total, passed_over)
 
 
-def chosen_by(z: Floats, sample: Sample) -> Bools | None:
-    """The graded that these classifiers alone chose, by a design on record. None if too few."""
-    if not _is_recorded(sample):
-        return None
-    grading = _Grading(z, sample)
-    return grading.trusted if grading.has_tips() else sample.graded
-
-
-def reach_the_bulk(z: Floats, graded: Bools, weight: Floats) -> bool:
-    """Whether some of the graded are in the half of the subjects that no classifier likes."""
-    best = np.fmax.reduce(z, initial=-np.inf)
-    middle = np.quantile(best, 0.5, weights=weight, method="inverted_cdf")
-    return bool((best[graded] <= middle).mean() >= UNLIKED)
-
-
-def _is_recorded(sample: Sample) -> bool:
-    """Whether the grades that have a stated chance stand for the whole survey."""
-    if sample.inclusion is None:
-        return False
-    return bool(np.nansum(sample.weight / sample.inclusion) > COVERED * sample.weight.sum())
-
-
-def _suspects(share: Floats, stated: Floats, graded: Bools, recorded: bool) -> Bools:
-    """Whose grade could be a tip, given the ``share`` graded among subjects that score alike."""
-    if not recorded:
-        return share < PLATEAU * share.max()
-    if np.isnan(stated[graded]).any():  # The others are a sample of the whole survey.
-        return np.isnan(stated)
-    return (stated > SUSPECT * share) | ((stated == 1) & (share < ALL_GRADED))
-
-
-def _places(merit: Floats, weight: Floats) -> Floats:
-    """The share of ``weight`` that ranks at or above each subject."""
-    _, position = np.unique(-merit, return_inverse=True)
-    return np.cumsum(np.bincount(position, weight))[position] / max(weight.sum(), 1e-9)
-
-
-def _stated(base_rate: float, sample: Sample) -> Count:
-    total, found = base_rate * sample.weight.sum(), np.nansum(sample.weight * sample.truth)
+def _stated(total: float, found: float) -> Count:
     if total < found / 2:
         raise InputError(
-            f"A base rate of {base_rate:g} makes {total:,.1f} lenses among these subjects, but "
-            f"the truth lists {found:,.0f}. Correct --base-rate, or give only the graded rows."
+            f"The base rate makes {total:,.1f} lenses among these subjects, but the truth lists "
+            f"{found:,.0f}. Correct --base-rate, or give only the graded rows."
         )
-    return _around(max(total, found), max(total - found, 0), found)
+    stated = _around(max(total, found), max(total - found, 0))
+    return stated._replace(low=max(stated.low, found))
 
 
-def _around(best: float, variance: float, found: float) -> Count:
-    reach = np.exp(NormalDist().inv_cdf((1 + LEVEL) / 2) * np.sqrt(variance) / best)
-    return Count(float(max(best / reach, found)), float(best), float(best * reach))
+def _counted(
+    sample: Sample, vouched: Bools, count: Callable[[Bools], Count], found: float
+) -> Count:
+    """The surer of two totals: by the recorded chances, and by the grades that are no tips."""
+    totals = [*_by_inclusion(sample), *([count(vouched)] if suffice(sample.truth[vouched]) else [])]
+    total = min(totals, key=lambda each: each.high / each.low, default=None)
+    if total is None or (total := _at_least(total, found)).high > WIDEST * total.low:
+        raise ambiguous(
+            "the graded were chosen by something other than these scores, as are a crowd's picks, "
+            "or known lenses beside random non-lenses"
+        )
+    return total
+
+
+def _by_inclusion(sample: Sample) -> Iterator[Count]:
+    """Horvitz and Thompson's sum of ``1 / chance`` over the lenses, if chances are on record.
+
+    Where the lenses' chances differ, the upper end allows for one more at the lowest chance of
+    all (Fay and Feuer 1997).
+    """
+    chance = lots_of(sample)
+    if (lenses := (sample.truth > 0) & ~np.isnan(chance)).any():
+        stands_for = sample.weight[lenses] / chance[lenses]
+        best, variance = stands_for.sum(), stands_for**2 @ (1 - chance[lenses])
+        alike = np.ptp(chance[lenses]) == 0 and chance[lenses][0] < 1
+        unseen = 0 if alike else 1 / np.nanmin(chance)
+        high = _around(best + unseen, variance + unseen**2).high
+        yield _around(best, variance)._replace(high=high)
+
+
+def _around(best: float, variance: float) -> Count:
+    reach = np.exp(_REACH * np.sqrt(variance) / best)
+    return Count(float(best / reach), float(best), float(best * reach))
 
 
 def _at_least(total: Count, found: float) -> Count:
     """A log-normal ``total``, given that it is no less than the lenses ``found``."""
-    ends = NormalDist().inv_cdf((1 + LEVEL) / 2)
-    law = NormalDist(np.log(total.best), np.log(total.high / total.low) / (2 * ends) + 1e-3)
+    if total.low >= found:
+        return total
+    law = NormalDist(np.log(total.best), np.log(total.high / total.low) / (2 * _REACH) + 1e-3)
     below = min(law.cdf(np.log(found)), 0.999)
     levels = below + (1 - below) * np.array([1 - LEVEL, 1, 1 + LEVEL]) / 2
     return Count(*(float(max(np.exp(law.inv_cdf(level)), found)) for level in levels))

@@ -10,7 +10,7 @@ import numpy as np
 from swap_ensemble.arrays import Bools, Floats, expit, logit
 from swap_ensemble.ensemble.additive import Additive, fit_line, linear_log_odds, spline_design
 from swap_ensemble.ensemble.counts import LEVEL, N_DRAWS, Count, CountErrors, banded, count
-from swap_ensemble.ensemble.design import Design, chosen_by, design_of, reach_the_bulk
+from swap_ensemble.ensemble.design import Design, design_of
 from swap_ensemble.ensemble.gaps import OWN_SD, Gaps
 from swap_ensemble.ensemble.labelled import Labelled, systematic_sample
 from swap_ensemble.ensemble.link import LEAN, UNCHECKED, Link
@@ -19,6 +19,7 @@ from swap_ensemble.ensemble.lookup import Lookup
 from swap_ensemble.ensemble.ranks import normal_scores
 from swap_ensemble.ensemble.sample import Sample
 from swap_ensemble.ensemble.stack import Fallback, Stack
+from swap_ensemble.ensemble.vouching import lots_of, reach_the_bulk, suffice, vouched_for
 
 MAX_AXES = 160
 """Columns of the covariance's root. Beyond a dozen classifiers it is a random projection, which
@@ -69,7 +70,8 @@ def _fit(sample: Sample, z: Floats, ranks: list[Lookup], design: Design, other_g
     stack = fitted(design.rows, ranks, survey[~covered], unknown[~covered], None)
     prob = expit(reduce(np.add, stack.terms(list(sample.scores[:, ~covered]))))
     rows, alone = design.rows, list(compress(ranks, used))
-    if unknown.any() and (chosen := chosen_by(z[used], sample)) is not None:
+    has_pilot = unknown.any() and not np.isnan(lots_of(sample)).all()
+    if has_pilot and suffice(sample.truth[chosen := vouched_for(z[used], sample)]):
         rows = Labelled.of(z, sample.truth, sample.weight)[chosen]
     elif unknown.any():  # Votes may have chosen the graded, so the rest of the voted count too.
         rows += replace(survey[~covered], truth=prob)[unknown[~covered]]
@@ -125,7 +127,7 @@ def _telling(inner: Stack, sample: Sample, used: Bools, rows: Bools) -> float:
 
 
 def _counted(stack: Stack, sample: Sample, z: Floats, design: Design) -> Fit:
-    if not design.total and not reach_the_bulk(z, sample.graded, sample.weight):
+    if not design.total and not reach_the_bulk(z, sample):
         stack = stack.less_sure(UNCHECKED, LEAN)
     log_odds, weight = reduce(np.add, stack.terms(list(sample.scores))), sample.weight
     if total := design.total:

@@ -19,11 +19,11 @@ from swap_ensemble.ensemble.lookup import stored_array
 
 BREAKS = np.array([-60.0, -6, -4, -2, 0, 2, 60])  # in A, from the middle of the lenses
 MIDDLES = np.arange(-7.0, 4, 2)
-LEVELLING, SLOPE_SD, MEMORY = 0.03, 0.25, 6.0
-"""The prior: h's slope falls by 0.03 per unit of A, give or take 0.25, and is correlated over 6
-units. Tuned on scripts/benchmarks/truthful, where half or twice the first does nearly as well."""
+LEVELLING, SLOPE_SD, MEMORY = 0.06, 0.4, 8.0
+"""The prior: h's slope falls by 0.06 per unit of A, give or take 0.4, and is correlated over 8
+units. Tuned on scripts/benchmarks/truthful: skies with mimics ask for more, and others for less."""
 UNCHECKED = np.array([0, 0.2, 0.2, 0.2, 0.1, 0, 0])
-LEAN = 0.7  # of that error, towards fewer lenses; tuned between skies with mimics and without
+LEAN = 0.5  # of that error, towards fewer lenses; tuned between skies with mimics and without
 """Further error in the coefficients where only the tops were graded, since a subject that one
 network loves is a poor guide to the bulk. Tuned so that such counts' intervals hold."""
 MIN_SLOPE = -0.8  # so that L always rises with A

@@ -26,3 +26,12 @@ def normal_scores(scores: Floats, weight: Floats) -> tuple[Floats, Lookup]:
     z = scores.copy()
     z[seen] = values[position]
     return z, Lookup(distinct[knot], values[knot])
+
+
+def consensus(z: Floats) -> Floats:
+    """An order that needs no grades: ``sum_j max(z_j, 0)^2``, and NaN where no network looked.
+
+    The small linear term orders the subjects that no network likes.
+    """
+    total = sum(np.nan_to_num(np.maximum(column, 0) ** 2 + column / 100) for column in z)
+    return np.where(np.isnan(z).all(axis=0), np.nan, total)

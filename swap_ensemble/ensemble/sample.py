@@ -26,6 +26,8 @@ class Sample:
     """How many of the survey's subjects each one stands for."""
     inclusion: Floats | None
     """The chance that each graded subject had of being graded, NaN where that is not known."""
+    chosen_by_scores: bool = False
+    """Whether we are told that nothing but these scores and chance chose the graded."""
 
     @property
     def graded(self) -> Bools:
@@ -69,6 +71,7 @@ class Sample:
             labels[rows],
             weight[rows],
             None if inclusion is None else inclusion[rows],
+            config.chosen_by == "scores",
         )
 
 

@@ -1,7 +1,5 @@
 """The three ground truths of Sect. 3.1: experts, the calibrated crowd, and a cut on the crowd."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from swap_ensemble.arrays import Floats
@@ -40,7 +38,7 @@ def _by_crowd(sample: Sample, config: EnsembleConfig) -> Sample:
     if cut is not None:
         truth = np.where(np.isnan(crowd), np.nan, crowd >= cut)
     names = [each for each in sample.names if each != name]
-    return replace(sample, names=names, scores=sample.scores[others], truth=truth, inclusion=None)
+    return Sample(names, sample.scores[others], truth, sample.weight, None, chosen_by_scores=True)
 
 
 def _matching_cut(crowd: Floats, prob: Floats, weight: Floats) -> float:

@@ -15,7 +15,7 @@ import pandas as pd
 from swap_ensemble.arrays import Floats
 from swap_ensemble.ensemble.columns import is_measurement_name
 from swap_ensemble.ensemble.lookup import Lookup
-from swap_ensemble.ensemble.ranks import normal_scores
+from swap_ensemble.ensemble.ranks import consensus, normal_scores
 from swap_ensemble.strategy.shortlist import Stratum
 
 FALL, OWN_TOPS = 1.25, 3.0
@@ -39,12 +39,12 @@ class Consensus:
     def of(cls, scores: pd.DataFrame, weight: Floats) -> Self:
         """From all subjects, or a sample in which each stands for ``weight`` of them."""
         ranks = {name: normal_scores(_values(scores, name), weight)[1] for name in scores}
-        overall = normal_scores(_merit(_z(ranks, scores)), weight)[1]
+        overall = normal_scores(consensus(_z(ranks, scores)), weight)[1]
         return cls(ranks, overall, float(weight.sum()))
 
     def merit(self, rows: pd.DataFrame) -> Floats:
         """NaN for a subject that no network saw."""
-        return _merit(_z(self.ranks, rows))
+        return consensus(_z(self.ranks, rows))
 
     def pilot(self, count: int) -> list[Stratum]:
         """The top holds the lenses, and ever thinner draws below it show how fast purity falls."""
@@ -64,7 +64,7 @@ class Consensus:
 
     def _interest(self, z: Floats) -> Floats:
         own = sum(np.nan_to_num(self._by_rank(column)) for column in z) / len(z)
-        return self._by_rank(self.overall(_merit(z))) + OWN_TOPS * own
+        return self._by_rank(self.overall(consensus(z))) + OWN_TOPS * own
 
     def _floor(self, count: int) -> float:
         """The interest at which an even draw takes about ``EVEN_SHARE`` of the list.
@@ -90,7 +90,7 @@ def networks_among(scores: pd.DataFrame, weight: Floats) -> list[str]:
     if len(sure) in (0, len(names)):
         return names
     z = {name: normal_scores(_values(scores, name), weight)[0] for name in names}
-    merit = np.nan_to_num(_merit(np.stack([z[name] for name in sure])))
+    merit = np.nan_to_num(consensus(np.stack([z[name] for name in sure])))
     top = merit >= np.quantile(merit, 1 - TOP_SHARE, weights=weight, method="inverted_cdf")
     return [
         name for name in names if name in sure or np.nan_to_num(z[name][top]).mean() > AGREEMENT
@@ -103,9 +103,3 @@ def _values(rows: pd.DataFrame, name: str) -> Floats:
 
 def _z(ranks: Mapping[str, Lookup], rows: pd.DataFrame) -> Floats:
     return np.stack([rank(_values(rows, name)) for name, rank in ranks.items()])
-
-
-def _merit(z: Floats) -> Floats:
-    """The small linear term orders the subjects that no network likes."""
-    total = sum(np.nan_to_num(np.maximum(column, 0) ** 2 + column / 100) for column in z)
-    return np.where(np.isnan(z).all(axis=0), np.nan, total)

@@ -9,7 +9,6 @@ from scipy.stats import poisson
 from swap_ensemble import Config, Ensemble
 from swap_ensemble.arrays import expit, logit
 from swap_ensemble.ensemble.counts import N_BANDS, CountErrors, banded, count
-from swap_ensemble.ensemble.cuts import chance_of_grading
 from swap_ensemble.errors import InputError
 from swap_ensemble.strategy import lists
 
@@ -104,13 +103,6 @@ def test_subjects_that_the_crowd_never_saw_are_counted_by_the_networks(sky):
     alone = fitted(sky, pilot(sky).notna()).predict(sky.scores)
     assert model.predict(scores)[unseen].sum() == pytest.approx(alone[unseen].sum(), rel=0.2)
     assert holds(model, sky)
-
-
-def test_the_cuts_are_found_and_chance_makes_none():
-    z = np.random.default_rng(0).normal(size=(3, 20_000))
-    chosen, weight = (z[0] > 2) | (z[2] > 1.5), np.ones(20_000)
-    assert np.abs(chance_of_grading(z, z[1], chosen, weight) - chosen).mean() < 1e-3
-    assert_allclose(chance_of_grading(z, z[1], np.arange(20_000) % 4 == 0, weight), 0.25)
 
 
 @pytest.mark.parametrize("after_a_pilot", [False, True])

@@ -1,0 +1,123 @@
+"""The grades that were surely chosen by lot or by the scores, and not for being lenses.
+
+Three things vouch for a grade: its chance is on record; it lies in a top whose non-lenses were
+graded too; or the graded are spread evenly over the subjects that score as well. Other grades pass
+only if they hold no more lenses than those lead us to expect.
+"""
+
+import numpy as np
+
+from swap_ensemble.arrays import Bools, Floats, expit
+from swap_ensemble.ensemble.additive import Additive, fit_line, linear_log_odds, spline_design
+from swap_ensemble.ensemble.labelled import Labelled
+from swap_ensemble.ensemble.ranks import consensus
+from swap_ensemble.ensemble.sample import Sample
+
+FEWEST = 10  # lenses, and non-lenses, to count from
+COVERED = 0.5  # of the subjects, which the inverses of a whole design's chances add up to at least
+SKIPPED = 3  # graded non-lenses for each ungraded subject, at a top's lower edge
+LEAD = 4  # graded non-lenses beyond those, which a crowd's picks seldom have by chance
+DEPTH = 0.75  # of the graded lenses, down to which an even spread is asked for
+RAGGED = 0.3  # of the graded, which a cut on another model's ranking leaves outside our tops
+UNLIKED = 0.005  # of the graded, in the bulk; a pilot has 0.02 there
+SURE, LIKELY = 4.0, 2.0
+"""Standard errors, for a check that can refuse a table, and for one that only widens its count."""
+
+
+def vouched_for(z: Floats, sample: Sample) -> Bools:
+    """The grades to take at face value."""
+    graded, rows = sample.graded, Labelled.of(z, sample.truth, sample.weight)
+    if sample.chosen_by_scores or not np.isin(rows.truth[graded], (0, 1)).all():
+        return graded
+    merit, chance = linear_log_odds(z, fit_line(rows[graded])), lots_of(sample)
+    vouched = graded & np.any([_top(order, rows) for order in (*z, merit, consensus(z))], axis=0)
+    if (recorded := ~np.isnan(chance)).any():
+        if _tell_the_truth(chance[recorded], rows[recorded]):
+            return vouched
+        vouched |= chance < 1
+    if (vouched == graded).all():
+        return graded
+    if (even := graded & _even(merit, rows)).any():
+        vouched |= even
+    elif not suffice(rows.truth[vouched]):
+        return graded if recorded[graded].all() else vouched
+    rest = graded & ~vouched
+    if rest.sum() > RAGGED * graded.sum() and not (even.any() or reach_the_bulk(z, sample)):
+        return vouched
+    return vouched if _are_richer(rows[rest], rows[vouched]) else graded
+
+
+def suffice(truth: Floats) -> bool:
+    """Whether these grades are enough to count from."""
+    return bool(min(truth.sum(), (1 - truth).sum()) >= FEWEST)
+
+
+def reach_the_bulk(z: Floats, sample: Sample) -> bool:
+    """Whether, as in any lot, some of the graded are in the half that no classifier likes."""
+    best = np.fmax.reduce(z, initial=-np.inf)
+    middle = np.quantile(best, 0.5, weights=sample.weight, method="inverted_cdf")
+    return bool((best[sample.graded] <= middle).mean() >= UNLIKED)
+
+
+def lots_of(sample: Sample) -> Floats:
+    """Each grade's recorded chance, if those that have one stand for the whole survey, else NaN."""
+    chance, weight = sample.inclusion, sample.weight
+    if chance is None or np.nansum(weight / chance) < COVERED * weight.sum():
+        return np.full(weight.size, np.nan)
+    return chance
+
+
+def _top(score: Floats, rows: Labelled) -> Bools:
+    """The deepest top by ``score`` in which, whatever the ungraded are, non-lenses were graded."""
+    gain = rows.weight * np.where(np.isnan(rows.truth), -SKIPPED, 1 - rows.truth)
+    depth, score = min(2 * np.sum(gain >= 0), score.size), np.nan_to_num(score, nan=-np.inf)
+    near = (score >= np.partition(score, -depth)[-depth]) & (score > -np.inf)
+    levels, place = np.unique(score[near], return_inverse=True)
+    lead = np.cumsum(np.bincount(place, gain[near])[::-1])[::-1]
+    return score >= (levels[lead.argmax()] if lead.max(initial=0) >= LEAD else np.inf)
+
+
+def _even(merit: Floats, rows: Labelled) -> Bools:
+    """The top that holds most graded lenses and some non-lenses, if it was graded evenly."""
+    others = np.sort(merit[rows.truth == 0])[-FEWEST:]
+    inside = merit >= min(np.quantile(merit[rows.truth > 0], 1 - DEPTH), others[0])
+    weight, graded = rows.weight[inside], ~np.isnan(rows.truth[inside])
+    _, level = np.unique(merit[inside], return_inverse=True)
+    count = np.bincount(level, weight)
+    place = (np.cumsum(count) - count / 2)[level] / count.sum() - 0.5
+    share = np.average(graded, weights=weight)
+    variance = np.sum(weight[graded] ** 2) * (1 - share) / 12
+    return inside & ((weight * place) @ graded <= SURE * np.sqrt(variance) + 1e-6)
+
+
+def _tell_the_truth(chance: Floats, rows: Labelled) -> bool:
+    """Whether lenses had higher chances than non-lenses that score alike: a score test."""
+    if not 0 < rows.truth.sum() < rows.truth.size:
+        return False
+    log_odds = _fitted(rows, rows)[0].log_odds(rows.z)
+    prob, centred = expit(log_odds), log_odds - log_odds.mean()
+    scale = np.sqrt(rows.weight * prob * (1 - prob))
+    known = np.column_stack([np.vander(centred, 3), np.nan_to_num(rows.z).T])
+    fit = np.linalg.lstsq(np.c_[scale] * known, scale * np.log(chance), rcond=1e-9)[0]
+    extra = np.log(chance) - known @ fit
+    error = np.linalg.norm(scale * extra) + 1e-6
+    return bool((rows.weight * extra) @ (rows.truth - prob) > SURE * error)
+
+
+def _are_richer(rest: Labelled, vouched: Labelled) -> bool:
+    """Whether the ``rest`` hold more lenses than a model of the ``vouched`` expects of them."""
+    if not (found := rest.weight @ rest.truth):
+        return False
+    model, covariance = _fitted(vouched, vouched + rest)
+    prob = expit(model.log_odds(rest.z))
+    spread, expected = rest.weight * prob * (1 - prob), rest.weight @ prob
+    gradient = spread @ spline_design(rest.z, model.breaks)
+    error = np.sqrt(gradient @ covariance @ gradient + rest.weight @ spread) / expected
+    return bool(np.log(found / expected) > LIKELY * error)
+
+
+def _fitted(rows: Labelled, within: Labelled) -> tuple[Additive, Floats]:
+    """The additive model of ``rows``, with curves that span the scores ``within``."""
+    spans = [np.array([each.min(), each.max()]) for each in np.nan_to_num(within.z)]
+    line = fit_line(rows)
+    return Additive.fit(rows.thinned(linear_log_odds(rows.z, line))[0], spans, line)
