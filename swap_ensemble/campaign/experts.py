@@ -218,7 +218,7 @@ class ExpertStage:
         stage._experts, stage._refiners = (
             Panel.restored(facts[name], tables[name]) for name in ("experts", "refiners")
         )
-        stage._survey = Survey.restored(tables["survey"])
+        stage._survey = Survey.restored(tables["survey"], campaign.config.queue.seed)
         stage._handed_over = pd.Index(as_ids(tables["handed_over"]["subject_id"], "subject id"))
         return stage
 

@@ -19,7 +19,7 @@ from swap_ensemble.grading.outlook import Looks, Outlook
 from swap_ensemble.grading.scale import IS_LENS
 
 MORE_VOTES, MORE_LOOKS = 1000, 100
-LATELY = 1 / 3  # of the votes; fewer hold too few lenses, and more reach back to richer times
+LATELY = 0.2  # of the votes; fewer hold too few lenses, and more reach back to richer times
 
 
 class Tally(NamedTuple):
@@ -81,13 +81,13 @@ def _tallies(evidence: Evidence, plans: pd.DataFrame, voted_on: pd.Series) -> li
 def _lately_shown(voted_on: pd.Series, survey: Survey) -> Floats:
     """What a lens in each row adds to the new ones that ``MORE_VOTES`` should show; and then 0.
 
-    The crowd sees the best first, so each doubling of the votes is taken to show as many new lenses
-    as it did of late.
+    The crowd sees the best first, so the lenses that it has yet to see are taken to fall as one
+    over the votes, at the rate that it has seen them of late.
     """
     first_views = voted_on.reset_index(drop=True).drop_duplicates()
     late = survey.rows(pd.Index(first_views[first_views.index >= (1 - LATELY) * voted_on.size]))
     shown = np.zeros(survey.ids.size + 1)
-    shown[late[late >= 0]] = np.log1p(MORE_VOTES / max(voted_on.size, 1)) / -np.log1p(-LATELY)
+    shown[late[late >= 0]] = MORE_VOTES / (voted_on.size + MORE_VOTES) * (1 - LATELY) / LATELY
     return shown
 
 

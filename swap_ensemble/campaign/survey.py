@@ -1,6 +1,8 @@
 """A campaign's test subjects, as the later stages see them."""
 
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -12,10 +14,12 @@ from swap_ensemble.ids import ids_like
 from swap_ensemble.strategy.ranking import lottery
 from swap_ensemble.strategy.sample import random_sample
 
+COLUMNS = ("log_odds", "voted", "graded")
 LOTTERY = 1  # added to the queue's seed, so that this draw is not the volunteers' over again
 
 
-class Survey(NamedTuple):
+@dataclass(frozen=True)
+class Survey:
     """The subjects as last read, likeliest first."""
 
     ids: pd.Index
@@ -23,10 +27,7 @@ class Survey(NamedTuple):
     """Without the subject's own grade."""
     voted: Bools
     graded: Bools
-    draw: Ints
-    """The rows in the order of the random draw."""
-    keys: pd.Index
-    """``ids`` in one type, since subjects' numbers and objects' names may mix."""
+    seed: int
 
     @classmethod
     def of(cls, campaign: Campaign) -> Self:
@@ -40,18 +41,27 @@ class Survey(NamedTuple):
 
         order = np.argsort(-log_odds, kind="stable")
         ids, log_odds = pd.Index(subjects["subject_id"].to_numpy()[tests][order]), log_odds[order]
-        tickets = lottery(ids, campaign.config.queue.seed + LOTTERY)
-        _, chance = random_sample(ids, expit(log_odds), 1, 0)
         voted = subjects["n_votes"].to_numpy()[tests][order] > 0
-        return cls(ids, log_odds, voted, graded[order], np.argsort(tickets / chance), _keys(ids))
+        return cls(ids, log_odds, voted, graded[order], campaign.config.queue.seed)
 
     def table(self) -> pd.DataFrame:
         """What ``restored`` takes."""
-        return pd.DataFrame({name: getattr(self, name) for name in self._fields[1:-1]}, self.ids)
+        return pd.DataFrame({name: getattr(self, name) for name in COLUMNS}, self.ids)
 
     @classmethod
-    def restored(cls, table: pd.DataFrame) -> Self:
-        return cls._make([table.index, *(table[n].to_numpy() for n in table), _keys(table.index)])
+    def restored(cls, table: pd.DataFrame, seed: int) -> Self:
+        return cls(table.index, **{name: table[name].to_numpy() for name in COLUMNS}, seed=seed)
+
+    @cached_property
+    def draw(self) -> Ints:
+        """The rows in the order of the random draw."""
+        _, chance = random_sample(self.ids, expit(self.log_odds), 1, 0)
+        return np.argsort(lottery(self.ids, self.seed + LOTTERY) / chance)
+
+    @cached_property
+    def keys(self) -> pd.Index:
+        """``ids`` in one type, since subjects' numbers and objects' names may mix."""
+        return self.ids if self.ids.dtype == np.int64 else self.ids.astype(str)
 
     def rows(self, ids: pd.Index) -> Ints:
         """Each id's row, or -1."""
@@ -70,7 +80,3 @@ class Survey(NamedTuple):
         reach = self.ids.size if count is None else count + np.count_nonzero(taken)
         rows = self.draw[:reach] if drawn else np.arange(min(reach, self.ids.size))
         return rows[~taken[rows]][:count]
-
-
-def _keys(ids: pd.Index) -> pd.Index:
-    return ids if ids.dtype == np.int64 else ids.astype(str)

@@ -74,9 +74,6 @@ def score(
     ] = False,
 ) -> None:
     """Score subjects and volunteers from their votes."""
-    from swap_ensemble.jobs import score as job
-    from swap_ensemble.jobs.experts import Grading
-
     settings = reading.reading_config(
         config,
         workflow=workflow,
@@ -89,6 +86,9 @@ def score(
         volunteer_column=volunteer_column,
         vote_column=vote_column,
     )
+    from swap_ensemble.jobs import score as job
+    from swap_ensemble.jobs.experts import Grading
+
     experts, refiners = (
         Grading(*options) if any(options) else None
         for options in (
@@ -125,7 +125,7 @@ def score(
     if funnel := summary.get("funnel"):
         typer.echo("\n".join(funnel_lines(funnel)))
         extras += ", grades.csv" * bool(funnel["looks"]) + ", next-looks.csv"
-        extras += ", next-refinement.csv, refiners.csv" * bool(refiners)
+        extras += ", next-refinement.csv, refiners.csv" * (out / "refiners.csv").exists()
     typer.echo(f"Wrote subjects.csv, volunteers.csv{extras} and more in {out}")
 
 

@@ -36,9 +36,11 @@ SHARED, SHARED_SD, LEAST_SHARED = 0.3, 0.1, 0.05
 
 Two or three can hardly tell 0.3 from 0.6. Under a wider prior the fit wandered, and its verdicts
 were worse for any true value from 0 to 0.7."""
-SHARE_SD = 0.7
-"""Tuned: the prior's width in the logarithm of each grade's share. At 2, with two votes a subject,
-the Bs were taken for a mix of As and Cs, and one lens in twenty went unconfirmed."""
+SHARE_SDS = np.array([[1.5, 0, 0, 0], [0, -0.7, 0, 0.7], [0, 0, 0.15, 0]]).T
+"""Tuned: the ways in which the logarithms of the grades' shares may vary, and how far.
+
+X is free, and so is the trend from C to A, but B stays near that trend: at two votes a subject, Bs
+pass for a mix of As and Cs, and verdicts swing with the fit."""
 NUDGE = 1e-7  # for gradients
 OFFSET_SD = 0.5
 """How far from its worth a grade may appear, on average, where a reference set can show it."""
@@ -89,15 +91,15 @@ class Appearances:
         self.ballots = ballots
         self.groups = np.eye(WORTH.size + 1)[known].T
         self.offset_sd = OFFSET_SD * (known >= 0).any()
-        self.parameters = np.zeros(2 * WORTH.size + 2)
+        self.parameters = np.zeros(WORTH.size + 2 + SHARE_SDS.shape[1])
 
     def joint(self, parameters: Floats) -> Floats:
         """By grade and appearance, for each row of ``parameters``."""
-        ends = [WORTH.size, 2 * WORTH.size, 2 * WORTH.size + 1]
-        shares, offsets, shared, deceptive = np.split(parameters[..., np.newaxis], ends, axis=-2)
+        ends = WORTH.size + np.arange(3)
+        offsets, shared, deceptive, shares = np.split(parameters[..., np.newaxis], ends, axis=-2)
         shared = np.hypot(SHARED + SHARED_SD * shared, LEAST_SHARED)
         spread = appearances(shared, self.offset_sd * offsets)
-        return with_deceptive(normalised(np.exp(SHARE_SD * shares), axis=-2) * spread, deceptive)
+        return with_deceptive(normalised(np.exp(SHARE_SDS @ shares), axis=-2) * spread, deceptive)
 
     def __call__(self, confusion: Floats, posterior: Floats) -> tuple[Floats, Floats]:
         from scipy.optimize import minimize
