@@ -124,7 +124,7 @@ class Rehearsal:
 
     @property
     def _cast(self) -> list[Cast]:
-        return [each for people in (self._crowd, *self._graders) for each in people.cast]
+        return [*self._crowd.cast, *(each for graders in self._graders for each in graders.cast)]
 
     def _refiners(self) -> list[int | None]:
         return [
