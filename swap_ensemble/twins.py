@@ -47,7 +47,8 @@ def first_twins(ra: ArrayLike, dec: ArrayLike, radius: float = RADIUS) -> Ints:
     x, y = (pd.to_numeric(pd.Series(c), errors="coerce").to_numpy(float) for c in (ra, dec))
     first = np.arange(x.size)
     rows = np.flatnonzero(_usable(x, y))
-    if radius == 0 or rows.size < 2:
+    rows = rows[_have_neighbours(x[rows], y[rows], radius)] if radius else rows[:0]
+    if not rows.size:
         return first
     from astropy import units
     from astropy.coordinates import SkyCoord, search_around_sky
@@ -58,6 +59,22 @@ def first_twins(ra: ArrayLike, dec: ArrayLike, radius: float = RADIUS) -> Ints:
         if first[early] == early and first[late] == late:
             first[late] = early
     return first
+
+
+def _have_neighbours(ra: Floats, dec: Floats, radius: float) -> Bools:
+    """A sieve, far quicker than the match, that passes every twin and few other rows.
+
+    On the unit sphere, twins share a zone of ``z`` in one of two grids, and are close in ``x``.
+    """
+    ra, dec, reach = np.radians(ra), np.radians(dec), 1.01 * np.radians(radius / 3600) + 1e-7
+    x, zone = np.cos(dec) * np.cos(ra), np.sin(dec) / (2 * reach)
+    near = np.zeros(x.size, dtype=bool)
+    for shift in (0, 0.5):
+        key = 3 * np.floor(zone + shift) + x
+        order = np.argsort(key)
+        close = np.diff(key[order]) <= reach
+        near[order[:-1][close]] = near[order[1:][close]] = True
+    return near
 
 
 def _usable(ra: Floats, dec: Floats) -> Bools:

@@ -48,6 +48,7 @@ def evaluate(
     unlisted: fit.UnlistedOption = None,
     chosen_by: fit.ChosenByOption = None,
     base_rate: fit.BaseRateOption = None,
+    radius: fit.RadiusOption = None,
     ground_truth: fit.GroundTruthOption = None,
     crowd: fit.CrowdOption = None,
     crowd_threshold: fit.CrowdThresholdOption = None,
@@ -65,6 +66,7 @@ def evaluate(
         unlisted=unlisted,
         chosen_by=chosen_by,
         base_rate=base_rate,
+        radius=radius,
         ground_truth=ground_truth,
         crowd=crowd,
         crowd_threshold=crowd_threshold,
@@ -88,6 +90,11 @@ def evaluate(
             progress=step,
         )
     typer.echo("\n".join(training.lines()))
+    if training.lacks_rejections:
+        typer.echo(
+            f"Tested only the {len(training.scores):,} listed subjects: the truth lacks those that "
+            "every expert rejected, so it cannot speak for the survey."
+        )
     _print_figures(result)
     typer.echo(f"Wrote {out / 'report.html'}, with its tables and figures.")
 

@@ -41,6 +41,10 @@ ChosenByOption = Annotated[
 BaseRateOption = Annotated[
     float | None, typer.Option(metavar="SHARE", help="The share of all subjects that are lenses.")
 ]
+RadiusOption = Annotated[
+    float | None,
+    typer.Option(metavar="ARCSEC", help="Rows this close are one object. Default: 0.5."),
+]
 GroundTruthOption = Annotated[
     str | None,
     typer.Option(metavar="experts|crowd-draws|crowd-threshold", help="Whose word to learn from."),
@@ -75,6 +79,7 @@ def fit(
     unlisted: UnlistedOption = None,
     chosen_by: ChosenByOption = None,
     base_rate: BaseRateOption = None,
+    radius: RadiusOption = None,
     ground_truth: GroundTruthOption = None,
     crowd: CrowdOption = None,
     crowd_threshold: CrowdThresholdOption = None,
@@ -93,6 +98,7 @@ def fit(
         unlisted=unlisted,
         chosen_by=chosen_by,
         base_rate=base_rate,
+        radius=radius,
         ground_truth=ground_truth,
         crowd=crowd,
         crowd_threshold=crowd_threshold,
@@ -123,3 +129,8 @@ def fit(
         n_graded = fitted.training.counts["lenses"]
         if lenses.high > n_graded:
             typer.echo(f"Expected lenses, with the {n_graded:,} graded: {lenses} at 90%.")
+    elif fitted.training.lacks_rejections:
+        typer.echo(
+            "No count of lenses: the lowest mean grade is above the foot of any scale, so the "
+            "subjects that every expert rejected are missing. List them too."
+        )

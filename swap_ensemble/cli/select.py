@@ -42,7 +42,7 @@ RandomShare = Annotated[
 Columns = Annotated[str | None, typer.Option(metavar="A,B", help="The networks' columns.")]
 Model = Annotated[
     Path | None,
-    typer.Option(metavar="MODEL.json", help="The ranking's model, for intervals on the yields."),
+    typer.Option(metavar="MODEL.json", help="The ranking's model, for the lenses to expect."),
 ]
 CrowdCut = Annotated[
     float, typer.Option(min=0, max=1, metavar="SCORE", help="The crowd score to exceed.")
@@ -237,16 +237,14 @@ def _print(selected: "Selected", count: int, out: Path) -> None:
     if unused := ", ".join(selected.unused_columns):
         typer.echo(f"Not taken for networks: {unused}. To use them, give --columns.")
     sizes = listed["reason"].value_counts(sort=False)
-    if selected.in_list and selected.in_all:
+    if selected.in_list:
         rows = [(why, f"{sizes[why]:,}", str(lenses)) for why, lenses in selected.yields.items()]
         print_table(["reason", "subjects", "expected lenses"], rows)
-        typer.echo(
-            f"Expected yield: {selected.in_list} of the {selected.in_all} lenses "
-            f"among {selected.n_candidates:,} subjects."
-            + (" Ranges are 90% intervals." if selected.in_all.high >= 0 else "")
-        )
+        typer.echo(f"Expected yield: {selected.in_list} lenses. Ranges are 90% intervals.")
     else:
         print_table(["reason", "subjects"], sizes.items())
+    if selected.no_yield:
+        typer.echo(f"No expected yield: {selected.no_yield}")
     if len(listed) < count:
         typer.echo(f"The list has {len(listed):,} subjects, not {count:,}: no more qualify.")
     typer.echo(f"Wrote {out}" + (f" and {selected.manifest}" if selected.manifest else ""))

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from swap_ensemble.config.section import Probability, Section
 
 
@@ -22,6 +24,8 @@ class EnsembleConfig(Section):
     """What a subject of grade C is."""
     repeats: Literal["agree", "highest"] = "agree"
     """A subject listed twice in the truth must agree with itself, or takes its highest grade."""
+    radius: float = Field(0.5, ge=0, le=30)
+    """Rows within this many arcsec show one object, and count once. 0 keeps all."""
     ground_truth: Literal["experts", "crowd-draws", "crowd-threshold"] = "experts"
     """Learn from expert grades, from the crowd's calibrated probabilities, or from a cut on it."""
     crowd: str | None = None

@@ -6,6 +6,7 @@ the factor by which it is off, in each band of log-odds.
 """
 
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from swap_ensemble.arrays import Floats, Ints, expit
 from swap_ensemble.ensemble.lookup import stored_array
 
 LEVEL = 0.9
+REACH = NormalDist().inv_cdf((1 + LEVEL) / 2)  # standard errors, either way
 N_DRAWS = 400  # derived: the ends of a 90% interval are then good to 1 point
 LOWEST_BAND, BAND_WIDTH, N_BANDS = -14.0, 2.0, 9  # in log-odds; the outer two are open
 _MIDDLES = LOWEST_BAND + BAND_WIDTH * (np.arange(N_BANDS) + 0.5)
@@ -27,8 +29,12 @@ class Count(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        ends = "" if np.isnan(self.low) else f" ({self.low:,.0f} to {self.high:,.0f})"
-        return f"{self.best:,.{int(self.best < 100)}f}{ends}"
+        return f"{self.best:,.{int(self.best < 100)}f} ({self.low:,.0f} to {self.high:,.0f})"
+
+    def widened(self, error: float) -> "Count":
+        """With a further, independent standard ``error``."""
+        below, above = np.hypot([self.best - self.low, self.high - self.best], REACH * error)
+        return Count(max(self.best - float(below), 0), self.best, self.best + float(above))
 
 
 def banded(log_odds: Floats, weight: Floats | float = 1.0) -> Floats:
@@ -38,12 +44,10 @@ def banded(log_odds: Floats, weight: Floats | float = 1.0) -> Floats:
     return np.stack([np.bincount(band, term, N_BANDS) for term in terms]).astype(np.float64)
 
 
-def count(bands: Floats, errors: "CountErrors | None", found: float = 0) -> Count:
-    """The lenses in what was ``banded``, plus those ``found``. Without errors, no interval."""
+def count(bands: Floats, errors: "CountErrors", found: float = 0) -> Count:
+    """The lenses in what was ``banded``, plus those ``found``."""
     lenses, variance, subjects = bands
     best = float(lenses.sum())
-    if errors is None:
-        return Count(np.nan, found + best, np.nan)
     mean = errors.factors @ lenses
     scatter = errors.factors @ variance + 1e-9
     # A gamma law with that mean and scatter is skewed as a small count is.

@@ -13,7 +13,7 @@ from statistics import NormalDist
 import numpy as np
 
 from swap_ensemble.arrays import Bools, Floats
-from swap_ensemble.ensemble.counts import LEVEL, Count
+from swap_ensemble.ensemble.counts import LEVEL, REACH, Count
 from swap_ensemble.ensemble.labelled import Labelled
 from swap_ensemble.ensemble.sample import Sample
 from swap_ensemble.ensemble.vouching import lots_of, suffice, vouched_for
@@ -21,7 +21,6 @@ from swap_ensemble.errors import InputError
 
 MAX_FOUND = 0.98  # of the lenses; no search finds all, and ln(1 - c) stays finite
 WIDEST = 10.0  # A total that is known no better than this factor sets no probability.
-_REACH = NormalDist().inv_cdf((1 + LEVEL) / 2)
 
 
 @dataclass(frozen=True)
@@ -106,7 +105,7 @@ def _by_inclusion(sample: Sample) -> Iterator[Count]:
 
 
 def _around(best: float, variance: float) -> Count:
-    reach = np.exp(_REACH * np.sqrt(variance) / best)
+    reach = np.exp(REACH * np.sqrt(variance) / best)
     return Count(float(best / reach), float(best), float(best * reach))
 
 
@@ -114,7 +113,7 @@ def _at_least(total: Count, found: float) -> Count:
     """A log-normal ``total``, given that it is no less than the lenses ``found``."""
     if total.low >= found:
         return total
-    law = NormalDist(np.log(total.best), np.log(total.high / total.low) / (2 * _REACH) + 1e-3)
+    law = NormalDist(np.log(total.best), np.log(total.high / total.low) / (2 * REACH) + 1e-3)
     below = min(law.cdf(np.log(found)), 0.999)
     levels = below + (1 - below) * np.array([1 - LEVEL, 1, 1 + LEVEL]) / 2
     return Count(*(float(max(np.exp(law.inv_cdf(level)), found)) for level in levels))

@@ -3,13 +3,12 @@
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import compress
-from statistics import NormalDist
 
 import numpy as np
 
 from swap_ensemble.arrays import Bools, Floats, expit, logit
 from swap_ensemble.ensemble.additive import Additive, fit_line, linear_log_odds, spline_design
-from swap_ensemble.ensemble.counts import LEVEL, N_DRAWS, Count, CountErrors, banded, count
+from swap_ensemble.ensemble.counts import N_DRAWS, REACH, Count, CountErrors, banded, count
 from swap_ensemble.ensemble.design import Design, design_of
 from swap_ensemble.ensemble.gaps import OWN_SD, Gaps
 from swap_ensemble.ensemble.labelled import Labelled, systematic_sample
@@ -136,7 +135,7 @@ def _counted(stack: Stack, sample: Sample, z: Floats, design: Design) -> Fit:
     importance = weight * np.sqrt(expit(log_odds))
     kept, chance = systematic_sample(importance, np.argsort(log_odds), COUNTED_ROWS)
     if total and design.passed_over:
-        spread = np.log(total.high / total.best) / NormalDist().inv_cdf((1 + LEVEL) / 2)
+        spread = np.log(total.high / total.best) / REACH
         stack = stack.less_sure(spread * np.eye(UNCHECKED.size)[0])
     draws = log_odds[kept] + stack.deviations(list(sample.scores[:, kept]), N_DRAWS, seed=0)
     errors = CountErrors.of(log_odds[kept], draws, weight[kept] / chance, design.passed_over)

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from swap_ensemble.arrays import Bools, Floats
 from swap_ensemble.config.ensemble import EnsembleConfig
 from swap_ensemble.ensemble.columns import is_score_name
 from swap_ensemble.ensemble.given import as_table, columns_of, per_subject, truth_of
+from swap_ensemble.ensemble.objects import merge_twins
 from swap_ensemble.errors import InputError
 
 
@@ -64,10 +66,13 @@ class Sample:
             inclusion = np.where(np.isnan(labels), np.nan, inclusion)
             if ((inclusion <= 0) | (inclusion > 1)).any():
                 raise InputError("An inclusion probability must be above 0 and at most 1.")
-        rows = slice(None) if weight.all() else weight > 0
+        given = pd.DataFrame(dict(zip(names, columns_of(table, names), strict=True)), copy=False)
+        merged, rows = merge_twins(given, table, labels, weight, config.radius)
+        used = slice(None) if weight.all() else weight[rows] > 0
+        rows &= weight > 0
         return cls(
             names,
-            np.stack(columns_of(table, names))[:, rows],
+            np.stack(columns_of(merged, names))[:, used],
             labels[rows],
             weight[rows],
             None if inclusion is None else inclusion[rows],

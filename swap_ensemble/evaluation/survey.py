@@ -12,6 +12,7 @@ from swap_ensemble.arrays import Bools, Floats, Ints
 from swap_ensemble.config import Config
 from swap_ensemble.ensemble.columns import is_score_name
 from swap_ensemble.ensemble.given import as_table, columns_of, per_subject
+from swap_ensemble.ensemble.objects import merge_twins
 from swap_ensemble.errors import InputError
 from swap_ensemble.grading.scale import GRADES
 from swap_ensemble.metrics import Curve
@@ -44,10 +45,10 @@ class Survey:
         **known: pd.Series | None,
     ) -> Self:
         """Align ``truth``, and whichever other labels are ``known``, with ``scores`` by id."""
-        scores = as_table(scores.set_index("subject_id") if "subject_id" in scores else scores)
-        names = list(columns or filter(is_score_name, scores))
+        table = as_table(scores.set_index("subject_id") if "subject_id" in scores else scores)
+        names = list(columns or filter(is_score_name, table))
         scores = pd.DataFrame(
-            dict(zip(names, columns_of(scores, names), strict=True)), scores.index, copy=False
+            dict(zip(names, columns_of(table, names), strict=True)), table.index, copy=False
         )
         given = {"truth": truth} | {name: each for name, each in known.items() if each is not None}
         grade = given.pop("grade", None)
@@ -56,6 +57,9 @@ class Survey:
         )
         if grade is not None:
             labels["grade"] = grade
+        worth, weight = labels[["truth", "weight"]].to_numpy().T
+        scores, stands = merge_twins(scores, table, worth, weight, config.ensemble.radius)
+        labels = labels[stands]
         if "random" in labels:
             labels = labels.fillna({"random": 0})
         if config.ensemble.unlisted == "non-lens":

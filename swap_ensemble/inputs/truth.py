@@ -20,6 +20,7 @@ from swap_ensemble.tables import (
     tidy_name,
 )
 
+NEAR_FOOT = 0.1  # of a grade; a model of the graders leaves a rejection this far above 0
 _LABEL_COLUMNS = ("truth", "grade", "is_lens", r".*_grade")
 _GRADE_WORDS = {
     "A": r"(definite|certain|secure|sure|confirmed)(ly)?( a)?( lens)?|lens",
@@ -35,7 +36,9 @@ def read_truth(
     """``truth`` by subject id, and ``grade`` (a letter), ``inclusion`` and ``object_id`` if given.
 
     The truth is NaN for a grade C that is to be left out. A row with no grade is not listed.
-    Nor is one with no id, and ``attrs["without_id"]`` counts those.
+    Nor is one with no id, and ``attrs["without_id"]`` counts those. ``attrs["lacks_rejections"]``
+    tells of mean grades none of which is as low as a unanimous rejection, a whole number.
+    ``p_lens``, as ``grade`` writes it, is carried along.
     """
     table = read_labelled(path, id_column)
     columns = label_columns(table, path)
@@ -60,8 +63,11 @@ def read_truth(
             listed["grade"] = table[lettered[0]].map(_letter, na_action="ignore")
     if "inclusion_prob" in table:
         listed["inclusion"] = _inclusion(table, path)
+    if "p_lens" in table:
+        listed["p_lens"] = numbers(table, "p_lens", path).clip(0, 1)
+    lacks_rejections = bool(listed["worth"].min() % 1 > NEAR_FOOT)
     listed = _one_row_each(listed, path, config).drop(columns="worth")
-    listed.attrs["without_id"] = n_graded - len(table)
+    listed.attrs = {"without_id": n_graded - len(table), "lacks_rejections": lacks_rejections}
     return listed
 
 

@@ -94,6 +94,8 @@ def evaluated(
         progress=progress,
     )
     training = _without(training, [] if columns else keep)
+    if training.lacks_rejections:  # No model can fill in the others, so the listed are the survey.
+        training = replace(training, scores=training.scores[training.truth.notna()])
     result = evaluate(
         training.scores,
         training.truth,

@@ -6,16 +6,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from swap_ensemble.catalogue import Scores, read_scores
+from swap_ensemble.catalogue import Scores, read_scores, subjects_file
 from swap_ensemble.config import Config
 from swap_ensemble.ensemble import Ensemble, forward_selection
 from swap_ensemble.ensemble.counts import Count
 from swap_ensemble.ensemble.design import ambiguous
+from swap_ensemble.ensemble.objects import merge_twins
 from swap_ensemble.errors import InputError
 from swap_ensemble.ids import by_object, id_kind, ids_like
 from swap_ensemble.inputs.models import write_model
 from swap_ensemble.inputs.truth import read_truth
-from swap_ensemble.tables import Readable
+from swap_ensemble.tables import Readable, column_names
+from swap_ensemble.twins import position_columns
 
 
 @dataclass(frozen=True)
@@ -32,15 +34,22 @@ class Training:
     config: Config
     """With the crowd's column filled in, if there is a ``score`` folder or a ``crowd`` column."""
     counts: dict[str, int]
-    """The truth's rows: ``listed``, ``without_id``, ``matched``, ``omitted`` and ``lenses``."""
+    """The truth's rows: ``listed``, ``without_id``, ``matched``, ``omitted`` and ``lenses``; and
+    the scores' ``twins``."""
+    lacks_rejections: bool
+    """Whether the unlisted hold subjects that the experts saw and rejected."""
+    misgrading: float
+    """The standard error of the lenses among the graded, where the truth has ``p_lens``."""
 
     def lines(self) -> list[str]:
         """What was read and matched, for the user."""
         counts = self.counts
         omitted = f", {counts['omitted']:,} of grade C left out" if counts["omitted"] else ""
         without_id = f"Left out: {counts['without_id']:,} graded rows that have no id"
+        twins = f"Left out: {counts['twins']:,} twins, at the position of another subject"
         return [
             *self.read.report.lines(),
+            *([twins] if counts["twins"] else []),
             *([without_id] if counts["without_id"] else []),
             f"Truth: {counts['listed']:,} subjects, {counts['matched']:,} matched{omitted}, "
             f"{counts['lenses']:,} lenses. Unlisted subjects are {self.config.ensemble.unlisted}.",
@@ -69,19 +78,31 @@ def load_training(
     config = config or Config()
     listed = read_truth(truth_path, config.ensemble, id_column)
     counts = {"listed": len(listed), "without_id": listed.attrs["without_id"]}
+    lacks_rejections = listed.attrs["lacks_rejections"]
+    positions = _positions(tables) if config.ensemble.radius else []
+    keep = list(dict.fromkeys([*keep, *positions]))
     read = read_scores(tables, id_column, columns, keep, graded=listed.index, progress=progress)
     listed, translated = _by_catalogue_id(listed, read, truth_path)
     if translated and (read.weight > 1).any():  # The sample must hold every graded subject.
         read = read_scores(tables, id_column, columns, keep, graded=listed.index, progress=progress)
 
+    # A grade C that is to be omitted ranks between a lens and a non-lens.
+    worth = listed["truth"].fillna(0.5).reindex(read.table.index).to_numpy()
+    scores, stands = merge_twins(
+        read.table, read.kept[positions], worth, read.weight.to_numpy(), config.ensemble.radius
+    )
+    if not all(table.classifiers for table in read.report.tables):
+        scores = scores.dropna(how="all")  # A table that only describes subjects adds none.
     omitted = listed.index[listed["truth"].isna()]
-    scores = read.table[~read.table.index.isin(omitted)] if omitted.size else read.table
+    scores = scores[~scores.index.isin(omitted)] if omitted.size else scores
     labels = listed.reindex(scores.index)
     _refuse_candidates_alone(labels, config)
     crowds = read.crowd or [name for name in scores if name.lower() == "crowd"]
     if config.ensemble.crowd is None and crowds:
         config = config.updated(ensemble={"crowd": crowds[0]})
-    counts |= {"matched": len(listed), "omitted": omitted.size}
+    counts |= {"matched": len(listed), "omitted": omitted.size, "twins": int((~stands).sum())}
+    unlisted = labels["truth"].hasnans and config.ensemble.unlisted == "unknown"
+    p_lens = labels.filter(["p_lens"])
     return Training(
         read,
         scores,
@@ -91,6 +112,8 @@ def load_training(
         labels.get("inclusion"),
         config,
         counts | {"lenses": int(labels["truth"].sum())},
+        lacks_rejections and unlisted and config.ensemble.base_rate is None,
+        float((p_lens * (1 - p_lens)).sum().sum()) ** 0.5,
     )
 
 
@@ -130,7 +153,17 @@ def fitted(training: Training, *, select: bool = False) -> Fitted:
     ensemble = Ensemble(config, names).fit(*given, training.weight, inclusion=training.inclusion)
     if (settings.method, settings.ground_truth) != ("stack", "experts"):
         ensemble.expected_lenses_ = _lenses_by_default(training)
+    if training.lacks_rejections:
+        ensemble.expected_lenses_ = ensemble.count_errors_ = None
+    elif ensemble.expected_lenses_:
+        ensemble.expected_lenses_ = ensemble.expected_lenses_.widened(training.misgrading)
     return Fitted(ensemble, training, steps)
+
+
+def _positions(tables: Sequence[Readable]) -> list[str]:
+    """The columns of right ascension and declination in the first table of scores that has them."""
+    found = (position_columns(column_names(path)) for path in tables if not subjects_file(path))
+    return next(filter(None, found), [])
 
 
 def _lenses_by_default(training: Training) -> Count | None:

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from swap_ensemble.arrays import Floats
 from swap_ensemble.catalogue import (
     Feed,
     Joined,
@@ -41,6 +40,12 @@ from swap_ensemble.twins import RADIUS, position_columns
 
 _POSITIONS = ["#ra", "#dec"]
 """Where the join carries the positions, apart from any columns that the list keeps."""
+_NO_MODEL = "give the --model from `ensemble fit` that made this ranking."
+_NOT_COUNTING = "this model's probabilities do not count lenses. Those of the default `fit` do."
+_PICKED_OVER = (
+    "the model's grades were picked by something that it was not given, so it cannot tell where "
+    "the other lenses lie. Fit it with that crowd."
+)
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ class Request:
     keys: Sequence[Path | str] | None = None
     """Of earlier uploads, by which a subject export in ``exclude`` is read."""
     model: Path | str | Ensemble | None = None
-    """The one that made the ranking, whose errors put an interval on each yield."""
+    """The one that made the ranking, without which its ``prob`` cannot be trusted to count."""
     radius: float = RADIUS
     """Rows within this many arcsec show one object."""
 
@@ -68,13 +73,13 @@ class Request:
 class Selected:
     listed: pd.DataFrame
     manifest: Path | None
-    n_candidates: int
     left_out: dict[str, int]
     unused_columns: Sequence[str]
     yields: dict[str, Count] = field(default_factory=dict)
-    """The lenses expected for each reason. Raw scores give none of these three."""
+    """The lenses expected for each reason."""
     in_list: Count | None = None
-    in_all: Count | None = None
+    no_yield: str | None = None
+    """Why a ranking gave none."""
 
 
 class Reading(NamedTuple):
@@ -186,8 +191,6 @@ def _select(
         output_format(out)
     exclude, model = request.exclude or (), request.model
     model = read_model(model) if isinstance(model, Path | str) else model
-    errors = model.count_errors_ if model else None
-    shift = errors.passed_over if errors and exclude else 0.0
     id_column = request.id_column or _object_id_of(paths)
     with open_catalogue(
         paths,
@@ -202,28 +205,24 @@ def _select(
             feeds, exclude, [*map(Path, request.keys or ()), *keys_beside(exclude)]
         )
         sky = _sky(placed, join.left_out.values(), request.radius) if placed else None
-        shortlist, bands = Shortlist(recipe.strata, request.seed, sky), banded(np.empty(0))
-        for sifted, n_rows, part in join.map(
-            "Selecting", lambda: partial(_sift, shortlist.sieve, shift)
-        ):
+        shortlist = Shortlist(recipe.strata, request.seed, sky)
+        for sifted, n_rows in join.map("Selecting", lambda: partial(_sift, shortlist.sieve)):
             shortlist.add(sifted, n_rows)
-            bands += part
         left_out = catalogue.report(join).left_out
         listed = recipe.finish(shortlist.draw().drop(columns=_POSITIONS, errors="ignore"))
         if shortlist.n_twins:
             left_out["twins, at the position of a listed or excluded subject"] = shortlist.n_twins
         inputs = [*catalogue.files, *map(Path, exclude)]
         manifest = _write(listed, out, request, recipe, inputs) if out else None
-    selected = Selected(listed, manifest, shortlist.n_subjects, left_out, unused)
+    selected = Selected(listed, manifest, left_out, unused)
     if "prob" not in listed:
         return selected
-    ungraded = listed.assign(log_odds=listed["log_odds"] + shift)
-    return replace(
-        selected,
-        yields=lists.expected_yield(ungraded, errors),
-        in_list=count(banded(ungraded["log_odds"].to_numpy()), errors),
-        in_all=count(bands, errors),
-    )
+    if not (errors := model and model.count_errors_):
+        return replace(selected, no_yield=_NOT_COUNTING if model else _NO_MODEL)
+    if errors.passed_over and exclude:
+        return replace(selected, no_yield=_PICKED_OVER)
+    in_list = count(banded(listed["log_odds"].to_numpy()), errors)
+    return replace(selected, yields=lists.expected_yield(listed, errors), in_list=in_list)
 
 
 def _object_id_of(paths: Sequence[Readable]) -> str | None:
@@ -300,13 +299,12 @@ def _crowd(sources: Sequence[Source]) -> list[Feed]:
     return feeds
 
 
-def _sift(sieve: Sieve, shift: float, rows: Joined) -> tuple[pd.DataFrame, int, Floats]:
-    """What the sieve leaves of a part, then its candidates and the lenses expected among them."""
+def _sift(sieve: Sieve, rows: Joined) -> tuple[pd.DataFrame, int]:
+    """What the sieve leaves of a part, and the number of its candidates."""
     kept = {name: cells.to_series(column) for name, column in rows.kept.items()}
     columns = {"subject_id": rows.ids.to_pandas(), **rows.scores, **kept}
     frame = lists.candidates(pd.DataFrame(columns, copy=False))
-    log_odds = frame["log_odds"].to_numpy() + shift if "prob" in frame else np.empty(0)
-    return sieve(frame), len(frame), banded(log_odds)
+    return sieve(frame), len(frame)
 
 
 def _write(

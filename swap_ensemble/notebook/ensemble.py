@@ -124,7 +124,7 @@ def select(
     images: Sequence[str] | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """Who inspects what next. ``attrs["expected_lenses"]`` is the yield, given a ranking.
+    """Who inspects what next. ``attrs["expected_lenses"]`` is the yield, given a ``model``.
 
     ``options`` are the command's others for that ``audience``, such as ``random_share``. ``out``
     also writes the list, with its manifest and key.

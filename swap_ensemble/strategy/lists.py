@@ -109,8 +109,8 @@ def pilot_recipe(consensus: Consensus, count: int, names: list[str]) -> Recipe:
     return Recipe(consensus.pilot(count), partial(consensus.reasons, names=names))
 
 
-def expected_yield(listed: pd.DataFrame, errors: CountErrors | None = None) -> dict[str, Count]:
-    """The lenses to expect for each reason. A model's ``count_errors_`` add intervals."""
+def expected_yield(listed: pd.DataFrame, errors: CountErrors) -> dict[str, Count]:
+    """The lenses to expect for each reason, given the ``count_errors_`` of the ranking's model."""
     groups = listed.groupby("reason", sort=False)["log_odds"]
     return {str(reason): count(banded(each.to_numpy()), errors) for reason, each in groups}
 

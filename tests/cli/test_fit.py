@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 
 from swap_ensemble import Config, Ensemble
 from swap_ensemble.catalogue import scores as joined
+from swap_ensemble.evaluation.survey import Survey
 from swap_ensemble.inputs.models import read_model
 
 rng = np.random.default_rng(0)
@@ -114,3 +115,40 @@ def test_real_space_warps_runs_fit_real_grades(cli, shared, tmp_path):
     rows = [line.split() for line in files[-1].read_text().splitlines()[1:]]
     lenses = {row[7] for row in rows if float(row[5]) >= 1.3}
     assert f"399 matched, {len(lenses)} lenses" in said
+
+
+def test_twins_count_once_whichever_of_them_was_graded(fit, cli):
+    placed = SCORES.assign(ra=np.linspace(10, 11, IDS.size), dec=-30.1234)
+    twins = placed[::3].assign(dec=-30.1234 + 0.1 / 3600).set_axis(IDS[::3] + 1)
+    graded = GRADES[SCORES["net"] > 1.5]
+    graded.to_csv("grades.csv")
+    fit()
+    once = read_model("model.json").expected_lenses_
+    both = pd.concat([placed, twins])
+    both.to_parquet("scores.parquet")
+    graded = graded.rename({key: key + 1 for key in IDS[::6]})
+    graded.to_csv("grades.csv")
+
+    assert "Left out: 2,000 twins" in fit().stdout
+    assert read_model("model.json").expected_lenses_ == pytest.approx(once)
+    assert Ensemble().fit(both, graded < "C").expected_lenses_ == pytest.approx(once)
+    assert Survey.of(both, graded < "C", Config(), None).truth.size == IDS.size
+    fit("--radius", 0, "--chosen-by", "scores")
+    assert read_model("model.json").expected_lenses_.best > 1.2 * once.best
+
+
+def test_mean_grades_without_the_rejections_give_a_ranking_but_no_count(fit):
+    means = pd.Series(WORTH + 0.3, IDS, name="grade")[SCORES["net"] > 1.5]
+    means.to_csv("grades.csv")
+    assert "No count of lenses" in fit("--threshold", 2).stdout
+    assert read_model("model.json").count_errors_ is None
+    (means - 0.3).round().to_csv("grades.csv")
+    assert "Expected lenses" in fit("--threshold", 2).stdout
+
+
+def test_doubt_about_the_grades_widens_the_count(fit):
+    GRADES.to_frame().assign(p_lens=np.where(WORTH == 2, 0.5, WORTH == 3)).to_csv("grades.csv")
+    fit()
+    low, best, high = read_model("model.json").expected_lenses_
+    reach = 1.645 * np.sqrt((WORTH == 2).sum() / 4)
+    assert (best - low, high - best) == pytest.approx((reach, reach), rel=1e-3)

@@ -1,12 +1,15 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
 
+from swap_ensemble import Config, Ensemble
 from swap_ensemble.catalogue import pieces
 from swap_ensemble.inputs.key import read_key
+from swap_ensemble.inputs.models import write_model
 from swap_ensemble.inputs.priors import read_priors
 from swap_ensemble.strategy import lists
 from swap_ensemble.tables import read_table, write_table
@@ -41,15 +44,31 @@ def write_crowd(folder, object_ids, scores):
     )
 
 
-def test_the_volunteers_list_states_its_yield_and_serves_as_priors(cli, ranked, tmp_path):
+def test_the_volunteers_list_serves_as_priors(cli, ranked, tmp_path):
     result = cli("select", "volunteers", "ranked.csv", "--count", 100, "--out", "list.csv")
 
     listed = read_table(tmp_path / "list.csv")
     assert list(listed)[:4] == ["subject_id", "prob", "reason", "inclusion_prob"]
     assert listed["subject_id"][:95].tolist() == ranked["subject_id"][:95].tolist()
     assert listed["inclusion_prob"][95:].tolist() == [5 / 405] * 5
-    assert f"{listed['prob'].sum():.1f} of the {ranked['prob'].sum():.1f} lenses" in result.stdout
+    assert "No expected yield: give the --model" in result.stdout
     assert read_priors(tmp_path / "list.csv")[0].tolist() == listed["prob"].tolist()
+
+
+@pytest.mark.parametrize("kind", ["stack", "product", "picked over"])
+def test_a_yield_is_given_only_by_a_model_whose_probabilities_count(cli, ranked, kind):
+    config = Config.load("euclid-q1" if kind == "product" else None)
+    model = Ensemble(config).fit(ranked[["log_odds"]], ranked["prob"])
+    if kind == "picked over":
+        model.count_errors_ = replace(model.count_errors_, passed_over=-1.0)
+    write_model(model, "model.json")
+    ranked[:3].to_csv("graded.csv")
+
+    words = "experts ranked.csv --count 50 --model model.json --exclude graded.csv --out list.csv"
+    said = cli("select", *words.split()).stdout
+
+    total = f"Expected yield: {pd.read_csv('list.csv')['prob'].sum():.1f} ("
+    assert (total in said, "No expected yield" in said) == (kind == "stack", kind != "stack")
 
 
 def test_the_manifest_tells_nothing_and_its_key_keeps_the_design(select, ranked, tmp_path):

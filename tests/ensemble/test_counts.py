@@ -9,6 +9,8 @@ from scipy.stats import poisson
 from swap_ensemble import Config, Ensemble
 from swap_ensemble.arrays import expit, logit
 from swap_ensemble.ensemble.counts import N_BANDS, CountErrors, banded, count
+from swap_ensemble.ensemble.sample import Sample
+from swap_ensemble.ensemble.vouching import vouched_for
 from swap_ensemble.errors import InputError
 from swap_ensemble.strategy import lists
 
@@ -144,6 +146,38 @@ def test_a_crowds_cut_is_refused_without_the_crowd_but_the_top_of_a_ranking_is_n
         fitted(sky, crowd > -2)
     assert holds(fitted(sky, crowd > -2, sky.scores.assign(crowd=crowd)), sky, 5)
     assert holds(fitted(sky, sky.scores.eval("2 * a + b").rank(ascending=False) <= 800), sky, 5)
+
+
+def test_a_crowds_picks_of_common_targets_do_not_pass_for_a_cut(world):
+    sky = world(20_000, rate=0.05)
+    with pytest.raises(InputError, match="something other than these scores"):
+        fitted(sky, (sky.evidence() > -2) & (sky.scores["a"] > 1))
+
+
+def test_a_lot_that_nothing_vouches_for_needs_its_chances_or_the_users_word(sky):
+    chance = np.minimum(0.006 * np.exp(sky.scores["a"]), 0.6)
+    graded = lottery(sky, chance)
+    with pytest.raises(InputError, match="--chosen-by scores"):
+        fitted(sky, graded)
+    stated = fitted(sky, graded, chosen_by="scores")
+    assert holds(stated, sky)
+    assert fitted(sky, graded, inclusion=chance).expected_lenses_ == stated.expected_lenses_
+
+
+def test_known_lenses_added_to_a_pilot_are_found_lenses_and_no_sample(sky):
+    known = (sky.truth == 1) & lottery(sky, 0.6)
+    graded = pilot(sky).notna() | known
+    sample = Sample.of(sky.scores, sky.truth.where(graded), None, pilot(sky), Config().ensemble)
+    vouched = vouched_for(sample.scores, sample)
+    assert vouched[pilot(sky) < 1].all()
+    assert not vouched[known & pilot(sky).isna() & ~tops(sky)].any()
+    assert holds(fitted(sky, graded, inclusion=pilot(sky)), sky)
+
+
+def test_scattered_grades_with_no_record_that_never_reach_the_bulk_are_not_trusted(sky):
+    graded = tops(sky, 100) | (tops(sky, 2000) & lottery(sky, 0.3))
+    sample = Sample.of(sky.scores, sky.truth.where(graded), None, None, Config().ensemble)
+    assert vouched_for(sample.scores, sample).sum() < graded.sum() / 2
 
 
 def test_a_stated_base_rate_sets_the_sum_and_spares_the_graded_top(sky):

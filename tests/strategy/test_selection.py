@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, logit, rel_entr
 
+from swap_ensemble.ensemble.counts import N_BANDS, CountErrors
 from swap_ensemble.strategy import lists, selection
 from swap_ensemble.strategy.consensus import Consensus
 from swap_ensemble.strategy.shortlist import Shortlist
@@ -126,6 +127,8 @@ def test_the_networks_are_most_wrong_where_the_divergence_is_greatest():
 def test_the_expected_yield_sums_probabilities_by_reason():
     listed = pd.DataFrame({"reason": ["top", "top", "random"], "log_odds": logit([0.5, 0.9, 0.1])})
 
-    yields = {reason: lenses.best for reason, lenses in lists.expected_yield(listed).items()}
+    exact = CountErrors(np.ones((400, N_BANDS)), np.ones(N_BANDS), 0)
+
+    yields = {why: lenses.best for why, lenses in lists.expected_yield(listed, exact).items()}
 
     assert yields == pytest.approx({"top": 1.4, "random": 0.1})

@@ -1,6 +1,6 @@
 """The counts that `ensemble fit`, `ensemble apply` and `select` print, along each route."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from itertools import chain
 from typing import Any
 
@@ -9,10 +9,13 @@ import pandas as pd
 from claims import Claim
 from worlds import Case
 
-from swap_ensemble import Config, Ensemble
+import swap_ensemble as se
+from swap_ensemble import Config
 from swap_ensemble.arrays import expit
 from swap_ensemble.ensemble.counts import LEVEL, Count, banded, count
 from swap_ensemble.errors import InputError
+from swap_ensemble.jobs import demo
+from swap_ensemble.simulate.trial import Trial
 from swap_ensemble.strategy import lists
 from swap_ensemble.strategy.selection import BY_A_MODEL
 
@@ -28,74 +31,88 @@ def pilot_grades(case: Case) -> pd.DataFrame:
 def claims(options: Any) -> Iterator[Claim]:
     for case in chain(options.skies(), options.searches()):
         yield from _walk_through(case)
-    for case in options.skies():
         yield from _other_truths(case)
+    for seed in options.seeds:
+        yield from _experts_stage(seed)
 
 
 def _walk_through(case: Case) -> Iterator[Claim]:
     """A pilot; volunteers on the top; a list for experts; and a last fit on all the grades."""
     grades = pilot_grades(case)
-    model = _fit(case.scores, grades)
-    ranked = _ranked(model, case.scores)
-    yield _claim("pilot", "fit: survey", case, case.truth, model.expected_lenses_)
-    yield _counted("pilot", "apply: survey", case, model, ranked)
-    yield from _next_list("pilot", case, model, ranked, grades)[1]
+    ranked = yield from _route("pilot", case, case.scores, grades)
+    yield from _route("pilot, no record", case, case.scores, grades[["truth"]])
     shown = lists.volunteers(ranked, min(SHOWN, len(ranked) // 2), seed=case.seed)
-    shown = shown.set_index("subject_id")
-    yield _counted("pilot", "select volunteers", case, model, shown)
+    yield _counted("pilot", "select volunteers", case, ranked.loc[shown["subject_id"]])
 
-    fused = case.scores.assign(crowd=case.crowd[shown.index])
-    model = _fit(fused, grades)
-    yield _claim("pilot, crowd", "fit: survey", case, case.truth, model.expected_lenses_)
-    listed, figures = _next_list("pilot, crowd", case, model, _ranked(model, fused), grades)
-    yield from figures
-
-    grades = pd.concat([grades, _graded(case, listed)])
-    for route, scores in {"two rounds": fused, "two rounds, no crowd": case.scores}.items():
-        yield _claim(route, "fit: survey", case, case.truth, _total(scores, grades))
+    fused = case.scores.assign(crowd=case.crowd[shown["subject_id"]])
+    ranked = yield from _route("pilot, crowd", case, fused, grades)
+    grades = pd.concat([grades, _graded(case, _next_list(case, ranked, grades))])
+    yield from _route("two rounds", case, fused, grades)
+    yield from _route("two rounds, no crowd", case, case.scores, grades)
 
 
 def _other_truths(case: Case) -> Iterator[Claim]:
-    """Truth tables as people have them. A refusal leaves a claim empty."""
-    rng, is_lens = np.random.default_rng(case.seed), case.truth == 1
+    """Truth tables as people have them."""
+    rng, is_lens, size = np.random.default_rng(case.seed), case.truth == 1, len(case.truth)
     place = case.scores.rank(ascending=False).min(axis=1)
-    tops = place <= 3500 / case.scores.shape[1]
-    shown = place.rank() <= len(place) / 10
-    picked = shown & (case.crowd >= case.crowd[shown].nlargest(3000).iloc[-1])
-    chance = pd.Series(np.where(is_lens, 0.5, 2000 / len(place)), place.index)
-    known = rng.random(len(place)) < chance
+    tops = place <= min(3500, size / 10) / case.scores.shape[1]
+    shown = place.rank() <= max(size / 10, min(size / 2, 4000))
+    cut = case.crowd[shown].nlargest(min(3000, size // 20)).iloc[-1]
+    picked, fused = shown & (case.crowd >= cut), case.scores.assign(crowd=case.crowd[shown])
+    chance = pd.Series(np.where(is_lens, 0.5, min(2000 / size, 0.1)), place.index)
+    known = rng.random(size) < chance
     truths = {
         "networks' tops": (case.scores, tops, {}),
-        "tops, crowd's cut": (case.scores.assign(crowd=case.crowd[shown]), tops | picked, {}),
-        "the same, no crowd": (case.scores, tops | picked, {}),
+        "tops, crowd's cut": (fused, tops | picked, {}),
+        "tops, crowd's cut, no crowd": (case.scores, tops | picked, {}),
         "crowd's cut, no crowd": (case.scores, picked, {}),
         "known + random": (case.scores, known, {}),
-        "the same, base rate": (case.scores, known, {"base_rate": is_lens.mean()}),
-        "the same, inclusion": (case.scores, known, {}),
+        "known + random, base rate": (case.scores, known, {"base_rate": is_lens.mean()}),
+        "known + random, inclusion": (case.scores, known, {}),
     }
     for route, (scores, graded, settings) in truths.items():
         grades = case.truth[graded].to_frame("truth")
         if route.endswith("inclusion"):
             grades["inclusion_prob"] = chance
-        try:
-            model = _fit(scores, grades, **settings)
-        except InputError:
-            yield _claim(route, "fit: survey", case, case.truth, None)
-            continue
-        yield _claim(route, "fit: survey", case, case.truth, model.expected_lenses_)
-        top = _ranked(model, scores).nlargest(NEXT_LIST, "log_odds")
-        yield _counted(route, "top 300", case, model, top)
+        yield from _route(route, case, scores, grades, **settings)
 
 
-def _next_list(
-    route: str, case: Case, model: Ensemble, ranked: pd.DataFrame, grades: pd.DataFrame
-) -> tuple[pd.DataFrame, list[Claim]]:
+def _experts_stage(seed: int) -> Iterator[Claim]:
+    """The demo: no pilot, and the grades of fallible experts whom `score` sent to the best."""
+    trial = Trial.of(demo.WORLD, seed=seed)
+    stage, *_ = trial.play_both(Config(), None, demo.WORLD.crowd.votes, demo.LOOKS)
+    voted = stage.campaign.subjects().set_index("subject_id").query("n_votes > 0")
+    case = Case("demo", seed, trial.sky.scores, trial.sky.truth, voted["evidence"])
+    graded = stage.catalogue().subjects.set_index("subject_id")
+    grades = graded[["p_lens"]].assign(truth=graded["grade"].isin(["A", "B"]) * 1)
+    yield from _route("experts' stage", case, case.scores.assign(crowd=case.crowd), grades)
+
+
+def _route(
+    route: str, case: Case, scores: pd.DataFrame, grades: pd.DataFrame, **settings: float
+) -> Generator[Claim, None, pd.DataFrame]:
+    """`fit`, `apply`, and `select experts --exclude`. Returns the ranking. A refusal is empty."""
+    try:
+        model = se.fit(scores, grades, **settings)
+    except InputError:
+        yield _claim(route, "fit: survey", case, case.truth, None)
+        return pd.DataFrame()
+    log_odds = model.decision_function(scores)
+    ranked = pd.DataFrame({"prob": expit(log_odds), "log_odds": log_odds}, scores.index)
+    ranked.attrs["errors"] = model.count_errors_
+    yield _claim(route, "fit: survey", case, case.truth, model.expected_lenses_)
+    yield _counted(route, "apply: survey", case, ranked)
+    yield _counted(route, "select: top 300", case, ranked.nlargest(NEXT_LIST, "log_odds"))
+    if not model.count_errors_.passed_over:  # Else `select` gives no yield.
+        listed = _next_list(case, ranked, grades)["subject_id"]
+        yield _counted(route, "select: next list", case, ranked.loc[listed])
+    return ranked
+
+
+def _next_list(case: Case, ranked: pd.DataFrame, grades: pd.DataFrame) -> pd.DataFrame:
     rest = ranked.drop(grades.index)
-    listed = lists.experts(rest, min(NEXT_LIST, len(rest) // 4), seed=case.seed)
-    return listed, [
-        _counted(route, "select experts", case, model, listed.set_index("subject_id")),
-        _counted(route, "select: ungraded", case, model, rest),
-    ]
+    rest.attrs = {}
+    return lists.experts(rest, min(NEXT_LIST, len(rest) // 4), seed=case.seed)
 
 
 def _graded(case: Case, listed: pd.DataFrame) -> pd.DataFrame:
@@ -104,28 +121,8 @@ def _graded(case: Case, listed: pd.DataFrame) -> pd.DataFrame:
     return chance.to_frame().assign(truth=case.truth)
 
 
-def _fit(scores: pd.DataFrame, grades: pd.DataFrame, **settings: float) -> Ensemble:
-    config = Config().updated(ensemble=settings)
-    return Ensemble(config).fit(
-        scores, grades["truth"], inclusion=grades.get("inclusion_prob"), other_gaps=False
-    )
-
-
-def _total(scores: pd.DataFrame, grades: pd.DataFrame) -> Count | None:
-    """None where `fit` refuses."""
-    try:
-        return _fit(scores, grades).expected_lenses_
-    except InputError:
-        return None
-
-
-def _ranked(model: Ensemble, scores: pd.DataFrame) -> pd.DataFrame:
-    log_odds = model.decision_function(scores)
-    return pd.DataFrame({"prob": expit(log_odds), "log_odds": log_odds}, scores.index)
-
-
-def _counted(route: str, figure: str, case: Case, model: Ensemble, rows: pd.DataFrame) -> Claim:
-    lenses = count(banded(rows["log_odds"].to_numpy()), model.count_errors_)
+def _counted(route: str, figure: str, case: Case, rows: pd.DataFrame) -> Claim:
+    lenses = count(banded(rows["log_odds"].to_numpy()), rows.attrs["errors"])
     return _claim(route, figure, case, case.truth[rows.index], lenses)
 
 
