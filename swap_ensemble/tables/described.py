@@ -68,25 +68,28 @@ def meanings_of(table: Table, cards: Mapping[str, Meaning] = {}) -> dict[str, Me
 
 
 def write_described(
-    frame: pd.DataFrame, path: Path, meanings: Mapping[str, Meaning], provenance: Mapping[str, Any]
+    frame: pd.DataFrame,
+    path: Path,
+    meanings: Mapping[str, Meaning],
+    provenance: Mapping[str, Any] | None = None,
 ) -> None:
     """Write ``frame`` with its columns' meanings and, as JSON, its provenance. CSV has neither."""
     kind = output_format(path, len(frame))
     if kind == "text":
         write_table(frame, path)
         return
-    record = json.dumps(provenance)
+    record = {PROVENANCE: json.dumps(provenance)} if provenance else {}
     with warnings.catch_warnings(action="ignore"):  # A unit that a standard lacks stays as text.
-        table = Table([_column(frame[name], meanings[name], kind) for name in frame])
-        if kind == "fits":
-            _write_fits(table, path, meanings, record)
-        elif kind == "votable":
+        table = Table([_column(frame[name], meanings[name], kind) for name in frame], meta=record)
+        if kind == "votable":
             document = votable.from_table(table)
-            document.resources[0].infos.append(votable.tree.Info(name=PROVENANCE, value=record))
+            for name, value in record.items():
+                document.resources[0].infos.append(votable.tree.Info(name=name, value=value))
             document.to_xml(str(path), tabledata_format="tabledata")
         else:
-            table.meta[PROVENANCE] = record
             table.write(path, format=kind)
+        if kind == "fits" and any(map(any, meanings.values())):
+            _add_fits_cards(path, [meanings[name] for name in frame])
 
 
 def _fits_cards(path: Path) -> dict[str, Meaning]:
@@ -108,6 +111,10 @@ def _column(values: pd.Series, meaning: Meaning, kind: str) -> Column:
         "unit": meaning.unit or None,
         "meta": {"ucd": meaning.ucd} if meaning.ucd else None,
     }
+    if values.dtype == object:  # Such as flags with gaps.
+        values = values.astype(float) if values.isna().all() else values.convert_dtypes()
+    if values.dtype.kind in "iu" and (values.dtype.itemsize == 1 or kind == "votable"):
+        values = values.astype("Int64")  # FITS would make int8 a flag, and VOTable lacks most.
     if pd.api.types.is_float_dtype(values):
         return Column(values.to_numpy(na_value=np.nan), **about)
     if not pd.api.types.is_numeric_dtype(values):
@@ -123,13 +130,10 @@ def _column(values: pd.Series, meaning: Meaning, kind: str) -> Column:
     return MaskedColumn(whole, mask=values.isna().to_numpy(), fill_value=blank, **about)
 
 
-def _write_fits(table: Table, path: Path, meanings: Mapping[str, Meaning], record: str) -> None:
-    table.meta[PROVENANCE] = record
-    table.write(path, format="fits")
-    by_name = {_ascii(name): meaning for name, meaning in meanings.items()}
+def _add_fits_cards(path: Path, meanings: list[Meaning]) -> None:
     with fits.open(path, mode="update") as file:
-        for n, name in enumerate(table.colnames, 1):
-            for key, text in zip(("TCOMM", "TUNIT", "TUCD"), by_name[name], strict=True):
+        for n, meaning in enumerate(meanings, 1):
+            for key, text in zip(("TCOMM", "TUNIT", "TUCD"), meaning, strict=True):
                 if text and f"{key}{n}" not in file[1].header:
                     file[1].header[f"{key}{n}"] = _ascii(text)
 

@@ -1,13 +1,11 @@
 """Write a table in the format that its name asks for."""
 
 import csv
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from io import StringIO
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
@@ -62,14 +60,14 @@ def write_batches(
     kind, rest = output_format(path), iter(tables)
     first = next(rest)
     schema, tables = first.schema, chain([first], rest)
-    about = {name: dict(zip(ABOUT, meaning, strict=True)) for name, meaning in meanings.items()}
     if kind == "text":
         _write_text(schema, tables, path)
     elif kind == "parquet":
+        about = {name: dict(zip(ABOUT, said, strict=True)) for name, said in meanings.items()}
         fields = [f.with_metadata(about[f.name]) if f.name in about else f for f in schema]
         _write_parquet(pa.schema(fields, schema.metadata), tables, path)
     else:
-        _write_by_astropy(pa.concat_tables(tables), path, kind, about)
+        _write_by_astropy(pa.concat_tables(tables), path, meanings)
 
 
 def _write_text(schema: pa.Schema, tables: Iterable[pa.Table], path: Path) -> None:
@@ -112,24 +110,9 @@ def _write_parquet(schema: pa.Schema, tables: Iterable[pa.Table], path: Path) ->
             file.write_table(table)
 
 
-def _write_by_astropy(
-    table: pa.Table, path: Path, kind: str, about: Mapping[str, dict[str, str]]
-) -> None:
-    from astropy.table import Table
+def _write_by_astropy(table: pa.Table, path: Path, meanings: Mapping[str, Sequence[str]]) -> None:
+    from swap_ensemble.tables.described import Meaning, write_described
 
-    written = Table()
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        if pa.types.is_integer(column.type) and column.null_count:
-            blank = np.iinfo(np.int64).min
-            values = column.cast(pa.int64()).fill_null(blank).to_numpy()
-            written[name] = np.ma.masked_equal(values, blank)
-        elif pa.types.is_primitive(column.type) and not pa.types.is_temporal(column.type):
-            written[name] = (column.cast(pa.float64()) if column.null_count else column).to_numpy()
-        else:
-            text = np.array(column.cast(pa.string()).fill_null("").to_pylist(), str)
-            written[name] = np.char.encode(text, "utf-8") if kind == "fits" else text
-    with warnings.catch_warnings(action="ignore"):  # They are about units that a standard lacks.
-        for name, said in about.items():
-            written[name].description, written[name].unit = (said[key] or None for key in ABOUT[:2])
-            written[name].meta = {"ucd": said["ucd"]} if said["ucd"] else {}
-        written.write(path, format=kind)
+    columns = {name: cells.to_series(table[name], exact=True) for name in table.column_names}
+    said = {name: Meaning(*meanings.get(name, ())) for name in columns}
+    write_described(pd.DataFrame(columns, copy=False), path, said)

@@ -90,3 +90,11 @@ def test_row_numbers_are_not_taken_for_ids(tmp_path):
     EXPECTED[["net"]].to_parquet(tmp_path / "bare.parquet")
     assert list(read_table(tmp_path / "shuffled.parquet")) == list(EXPECTED)
     assert list(read_table(tmp_path / "bare.parquet")) == ["net"]
+
+
+@pytest.mark.parametrize("ending", ["fits", "vot", "ecsv"])
+def test_astronomers_formats_take_small_integers_flags_with_gaps_and_greek_names(tmp_path, ending):
+    flags = pd.array([True, None], "boolean")
+    table = pd.DataFrame({"θ": np.int8([-1, 2]), "n": np.uint32([3, 4]), "flag": flags})
+    write_table(table, path := tmp_path / f"table.{ending}")
+    assert read_table(path).fillna(9).to_numpy().tolist() == [[-1, 3, 1], [2, 4, 9]]
