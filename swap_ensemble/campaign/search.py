@@ -133,7 +133,6 @@ class Search:
             n_votes=votes.size,
             remaining=self.remaining,
             budget=self.budget,
-            has_features=bool(method.priors.scaling.factor.any()),
         )
         made = self.policy.review(prospect)
         return made._replace(vote=np.full(made.vote.size, self.log.n_rows - 1))

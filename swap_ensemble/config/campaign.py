@@ -78,7 +78,7 @@ class QueueConfig(Section):
     """Test subjects on the platform. The queue shrinks as a budget runs out."""
     min_size: PositiveInt | None = None
     """It shrinks no further. Keep it above the votes that arrive before a decision acts. Unset, it
-    is 7 times the square root of the budget."""
+    is 8 times the square root of the budget."""
     random_share: Annotated[float, Field(ge=0, le=0.5)] = 0.02
     """The share of the budget (with none, of the queue) that goes to a random sample."""
     random_votes: PositiveInt = 6

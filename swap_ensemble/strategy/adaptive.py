@@ -33,8 +33,7 @@ SETTLED = 2.0  # log worth below a first vote at the threshold, at which votes t
 # queue can give a candidate more votes, and a large one wastes fewer on decisions that act late.
 # These are tuned on `cat` and simulated skies, where half or twice as much loses about 1%.
 SETTLING_FALL, TURNS = 8.0, (3, 10)  # in log worth; it turns as often as that fall takes
-TURNS_FOR_FEATURES = 3  # times as many, since the order then changes as the ranker learns
-MIN_SIZE_PER_ROOT_VOTE, USUAL_MIN_SIZE = 7.0, 600  # of the budget, and with no budget
+MIN_SIZE_PER_ROOT_VOTE, USUAL_MIN_SIZE = 8.0, 600  # of the budget, and with no budget
 OPEN_QUEUES = 2  # smallest queues' worth of subjects that never retire for want of budget
 # Of the smallest queue: subjects new to everyone, so that nobody runs out. Twice as many spread a
 # noisy crowd too thinly, and lose 1% of the lenses.
@@ -98,9 +97,7 @@ class WorthPolicy(Policy):
             fits = round(MIN_SIZE_PER_ROOT_VOTE * math.sqrt(prospect.budget))
             self._min_size = self._sizes.min_size or min(fits, self._sizes.size)
             self._price, reach, fall = self._forecast(prospect, prospect.remaining)
-            turns = (
-                np.clip(SETTLING_FALL / fall, *TURNS) * TURNS_FOR_FEATURES**prospect.has_features
-            )
+            turns = np.clip(SETTLING_FALL / fall, *TURNS)
             self._size_per_vote = reach / prospect.remaining / turns
 
     def _forecast(self, prospect: Prospect, remaining: int) -> tuple[float, float, float]:

@@ -43,7 +43,6 @@ class Prospect(NamedTuple):
     n_votes: int
     remaining: int | None
     budget: int | None
-    has_features: bool
 
 
 class Policy(ABC):

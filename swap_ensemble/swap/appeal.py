@@ -13,6 +13,7 @@ mimics among non-lenses rises with their prior.
 """
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -72,7 +73,7 @@ class Appeal:
     errors: Floats = field(default_factory=lambda: np.diag(WIDTHS))
     """Steps in the parameters, each of one standard deviation along an independent direction."""
 
-    @property
+    @cached_property
     def shapes(self) -> Floats:
         return self.shapes_of(self.parameters[np.newaxis])[0]
 

@@ -11,6 +11,9 @@ from sklearn.metrics import average_precision_score
 
 from swap_ensemble import Campaign, Config
 from swap_ensemble.swap.appeal import LENS, LEVELS, MIMIC, PLAIN, USUAL, WIDTHS, Appeal
+from swap_ensemble.swap.appeal_fit import fit_appeal
+from swap_ensemble.swap.learning import FINAL_EFFORT
+from swap_ensemble.swap.state import SUBJECT, TEST
 from tests.crowds import GOLDS, by_id, even_votes, random_votes, table, trained
 
 
@@ -220,3 +223,17 @@ def test_skills_carry_over_from_an_earlier_campaign():
     assert weights == sorted(weights, reverse=True)
     assert weights[2] < 0.5
     assert campaign.results().volunteers.p_dud.tolist() == pytest.approx([0.98, 0.8, 0.52], abs=0.1)
+
+
+def test_the_appeal_fit_finds_the_slope_that_flat_priors_lack():
+    rng = np.random.default_rng(0)
+    subjects = np.zeros(20_000, SUBJECT)
+    subjects["kind"], subjects["prior"] = TEST, rng.normal(-4, 1, subjects.size)
+    is_lens = rng.random(subjects.size) < expit(-4 + 1.8 * (subjects["prior"] + 4))
+    measured = rng.normal(0.8 * is_lens, 0.22)
+    likelihood = np.exp(-0.5 * ((LEVELS - measured[:, np.newaxis]) / 0.18) ** 2)
+    free = np.ones(subjects.size, bool)
+
+    fitted = fit_appeal(Appeal(0.8, True, centre=-4.0), likelihood, subjects, free, FINAL_EFFORT)
+
+    assert fitted.shifted(np.array([-5.0, -3.0])) == pytest.approx([-5.8, -2.2], abs=0.3)
