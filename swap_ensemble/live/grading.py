@@ -23,35 +23,29 @@ Queues = dict[int, frozenset[int]]
 """The subjects to be graded now, by workflow."""
 
 
-class StageReview:
-    """The funnel, which is worked out now and then, and the queues."""
+class Funnel:
+    """The stage's funnel, worked out now and then."""
 
     def __init__(self, review_seconds: float) -> None:
-        self._funnel_seconds = FUNNEL_REVIEWS * review_seconds
-        self._funnel: dict[str, Any] = {}
-        self._funnel_for: object = None
-        self._funnel_due = -math.inf
+        self._seconds = FUNNEL_REVIEWS * review_seconds
+        self._figures: dict[str, Any] = {}
+        self._progress: object = None
+        self._due = -math.inf
 
-    def update_funnel(self, replay: Replay, *, now: bool) -> bool:
+    def update(self, replay: Replay, *, now: bool) -> bool:
         """Work it out again if the log has grown, and it is due or wanted ``now``."""
         start = time.monotonic()
-        due = now or start >= self._funnel_due
-        if not (replay.stage and due and replay.progress != self._funnel_for):
+        if not replay.stage or replay.progress == self._progress or (start < self._due and not now):
             return False
-        self._funnel, self._funnel_for = (
-            replay.stage.funnel() | {"at": time.time()},
-            replay.progress,
-        )
-        self._funnel_due = start + max(
-            self._funnel_seconds, FUNNEL_REST * (time.monotonic() - start)
-        )
+        self._figures, self._progress = replay.stage.funnel() | {"at": time.time()}, replay.progress
+        self._due = start + max(self._seconds, FUNNEL_REST * (time.monotonic() - start))
         return True
 
-    def funnel(self, replay: Replay, *, votes: int, budget: int | None) -> dict[str, Any] | None:
+    def figures(self, replay: Replay, *, votes: int, budget: int | None) -> dict[str, Any] | None:
         """The steps and the estimates are as of ``at``. What is spent is as of now."""
         if (stage := replay.stage) is None:
             return None
-        return self._funnel | {
+        return self._figures | {
             "votes": votes,
             "vote_budget": budget,
             "refinement_votes": stage.refinement_spent,
@@ -60,16 +54,12 @@ class StageReview:
             "look_budget": stage.budget,
         }
 
-    def queues(self, replay: Replay, pool: pd.Series, removed: Collection[int]) -> Queues:
-        if replay.stage and replay.progress != self._funnel_for:  # The funnel refreshes it too.
-            replay.stage.refresh()
-        return queues(replay, pool, removed)
-
 
 def queues(replay: Replay, pool: pd.Series, removed: Collection[int]) -> Queues:
-    """As of the stage's last refresh. ``removed`` subjects were taken out of a set by hand."""
+    """The ``removed`` subjects were taken out of a set by hand."""
     if (stage := replay.stage) is None:
         return {}
+    stage.refresh()
     asks = {
         replay.workflows.refinement: stage.refinement_queue,
         replay.workflows.experts: stage.queue,

@@ -9,7 +9,7 @@ import pandas as pd
 
 from swap_ensemble.config import Config
 from swap_ensemble.live.admission import Admissions
-from swap_ensemble.live.grading import Queues, StageReview, skilled
+from swap_ensemble.live.grading import Funnel, Queues, queues, skilled
 from swap_ensemble.live.replay import Replay
 from swap_ensemble.live.scorer import Scorer
 from swap_ensemble.live.store.file import Store
@@ -60,7 +60,7 @@ class Reviewer:
     def __init__(self, store: Store, reader: Store, scorer: Scorer, config: Config) -> None:
         self._store, self._scorer, self._config = store, scorer, config
         self._admissions = Admissions(store, reader)
-        self._stages = StageReview(config.live.review_seconds)
+        self._funnel = Funnel(config.live.review_seconds)
         self._last: tuple[object, Review] | None = None
 
     def review(self, *, final: bool = False) -> Review:
@@ -68,13 +68,13 @@ class Reviewer:
         with self._scorer.lock:
             moved = self._admissions.log_moves(self._scorer.refresh())
             replay, removed = self._scorer.refresh(), {*removed_by_hand(self._store)}
-            funnel = self._stages.update_funnel(replay, now=final)
+            funnel = self._funnel.update(replay, now=final)
             known = replay.progress, replay.last_subject, removed
             if moved or funnel or self._last is None or self._last[0] != known:
-                self._last = known, self._look(replay, removed)
+                self._last = known, self._work_out(replay, removed)
             return self._last[1]
 
-    def _look(self, replay: Replay, removed: set[int]) -> Review:
+    def _work_out(self, replay: Replay, removed: set[int]) -> Review:
         config, pool = self._config, self._admissions.pool(replay)
         campaign, objects = replay.campaign, replay.objects
         voted, volunteers = campaign.subjects(voted=True)[[*COLUMNS]], campaign.volunteers()
@@ -85,7 +85,7 @@ class Reviewer:
         rows, ids = objects.subjects(by_key["subject_id"].to_numpy(np.int64))
         scores = by_key[["score", "log_odds", "n_votes"]].iloc[rows].set_axis(ids)
         tests, named = objects.named(by_key).set_index("subject_id"), objects.named(voted)
-        to_grade = self._stages.queues(replay, pool, removed)
+        to_grade = queues(replay, pool, removed)
         if config.zooniverse.candidate_set and not replay.workflows.experts:
             self._scorer.promote(for_experts(tests, config).tolist())
         problems = _problems(replay, volunteers, any_known=bool(len(tests) or len(pool)))
@@ -101,7 +101,7 @@ class Reviewer:
             "last_change": replay.last_change,
             "subjects_waiting": summary["subjects_waiting"] - n_unseen_in_queue,
             "fingerprint": fingerprint(named),
-            "funnel": self._stages.funnel(replay, votes=spent, budget=summary["budget"]),
+            "funnel": self._funnel.figures(replay, votes=spent, budget=summary["budget"]),
             "to_grade": {str(each): len(queue) for each, queue in to_grade.items()},
             "top": _records(top.reset_index()),
             "skills": np.histogram(volunteers["skill_bits"], bins=10, range=(0, 1))[0].tolist(),

@@ -120,8 +120,7 @@ def _of_crowd(workflow: Workflow, replay: Replay, lead: Lead) -> dict[str, int]:
 
 def _of_graders(store: Store, project: Project, replay: Replay, config: Config) -> dict[str, int]:
     found = {}
-    if stage := replay.stage:
-        stage.refresh()
+    if replay.stage:
         wanted = queues(replay, Admissions(store, store).pool(replay), removed=())
         found["subjects to grade unlike the replay's"] = sum(
             len(queue ^ project.workflows[each].counted()) for each, queue in wanted.items()
