@@ -10,6 +10,7 @@ from pathlib import Path
 from measure import SWAP_ENSEMBLE, Cost, measure
 
 VOTES_A_GALAXY = 0.5
+GRADED = "networks.csv scores --truth grades.csv --chosen-by scores"
 COMMANDS = {  # Later ones read what earlier ones wrote.
     "inspect": "classifications.csv",
     "init": "classifications.csv",
@@ -19,9 +20,9 @@ COMMANDS = {  # Later ones read what earlier ones wrote.
     "score --expert-votes": "expert-votes.csv classifications.csv --looks 2000 --out staged",
     "explain": "{best} classifications.csv",
     "grade": "expert-votes.csv --out graded.csv",
-    "ensemble fit": "networks.csv scores --truth grades.csv --out model.json",
+    "ensemble fit": f"{GRADED} --out model.json",
     "ensemble apply": "model.json networks.csv scores --keep ra,dec --interval --out ranked.csv",
-    "ensemble evaluate": "networks.csv scores --truth grades.csv --out evaluation",
+    "ensemble evaluate": f"{GRADED} --out evaluation",
     "select pilot": "networks.csv --count 1000 --out pilot.csv",
     "select volunteers": "ranked.csv --count 1000 --out list.csv",
     "select experts": "ranked.csv --count 300 --model model.json --out experts.csv",
