@@ -12,18 +12,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from swap_ensemble import Campaign, Config
-from swap_ensemble.arrays import expit
+from swap_ensemble import Config
+from swap_ensemble.campaign.experts import ExpertStage
 from swap_ensemble.forecast import Pilot, Scenario, forecast, strategies
 from swap_ensemble.forecast.adaptive import AdaptiveQueue, borrow_appearance
 from swap_ensemble.forecast.pilot import GOLD_OVERHEAD
 from swap_ensemble.forecast.simulated import inspect_as_in_q1, simulate_pilot
 from swap_ensemble.metrics import Curve
 from swap_ensemble.simulate.crowd import simulate_crowd
+from swap_ensemble.simulate.experts import Experts
 from swap_ensemble.simulate.judge import cross_fit
-from swap_ensemble.simulate.platform import run_campaign
 from swap_ensemble.simulate.settings import CrowdSettings, SkySettings, World
 from swap_ensemble.simulate.sky import Sky, simulate_sky
+from swap_ensemble.simulate.stages import BothStages
+from swap_ensemble.simulate.trial import Trial
 
 USUAL = Scenario(votes=770_000, votes_each=7)  # 100,000 inspected
 OPTIMISTIC = Scenario(votes=7_700_000, votes_each=7, grades=15_000)
@@ -42,7 +44,7 @@ PAPER = {
     "7.7 million, adaptive queue": (None, (OPTIMISTIC_VOTES, strategies.ADAPTIVE, "delivered")),
 }
 GALAXIES, LENSES = 50_000, 100  # In a small pilot.
-CAMPAIGN = Scenario(scale=3, votes=20_000, grades=250)
+CAMPAIGN = Scenario(scale=3, votes=20_000, grades=250, looks=1000)
 
 
 def small_world(scale: float, seed: int) -> World:
@@ -91,7 +93,7 @@ def outcome(seed: int) -> pd.DataFrame:
     spent = GOLD_OVERHEAD * crowd["n_votes"].reindex(networks.index).dropna().cumsum()
     evidence = crowd["evidence"][spent.index[spent <= CAMPAIGN.votes]]
     full = cross_fit(sky.scores.assign(crowd=evidence), sky.truth, config)[evidence.index]
-    adaptive = steer(sky, networks, seed)
+    adaptive, confirmed = steer(sky, seed)
 
     def top(score: pd.Series, count: int) -> float:
         return Curve.of(sky.truth[score.index], score).lenses_in_top(count)
@@ -106,18 +108,19 @@ def outcome(seed: int) -> pd.DataFrame:
         (strategies.CROWD_CUT, "delivered"): top(evidence, grades),
         (strategies.FULL, "delivered"): top(full, grades),
         (strategies.ADAPTIVE, "delivered"): top(adaptive, grades),
+        (strategies.ADAPTIVE, "confirmed"): sky.truth[confirmed].sum(),
     }
     return pd.Series(counts, name="outcome").rename_axis(["strategy", "stage"]).reset_index()
 
 
-def steer(sky: Sky, networks: pd.Series, seed: int) -> pd.Series:
-    """The log-odds of the subjects that the default campaign gets votes on."""
-    golds = {"golds": sky.golds["gold"], "hard": sky.golds.index[sky.golds["hard"]]}
-    campaign = Campaign(priors=networks.transform(expit), budget=CAMPAIGN.votes, **golds)
-    crowd = simulate_crowd(CrowdSettings(votes=CAMPAIGN.votes), seed=seed)
-    run_campaign(campaign, sky, crowd, seed=seed)
-    subjects = campaign.subjects().set_index("subject_id")
-    return subjects["log_odds"][(subjects["n_votes"] > 0) & subjects["gold"].isna()]
+def steer(sky: Sky, seed: int) -> tuple[pd.Series, pd.Index]:
+    """From raw scores: the log-odds of what gets votes, and what the experts then confirm."""
+    trial = Trial(sky, simulate_crowd(CrowdSettings(votes=CAMPAIGN.votes), seed=seed), 500, seed)
+    campaign, _ = trial.play(Config(), None, CAMPAIGN.votes)
+    subjects = campaign.subjects(voted=True).set_index("subject_id")
+    stage = ExpertStage(campaign, CAMPAIGN.looks)
+    BothStages(stage, Experts(sky.galaxies["grade"], seed=seed), 1).finish()
+    return subjects["log_odds"][subjects["gold"].isna()], stage.confirmed()
 
 
 def intervals(seed: int) -> pd.DataFrame:
@@ -128,6 +131,9 @@ def intervals(seed: int) -> pd.DataFrame:
         [row["strategy"], stage, *(row[f"lenses_{stage}{end}"] for end in ("", "_low", "_high"))]
         for row, stage in product(stages.to_dict("records"), ("inspected", "delivered"))
     ]
+    both = results[CAMPAIGN].facts["confirmed"]
+    ends = [both[f"lenses_confirmed{end}"] for end in ("", "_low", "_high")]
+    rows.append([strategies.ADAPTIVE, "confirmed", *ends])
     return pd.DataFrame(rows, columns=["strategy", "stage", "forecast", "low", "high"])
 
 

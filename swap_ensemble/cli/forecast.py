@@ -19,6 +19,9 @@ def forecast(
     scale: Annotated[float, typer.Option(help="The survey's size over the pilot's.")] = 36,
     votes: Annotated[int, typer.Option(help="Volunteers' votes, golds included.")] = 800_000,
     grades: Annotated[int, typer.Option(help="Subjects that experts can grade.")] = 5000,
+    looks: Annotated[
+        int | None, typer.Option(help="Experts' looks in all.  [default: ten for each grade]")
+    ] = None,
     lenses: Annotated[int | None, typer.Option(help="Find the budget for this many.")] = None,
     votes_each: Annotated[
         int | None, typer.Option(help="Votes that a subject costs, if not as in the pilot.")
@@ -29,7 +32,7 @@ def forecast(
     config: ConfigOption = None,
     seed: SeedOption = 0,
 ) -> None:
-    """Forecast the lenses that budgets of votes and grades deliver in a larger survey."""
+    """Forecast the lenses that budgets of votes and experts' time bring in a larger survey."""
     from swap_ensemble.config import Config
     from swap_ensemble.forecast import Scenario
     from swap_ensemble.jobs.forecast import forecast_survey
@@ -37,7 +40,7 @@ def forecast(
 
     budgets = {"votes": votes, "grades": grades, "lenses": lenses, "votes_each": votes_each}
     scenario = Scenario.parse(
-        budgets | {"scale": scale, "level": level, "seed": seed}, source="options"
+        budgets | {"looks": looks, "scale": scale, "level": level, "seed": seed}, source="options"
     )
     with progress() as step:
         result = forecast_survey(
@@ -72,8 +75,11 @@ def forecast(
         typer.echo(f"Best strategy: {facts['best_strategy']}.")
     else:
         typer.echo(f"The pilot cannot tell which is best of: {', '.join(facts['leaders'])}.")
-    if evaluation and adaptive:
-        typer.echo("The adaptive queue's volunteers are simulated.")
+    if both := facts["confirmed"]:
+        typer.echo(
+            f"\nBoth stages in one campaign, with simulated people: {votes:,} votes "
+            f"and {both['looks']:,} looks confirm {_ranged(both, 'lenses_confirmed')} lenses."
+        )
     if lenses:
         typer.echo(f"\nTo deliver {lenses:,} lenses:")
         print_table(
@@ -83,15 +89,18 @@ def forecast(
                 for row in result.tables["needs"].to_dict("records")
             ],
         )
+        if both:
+            needed = _ranged(both, "looks_needed", "more than the budget")
+            typer.echo(f"Looks needed to confirm them, with {votes:,} votes: {needed}.")
     if out:
         typer.echo(f"Wrote {out / 'report.html'}, with its tables and figures.")
 
 
-def _ranged(row: Mapping[Any, Any], name: str) -> str:
+def _ranged(row: Mapping[Any, Any], name: str, endless: str = "out of reach") -> str:
     if math.isnan(row.get(name, math.nan)):
         return "uses none"
     value, low, high = (
-        "out of reach" if math.isinf(count) else f"{count:,.0f}"
+        endless if math.isinf(count) else f"{count:,.0f}"
         for count in (row[name], row[f"{name}_low"], row[f"{name}_high"])
     )
     return value if math.isinf(row[name]) else f"{value} ({low} to {high})"

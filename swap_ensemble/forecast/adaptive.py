@@ -1,6 +1,7 @@
 """The adaptive queue's campaign, run with simulated volunteers on copies of a pilot."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.sparse import csr_array
 from swap_ensemble.arrays import Floats, Ints, expit
 from swap_ensemble.campaign import Campaign
 from swap_ensemble.config import Config
+from swap_ensemble.forecast.confirmed import confirm
 from swap_ensemble.forecast.pilot import Pilot
 from swap_ensemble.forecast.strategies import Route
 from swap_ensemble.simulate.crowd import simulate_crowd
@@ -81,7 +83,17 @@ class AdaptiveQueue:
         subjects = campaign.subjects().set_index("subject_id").loc[sky.truth.index]
         seen = subjects["n_votes"].to_numpy() > 0
         final, others = subjects["log_odds"].to_numpy(), ~self.pilot.is_lens[entries] / copies
-        return Route(np.where(seen, np.inf, final), final, others, self._stand_ins(entries))
+        experts = partial(
+            confirm,
+            campaign,
+            sky.galaxies,
+            part=budget / votes,
+            settings=self.world.experts,
+            seed=self.seed,
+        )
+        return Route(
+            np.where(seen, np.inf, final), final, others, self._stand_ins(entries), experts
+        )
 
     def _stand_ins(self, entries: Ints) -> Any:
         """Share each of the pilot's lenses among its copies, or those of the next that has any."""

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from swap_ensemble.arrays import Floats
 from swap_ensemble.config.section import Section
+from swap_ensemble.forecast.confirmed import Confirmed
 from swap_ensemble.forecast.funnel import Funnel, GradingOrder
 from swap_ensemble.forecast.pilot import Pilot
 
@@ -21,6 +22,11 @@ LADDER = 3.0 ** (np.arange(-16, 17) / 4)  # Budgets of votes, as multiples of th
 ADAPTIVE_LADDER = 3.0 ** np.arange(-3, 3)  # Each rung is a whole simulated campaign.
 COST_SD = 0.2
 """Assumed: the scatter, from one campaign to the next, in the logarithm of a subject's votes."""
+LOOKS_EACH = 10  # assumed: what a grade cost in Euclid Q1
+LOOK_LADDER, HEADROOM = 2.0 ** (np.arange(-16, 1) / 4), 1.3
+"""Budgets of looks, as shares of the given one, and how far past it the stage is run."""
+PANEL_SD = 0.04
+"""The scatter in the logarithm of the lenses confirmed, from one simulated panel to the next."""
 DECISIVE = 0.95
 """A strategy is beaten if another delivers more in this share of the possible surveys."""
 
@@ -34,6 +40,8 @@ class Route(NamedTuple):
     """The weight of each row that is a non-lens, per pilot."""
     stand_ins: Any = None
     """Where the rows are not the pilot's entries: a sparse map from its lenses to theirs."""
+    experts: Callable[[float], Confirmed] | None = None
+    """Where the route was a campaign: runs its experts' stage with so many looks."""
 
 
 class Scenario(Section):
@@ -43,6 +51,8 @@ class Scenario(Section):
     """The survey's size, in multiples of the pilot's."""
     votes: int = Field(800_000, ge=1, le=10**10)
     grades: int = Field(5000, ge=1, le=10**10)
+    looks: int | None = Field(None, ge=1, le=10**11)
+    """Experts' looks, for the adaptive queue's second stage. Unset, ten for each of `grades`."""
     votes_each: int | None = Field(None, ge=1, le=100)
     """Votes on each inspected subject. Unset, as many as it took in the pilot."""
     lenses: int | None = Field(None, ge=1)
@@ -50,10 +60,17 @@ class Scenario(Section):
     level: float = Field(0.9, ge=0.5, le=0.99)
     seed: int = Field(0, ge=0)
 
+    @property
+    def look_budget(self) -> int:
+        return self.looks or LOOKS_EACH * self.grades
+
 
 @dataclass(frozen=True)
 class Forecast:
-    """``tables`` has stages, purity and budgets, and needs if a number of lenses is wanted."""
+    """``tables`` has stages, purity and budgets, and needs if a number of lenses is wanted.
+
+    With the adaptive queue it has confirmed, whose last row is also ``facts["confirmed"]``.
+    """
 
     scenario: Scenario
     facts: dict[str, Any]
@@ -81,6 +98,8 @@ def forecast(
     paid = np.outer(np.append(scenario.votes, ladder), 1 / cost) / scenario.scale
     inspected, *depths = scenario.scale * pilot.depth(paid, scenario.votes_each)
     stages, budgets, purity, graded = [], [], [], {}
+    confirmed: list[dict[str, Any]] = []
+    both = None
     for strategy, route in _fixed_routes(pilot):
         funnel = surveys(route)
         graded[strategy] = funnel.inspect(inspected)
@@ -94,15 +113,16 @@ def forecast(
             ]
     if adaptive is not None:
         for votes in scenario.votes * (ADAPTIVE_LADDER if scenario.lenses else np.ones(1)):
-            funnel = surveys(adaptive(votes))
+            funnel = surveys(route := adaptive(votes))
             reached = funnel.first_bands[1][:, 0]
             order = funnel.inspect(reached)
             budgets.append(_budget(ADAPTIVE, votes, order, scenario))
             if votes == scenario.votes:
                 graded[ADAPTIVE] = order
                 stages.append(_stages(ADAPTIVE, order, reached, scenario))
+                confirmed, both = _confirmed(route, rates, scenario, rng)
 
-    rows = {"stages": stages, "purity": purity, "budgets": budgets}
+    rows = {"stages": stages, "purity": purity, "budgets": budgets, "confirmed": confirmed}
     tables = {name: pd.DataFrame(table) for name, table in rows.items() if table}
     if scenario.lenses:
         no_votes = _budget(NETWORKS, 0, graded[NETWORKS], scenario)
@@ -112,7 +132,11 @@ def forecast(
         tables["needs"] = pd.DataFrame(needs)
     total = _interval("n_lenses", graded[NETWORKS].lenses.sum(axis=1), scenario)
     best = leaders({name: each.lenses_in_top(scenario.grades)[1:] for name, each in graded.items()})
-    facts = {"leaders": best, "best_strategy": best[0] if len(best) == 1 else None}
+    facts = {
+        "confirmed": both,
+        "leaders": best,
+        "best_strategy": best[0] if len(best) == 1 else None,
+    }
     return Forecast(scenario, total | facts | _facts(pilot, scenario, inspected[0]), tables)
 
 
@@ -155,6 +179,32 @@ def _stages(
         "graded": min(scenario.grades, graded.subjects[0].sum()),
         **_interval("lenses_delivered", graded.lenses_in_top(scenario.grades), scenario),
     }
+
+
+def _confirmed(
+    route: Route, rates: Any, scenario: Scenario, rng: np.random.Generator
+) -> tuple[list[dict[str, Any]], dict[str, Any] | None]:
+    """What the experts' stage confirms with each of a ladder of looks, and with the budget."""
+    if route.experts is None:
+        return [], None
+    run = route.experts(HEADROOM * scenario.look_budget)
+    # How rich each possible survey is, in the lenses that can be confirmed. Chance enters twice:
+    # in the survey, and in the part of it that was simulated.
+    found = rates @ (route.stand_ins @ run.found) + 1e-9
+    chance = np.sqrt(1 / max(run.lenses[-1], 1) + 1 / max(run.found.sum(), 1))
+    richness = found / found[0] * np.append(1, rng.lognormal(0, chance, DRAWS))
+    panel = np.append(1, rng.lognormal(0, PANEL_SD, DRAWS))
+    rows = [
+        {"votes": scenario.votes, "looks": looks}
+        | _interval("lenses_confirmed", panel * run.at(looks, richness), scenario)
+        for looks in np.unique(np.ceil(scenario.look_budget * LOOK_LADDER).astype(np.int64))
+    ]
+    last = rows[-1].copy()
+    if scenario.lenses:
+        last |= _interval(
+            "looks_needed", run.looks_for(scenario.lenses / panel, richness), scenario
+        )
+    return rows, last
 
 
 def _purity(strategy: str, ranking: GradingOrder, scenario: Scenario) -> list[dict[str, Any]]:

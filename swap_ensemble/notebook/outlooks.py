@@ -42,8 +42,8 @@ def forecast_survey(
 ) -> Forecast:
     """What budgets would deliver in a larger survey, from an evaluation or else the simulator.
 
-    ``scenario`` may set ``scale``, ``votes``, ``grades``, ``votes_each``, ``lenses``, ``level``
-    and ``seed``. ``out`` also writes the command's folder, with the report.
+    ``scenario`` may set ``scale``, ``votes``, ``grades``, ``looks``, ``votes_each``, ``lenses``,
+    ``level`` and ``seed``. ``out`` also writes the command's folder, with the report.
     """
     plan = Scenario.parse(scenario, source="forecast_survey")
     return forecast.forecast_survey(

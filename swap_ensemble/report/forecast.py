@@ -36,6 +36,8 @@ def write_forecast_report(forecast: Forecast, folder: Path, *, simulated: bool) 
     figures = {"stages": _stages_figure(forecast), "purity": _purity_figure(forecast)}
     if len(forecast.tables.get("budgets", ())) > 1:
         figures["budgets"] = _budgets_figure(forecast)
+    if "confirmed" in forecast.tables:
+        figures["confirmed"] = _confirmed_figure(forecast)
     write_report(
         folder,
         "forecast.html",
@@ -92,6 +94,18 @@ def _budgets_figure(forecast: Forecast) -> Figure:
     log_axis(axes, "x")
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.set(xlabel="Votes", ylabel="Lenses found by experts", ylim=(0, None))
+    side_legend(axes)
+    return figure
+
+
+def _confirmed_figure(forecast: Forecast) -> Figure:
+    figure, (axes,) = panels(height=3.7, right=1.9)
+    table = forecast.tables["confirmed"].assign(strategy=ADAPTIVE)
+    _lines(axes, table, "looks", "lenses_confirmed")
+    log_axis(axes, "x")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.set(xlabel="Experts' looks", ylabel="True lenses confirmed", ylim=(0, None))
     side_legend(axes)
     return figure
 

@@ -9,7 +9,7 @@ WORLD = "[sky]\ngalaxies = 4000\nlens_share = 0.01\ngolds = 200\n[crowd]\nvolunt
 def test_a_simulated_forecast_compares_five_strategies_and_says_it_is_simulated(cli, tmp_path):
     world, out = tmp_path / "world.toml", tmp_path / "out"
     world.write_text(WORLD)
-    budgets = ("--scale", 3, "--votes", 2000, "--grades", 100, "--lenses", 60)
+    budgets = ("--scale", 3, "--votes", 2000, "--grades", 100, "--looks", 400, "--lenses", 60)
 
     cli("forecast", "--world", world, "--config", "euclid-q1", *budgets, "--out", out)
 
@@ -20,6 +20,9 @@ def test_a_simulated_forecast_compares_five_strategies_and_says_it_is_simulated(
     assert stages["lenses_delivered"].between(1, 100).all()
     assert stages["inspected"]["adaptive queue"] > stages["inspected"]["full ensemble"]
     assert (needs["grades"] >= 60).all()
+    both = pd.read_csv(out / "confirmed.csv").set_index("looks")["lenses_confirmed"]
+    assert 0 < both[100] <= 100 / 2  # A lens takes two looks.
+    assert 1.3 * both[100] < both[400] <= 120
     assert "The pilot is simulated" in (out / "report.html").read_text("utf-8")
 
 
@@ -37,6 +40,8 @@ def test_a_pilot_with_no_crowd_gets_a_simulated_one_for_the_queue_only(cli, tmp_
         "--votes",
         4000,
         "--grades",
+        100,
+        "--looks",
         100,
         "--out",
         tmp_path / "f",
