@@ -5,6 +5,8 @@ graded too; or the graded are spread evenly over the subjects that score as well
 only if they hold no more lenses than those lead us to expect.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from swap_ensemble.arrays import Bools, Floats, expit
@@ -17,7 +19,7 @@ FEWEST = 10  # lenses, and non-lenses, to count from
 COVERED = 0.5  # of the subjects, which the inverses of a whole design's chances add up to at least
 SKIPPED = 3  # graded non-lenses for each ungraded subject, at a top's lower edge
 LEAD = 4  # graded non-lenses beyond those, which a crowd's picks seldom have by chance
-DEPTH = 0.75  # of the graded lenses, down to which an even spread is asked for
+DEPTH = 0.75  # An even spread is asked down to this share of the lenses, and 1 - it of the others.
 RAGGED = 0.3  # of the graded, which a cut on another model's ranking leaves outside our tops
 UNLIKED = 0.005  # of the graded, in the bulk; a pilot has 0.02 there
 SURE, LIKELY = 4.0, 2.0
@@ -30,14 +32,19 @@ def vouched_for(z: Floats, sample: Sample) -> Bools:
     if sample.chosen_by_scores or not np.isin(rows.truth[graded], (0, 1)).all():
         return graded
     merit, chance = linear_log_odds(z, fit_line(rows[graded])), lots_of(sample)
-    vouched = graded & np.any([_top(order, rows) for order in (*z, merit, consensus(z))], axis=0)
+    favour = linear_log_odds(z, fit_line(replace(rows, truth=1.0 * graded)))
+    # Any function of the scores is sound here. These are the ones that people cut on.
+    orders = [*z, np.fmax.reduce(z), consensus(z), favour, merit]
+    orders = [np.fmax(order, -np.inf) for order in orders]  # A gap comes last.
+    vouched = graded & np.any([_top(order, rows) for order in orders], axis=0)
     if (recorded := ~np.isnan(chance)).any():
         if _tell_the_truth(chance[recorded], rows[recorded]):
             return vouched
         vouched |= chance < 1
     if (vouched == graded).all():
         return graded
-    if (even := graded & _even(merit, rows)).any():
+    prob = expit(merit)
+    if (even := graded & np.any([_even(order, prob, rows) for order in orders], axis=0)).any():
         vouched |= even
     elif not suffice(rows.truth[vouched]):
         return graded if recorded[graded].all() else vouched
@@ -70,24 +77,26 @@ def lots_of(sample: Sample) -> Floats:
 def _top(score: Floats, rows: Labelled) -> Bools:
     """The deepest top by ``score`` in which, whatever the ungraded are, non-lenses were graded."""
     gain = rows.weight * np.where(np.isnan(rows.truth), -SKIPPED, 1 - rows.truth)
-    depth, score = min(2 * np.sum(gain >= 0), score.size), np.nan_to_num(score, nan=-np.inf)
+    depth = min(2 * np.sum(gain >= 0), score.size)
     near = (score >= np.partition(score, -depth)[-depth]) & (score > -np.inf)
     levels, place = np.unique(score[near], return_inverse=True)
     lead = np.cumsum(np.bincount(place, gain[near])[::-1])[::-1]
     return score >= (levels[lead.argmax()] if lead.max(initial=0) >= LEAD else np.inf)
 
 
-def _even(merit: Floats, rows: Labelled) -> Bools:
-    """The top that holds most graded lenses and some non-lenses, if it was graded evenly."""
-    others = np.sort(merit[rows.truth == 0])[-FEWEST:]
-    inside = merit >= min(np.quantile(merit[rows.truth > 0], 1 - DEPTH), others[0])
+def _even(score: Floats, prob: Floats, rows: Labelled) -> Bools:
+    """The top by ``score`` that holds most graded lenses and some non-lenses, if it was graded evenly.
+
+    Tips make the share graded rise with a lens's ``prob``, which a score test looks for.
+    """
+    others = np.sort(score[rows.truth == 0])
+    others = others[-max(FEWEST, round(others.size * (1 - DEPTH))) :]
+    inside = score >= min(np.quantile(score[rows.truth > 0], 1 - DEPTH, method="lower"), others[0])
     weight, graded = rows.weight[inside], ~np.isnan(rows.truth[inside])
-    _, level = np.unique(merit[inside], return_inverse=True)
-    count = np.bincount(level, weight)
-    place = (np.cumsum(count) - count / 2)[level] / count.sum() - 0.5
+    excess = prob[inside] - np.average(prob[inside], weights=weight)
     share = np.average(graded, weights=weight)
-    variance = np.sum(weight[graded] ** 2) * (1 - share) / 12
-    return inside & ((weight * place) @ graded <= SURE * np.sqrt(variance) + 1e-6)
+    error = np.sqrt(share * (1 - share) * weight @ excess**2)
+    return inside & ((weight * excess) @ graded <= SURE * error + 1e-6)
 
 
 def _tell_the_truth(chance: Floats, rows: Labelled) -> bool:

@@ -31,6 +31,7 @@ def summary(claims: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     ).groupby(by, sort=False)
     return groups.agg(
         cases=("best", "count"),
+        refused=("best", lambda best: best.isna().sum()),
         ratio=("ratio", "median"),
         factor=("factor", "median"),
         worst=("factor", "max"),

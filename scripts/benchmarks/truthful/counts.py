@@ -1,6 +1,7 @@
 """The counts that `ensemble fit`, `ensemble apply` and `select` print, along each route."""
 
 from collections.abc import Generator, Iterator
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -10,7 +11,7 @@ from claims import Claim
 from worlds import Case
 
 import swap_ensemble as se
-from swap_ensemble import Config
+from swap_ensemble import Config, Ensemble
 from swap_ensemble.arrays import expit
 from swap_ensemble.ensemble.counts import LEVEL, Count, banded, count
 from swap_ensemble.errors import InputError
@@ -41,10 +42,7 @@ def _walk_through(case: Case) -> Iterator[Claim]:
     grades = pilot_grades(case)
     ranked = yield from _route("pilot", case, case.scores, grades)
     yield from _route("pilot, no record", case, case.scores, grades[["truth"]])
-    shown = lists.volunteers(ranked, min(SHOWN, len(ranked) // 2), seed=case.seed)
-    yield _counted("pilot", "select volunteers", case, ranked.loc[shown["subject_id"]])
-
-    fused = case.scores.assign(crowd=case.crowd[shown["subject_id"]])
+    fused = case.scores.assign(crowd=case.crowd[_shown(case, ranked)])
     ranked = yield from _route("pilot, crowd", case, fused, grades)
     grades = pd.concat([grades, _graded(case, _next_list(case, ranked, grades))])
     yield from _route("two rounds", case, fused, grades)
@@ -58,7 +56,7 @@ def _other_truths(case: Case) -> Iterator[Claim]:
     tops = place <= min(3500, size / 10) / case.scores.shape[1]
     shown = place.rank() <= max(size / 10, min(size / 2, 4000))
     cut = case.crowd[shown].nlargest(min(3000, size // 20)).iloc[-1]
-    picked, fused = shown & (case.crowd >= cut), case.scores.assign(crowd=case.crowd[shown])
+    picked, fused = shown & (case.crowd > min(cut, case.crowd.max() - 1e-9)), case.scores.assign(crowd=case.crowd[shown])
     chance = pd.Series(np.where(is_lens, 0.5, min(2000 / size, 0.1)), place.index)
     known = rng.random(size) < chance
     truths = {
@@ -99,19 +97,23 @@ def _route(
         return pd.DataFrame()
     log_odds = model.decision_function(scores)
     ranked = pd.DataFrame({"prob": expit(log_odds), "log_odds": log_odds}, scores.index)
-    ranked.attrs["errors"] = model.count_errors_
+    counted = partial(_counted, route, case, model)
     yield _claim(route, "fit: survey", case, case.truth, model.expected_lenses_)
-    yield _counted(route, "apply: survey", case, ranked)
-    yield _counted(route, "select: top 300", case, ranked.nlargest(NEXT_LIST, "log_odds"))
+    yield counted("apply: survey", ranked)
+    yield counted("select: top 300", ranked.nlargest(NEXT_LIST, "log_odds"))
+    yield counted("select volunteers", ranked.loc[_shown(case, ranked)])
     if not model.count_errors_.passed_over:  # Else `select` gives no yield.
         listed = _next_list(case, ranked, grades)["subject_id"]
-        yield _counted(route, "select: next list", case, ranked.loc[listed])
+        yield counted("select: next list", ranked.loc[listed])
     return ranked
+
+
+def _shown(case: Case, ranked: pd.DataFrame) -> pd.Series:
+    return lists.volunteers(ranked, min(SHOWN, len(ranked) // 2), seed=case.seed)["subject_id"]
 
 
 def _next_list(case: Case, ranked: pd.DataFrame, grades: pd.DataFrame) -> pd.DataFrame:
     rest = ranked.drop(grades.index)
-    rest.attrs = {}
     return lists.experts(rest, min(NEXT_LIST, len(rest) // 4), seed=case.seed)
 
 
@@ -121,8 +123,8 @@ def _graded(case: Case, listed: pd.DataFrame) -> pd.DataFrame:
     return chance.to_frame().assign(truth=case.truth)
 
 
-def _counted(route: str, figure: str, case: Case, rows: pd.DataFrame) -> Claim:
-    lenses = count(banded(rows["log_odds"].to_numpy()), rows.attrs["errors"])
+def _counted(route: str, case: Case, model: Ensemble, figure: str, rows: pd.DataFrame) -> Claim:
+    lenses = count(banded(rows["log_odds"].to_numpy()), model.count_errors_)
     return _claim(route, figure, case, case.truth[rows.index], lenses)
 
 
