@@ -107,7 +107,7 @@ def compose(
         completeness=choices.completeness,
         min_prob=choices.min_prob,
         rest=rest,
-        in_twins=chances(rows).sum() - chances(objects).sum(),
+        in_twins=chances(rows[~rows.index.isin(objects.index)]).sum(),
     )
     if rest[2].any() and (rows["prob"] >= cut.threshold).sum() >= finished.MOST_HELD:
         raise InputError(f"The cut passes the limit of {finished.MOST_HELD:,} rows. Raise it.")

@@ -153,12 +153,13 @@ def test_publish(ranked, search, model, networks):
 def test_an_experts_stage_is_published_with_its_grades_and_their_doubt(search, networks):
     paper = se.publish(search, catalogue=networks, completeness=0.5)
     listed = paper.catalogue.set_index("object_id")
-    grades = search.tables["grades"].astype({"object_id": int}).set_index("object_id")
+    grades = search.tables["grades"].set_index("object_id")
     confirmed = grades.query("confirmed")
 
     assert set(listed.query("is_lens == 1").index) == set(confirmed.index)
     assert listed["prob"][confirmed.index].tolist() == pytest.approx(confirmed["prob"].tolist())
     assert listed["n_looks"][confirmed.index].tolist() == confirmed["n_votes"].tolist()
+    assert listed.query("n_looks > 0")["prob_low"].notna().all()
     assert paper.cut.purity.best == pytest.approx(listed.query("passes_cut")["prob"].mean())
     assert paper.cut.completeness.low < 0.5 <= paper.cut.completeness.best
 
