@@ -61,7 +61,7 @@ def _tallies(evidence: Evidence, plans: pd.DataFrame, voted_on: pd.Series) -> li
     survey, graded = evidence.survey, evidence.graded()
     is_next = plans["wanted"] & (plans["n_looks"].clip(1).cumsum() <= MORE_LOOKS)
     rows = plans.assign(graded=plans.index.isin(graded), is_next=is_next).query("graded or is_next")
-    shown, rest = _lately_shown(voted_on, survey), survey.others(graded)
+    shown, rest = lately_shown(voted_on, survey), survey.others(graded)
     singly = {
         "expected_lenses_confirmed": rows["confirmed"],
         "expected_lenses_missed": rows["graded"] & ~rows["confirmed"],
@@ -78,7 +78,7 @@ def _tallies(evidence: Evidence, plans: pd.DataFrame, voted_on: pd.Series) -> li
     ]
 
 
-def _lately_shown(voted_on: pd.Series, survey: Survey) -> Floats:
+def lately_shown(voted_on: pd.Series, survey: Survey) -> Floats:
     """What a lens in each row adds to the new ones that ``MORE_VOTES`` should show; and then 0.
 
     The crowd sees the best first, so the lenses that it has yet to see are taken to fall as one

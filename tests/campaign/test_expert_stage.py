@@ -7,6 +7,8 @@ from pandas.testing import assert_frame_equal
 
 from swap_ensemble import Campaign, Config
 from swap_ensemble.campaign.experts import ExpertStage
+from swap_ensemble.campaign.funnel import lately_shown
+from swap_ensemble.campaign.survey import Survey
 from swap_ensemble.errors import InputError
 from swap_ensemble.grading import consensus
 from swap_ensemble.simulate.experts import Experts, mean_grades
@@ -138,3 +140,29 @@ def test_bad_looks_are_refused_whole(looks, message):
     with pytest.raises(InputError, match=message):
         stage.observe(looks)
     assert stage.spent == 0
+
+
+def test_a_lone_a_gets_a_second_look_however_unlikely_it_was():
+    stage = ExpertStage(Campaign(priors=pd.Series({1: 0.5, 2: 0.4, 3: 1e-9})))
+    stage.observe(looks_of((3, "ann", "A")))
+    assert stage.queue(5)["subject_id"].tolist() == [3, 1, 2]
+
+
+def test_no_subject_waits_for_more_experts_than_there_are():
+    stage = ExpertStage(Campaign(priors=pd.Series({1: 0.5, 2: 0.5})))
+    stage.observe(looks_of((1, "ann", "B"), (1, "bo", "C")))
+    assert 1 not in stage.queue(5)["subject_id"].tolist()
+    stage.observe(looks_of((2, "cy", "X")))
+    assert 1 in stage.queue(5)["subject_id"].tolist()
+
+
+def test_spending_the_budget_hands_the_grades_over():
+    stage = ExpertStage(Campaign(priors=pd.Series({1: 0.5, 2: 0.5})), 2)
+    (made,) = stage.observe(looks_of((1, "ann", "A"), (1, "bo", "A")))
+    assert (made["subject_id"].tolist(), made["reason"].tolist()) == ([1], ["graded"])
+
+
+def test_the_next_votes_are_foretold_by_the_subjects_first_seen_of_late():
+    survey = Survey.of(Campaign(priors=pd.Series([0.4, 0.3, 0.2, 0.1])))
+    shown = lately_shown(pd.Series([0] * 799 + [1] + [2, 0, 1, 99] * 50), survey)
+    assert shown == pytest.approx([0, 0, (1 / 1000 - 1 / 2000) / (1 / 800 - 1 / 1000), 0, 0])

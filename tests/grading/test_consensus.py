@@ -113,13 +113,11 @@ def test_a_crowd_that_often_disagrees_is_not_trusted_when_it_agrees():
     assert_allclose([surest(0.98), surest(0.8)], [0.99, 0.9], atol=0.015)
 
 
-def test_few_votes_do_not_let_one_answer_swallow_the_other():
-    rng = np.random.default_rng(0)
-    truth, ease = rng.integers(2, size=800), rng.beta(3, 1.2, size=800)
-    right = rng.random((3, 800)) < np.where(truth, ease, 0.68)
-    votes = table(np.where(right, truth, 1 - truth), "answer")
-    subjects = consensus(votes.assign(volunteer_id=rng.permutation(2400) % 150)).subjects
-    assert subjects["p_1"].mean() == pytest.approx(0.5, abs=0.08)
+def test_few_votes_do_not_let_one_answer_swallow_the_other(shared):
+    votes, truth = (pd.read_csv(shared / f"votes/rte/{name}.csv") for name in ("votes", "truth"))
+    three = votes.sample(frac=1, random_state=1).groupby("subject_id").head(3)
+    subjects = consensus(three.rename(columns={"vote": "answer"})).subjects.merge(truth)
+    assert (subjects["answer"] == subjects["truth"]).mean() > 0.8
 
 
 def test_unordered_answers_beat_the_majority():

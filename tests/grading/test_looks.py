@@ -46,3 +46,14 @@ def test_the_other_evidence_decides_on_more_looks_but_not_on_the_verdict():
 def test_one_vote_confirms_nothing_and_the_last_vote_ends_the_plans():
     assert not plan([3], 4.0).confirmed
     assert plan([1, 2, 1], 2.0).worth > 0 == plan([1, 2, 1], 2.0, max_votes=3).worth
+
+
+def test_held_out_a_vote_is_not_judged_by_itself():
+    looks = pd.DataFrame({"subject_id": [1] * 4, "volunteer_id": range(4), "answer": [3, 3, 3, 0]})
+    graders, ids = Graders.fit(looks), pd.Index([1])
+    typical = GRADERS.confusion[-1, looks["answer"]].prod(axis=0)
+
+    def gap(**how):
+        return np.abs(graders.likelihood(looks, ids, **how)[0] - typical / typical.sum()).sum()
+
+    assert gap(held_out=True) < gap() / 2
