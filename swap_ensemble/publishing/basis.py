@@ -111,22 +111,24 @@ def _of_experts(
 ) -> Cut:
     """By the counts of an experts' stage, which take in the lenses that no volunteer has seen.
 
-    The sample's lenses scatter by chance and through errors in the probabilities. The stage gives
-    both for the confirmed, and the sample's variance exceeds chance by the same factor.
+    With ``v = sum c (1 - c)``, a sample's lenses scatter by ``sqrt(v)``, and move by ``d v`` if all
+    log-odds are off by ``d``. The stage's range for the confirmed gives ``d`` on either side.
     """
     chance, found = chances(objects), confirmed.best - in_twins
     cut = choose_cut(objects, **asked, total=found + missed.best)
     if not cut.purity or not cut.completeness:
         return cut
     variance, size = chance * (1 - chance), cut.n_objects
-    by_chance = variance[(objects["is_lens"] == 1).to_numpy(bool, na_value=False)].sum()
-    excess = max(((confirmed.high - confirmed.low) / 2 / _REACH) ** 2 / max(by_chance, 1e-9), 1)
-    reach = _REACH * np.sqrt(excess * variance[objects["prob"] >= cut.threshold].sum())
+    of_confirmed = variance[(objects["is_lens"] == 1).to_numpy(bool, na_value=False)].sum()
+    of_sample = variance[objects["prob"] >= cut.threshold].sum()
+    sides = np.abs(np.subtract(confirmed[::2], confirmed.best)) / _REACH
+    shift = np.sqrt((sides**2 - of_confirmed).clip(0)) / max(of_confirmed, 1)
+    reach = _REACH * np.hypot(np.sqrt(of_sample), shift * of_sample)
     inside = cut.purity.best * size
     outside = max(found + missed.best - inside, 0)
-    purity = np.clip([inside, inside - reach, inside + reach], 0, size) / size
+    purity = np.clip([inside, inside - reach[0], inside + reach[1]], 0, size) / size
     # What is missed is known to within a factor, and the sample's own error adds to that.
-    spread = np.hypot(np.log(np.add(missed[::2], 1) / (missed.best + 1)), reach / max(inside, 1))
-    others = ((outside + 1) * np.exp(spread[::-1] * [1, -1]) - 1).clip(0)
+    spread = np.hypot(np.log(np.add(missed[::-2], 1) / (missed.best + 1)), reach / max(inside, 1))
+    others = ((outside + 1) * np.exp(spread * [1, -1]) - 1).clip(0)
     completeness = Share(cut.completeness.best, *(inside / (inside + others)).tolist())
     return replace(cut, purity=Share(*purity.tolist()), completeness=completeness)

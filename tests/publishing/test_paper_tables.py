@@ -6,6 +6,7 @@ from scipy.stats import binomtest
 from swap_ensemble import publishing
 from swap_ensemble.ensemble.counts import N_BANDS, N_DRAWS, CountErrors
 from swap_ensemble.errors import InputError
+from swap_ensemble.publishing.basis import Basis
 from swap_ensemble.publishing.objects import with_twins
 
 
@@ -58,6 +59,16 @@ def test_the_intervals_of_a_cut_cover_nine_surveys_in_ten():
     ):
         assert share.best == pytest.approx(true.mean(), abs=0.005)
         assert 0.85 < np.mean((share.low <= true) & (true <= share.high)) < 0.96
+
+
+def test_a_stages_ranges_are_those_of_its_own_counts_for_the_confirmed():
+    objects = pd.DataFrame({"prob": 0.9, "prob_graded": 0.9, "is_lens": 1}, range(100))
+    funnel = {"expected_lenses_confirmed": [80, 90, 96], "expected_lenses_missed": [10, 30, 90]}
+    basis = Basis(False, summary={"score_counts": "lenses", "funnel": funnel | {"looks": 300}})
+    cut, _ = basis.cut(objects, min_prob=0.5)
+
+    assert cut.purity == pytest.approx((0.9, 0.8, 0.96))
+    assert cut.completeness == pytest.approx((90 / 120, 90 / 180, 90 / 100), abs=0.005)
 
 
 def test_the_selection_function_finds_a_step_with_wilsons_band():
