@@ -26,6 +26,7 @@ from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 from swap_ensemble.ids import Ids, as_ids, factorized
 from swap_ensemble.strategy.policy import OPEN, REASONS, Decisions
+from swap_ensemble.strategy.ranking import lottery
 from swap_ensemble.strategy.training import training_chance
 
 if TYPE_CHECKING:
@@ -215,6 +216,10 @@ class Campaign:
         method, weighing = search.method.fork(), search.method.crowd.weighing()
         votes, subjects = search.log.counted.copy(), search.roster.subjects.copy()
         if votes.size:
+            # The fit goes through the subjects by slot, which must not follow the row order.
+            voted = np.flatnonzero(subjects["n_votes"])
+            tickets = lottery(search.roster.subject_ids[voted], seed=0)
+            subjects["slot"][voted[np.argsort(tickets)]] = np.arange(voted.size)
             method.finish(votes, subjects)
         standing = Standing(search, method, subjects, search.policy.revised(subjects))
         facts = {"weighing": weighing, "base_rate": float(expit(method.base.log_odds))}

@@ -23,7 +23,7 @@ from swap_ensemble.swap.vote import (
     skill_from,
 )
 
-TURN_ALARM = 12.0  # nats; derived: a steady volunteer trips it less than once in e^12 votes
+TURN_ALARM = 17.0  # nats; derived: steady volunteers trip it less than once in 24 million votes
 GUESSES = 20.0  # on each side, the coin tosses that replace the record of one who has turned
 GOLDS_TO_BE_TESTED = 2  # the fewest that can hold a sim and a dud
 

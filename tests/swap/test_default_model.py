@@ -171,7 +171,7 @@ def test_with_no_golds_scores_sum_to_the_lenses_in_any_row_order(rate):
     shuffled, lenses_first = scored(votes), scored(votes.sort_values("subject_id"))
 
     assert shuffled.score.sum() == pytest.approx(truth.sum(), rel=0.2)
-    assert lenses_first.score.sum() == pytest.approx(shuffled.score.sum(), rel=0.03)
+    assert_allclose(lenses_first.score[shuffled.index], shuffled.score, rtol=1e-3)
     assert shuffled.query("n_yes == 5").score.min() > 0.9
     assert shuffled.query("n_yes == 0").score.max() < 0.1
 
