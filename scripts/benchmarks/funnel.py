@@ -66,7 +66,9 @@ def claims(world: World, refinement: int | None, seed: int) -> pd.DataFrame:
             more = slice(place, place + MORE_VOTES)
             shown = run.votes["subject_id"].iloc[more][first_views[more]]
             true["lenses_shown_by_1000_votes"] = truth.reindex(shown).sum()
-        rows += [[name, looks, value, *funnel[name]] for name, value in true.items()]
+        rows += [
+            [name, looks, value, *funnel[name]] for name, value in true.items() if funnel[name]
+        ]
     return pd.DataFrame(rows, columns=["figure", "looks", "true", "low", "best", "high"])
 
 

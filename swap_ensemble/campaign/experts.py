@@ -185,12 +185,16 @@ class ExpertStage:
     def funnel(self) -> dict[str, Any]:
         """How many subjects are at each step, the budgets, and what more of each would bring.
 
-        It refreshes first. Each count of lenses is ``[low, best, high]``, a 90% interval.
+        It refreshes first. Each count of lenses is ``[low, best, high]``, a 90% interval. Those of
+        the whole list are None while nothing tells lenses from look-alikes.
         """
         self.refresh()
         crowd = self.campaign.summary()
+        figures: dict[str, Any] = funnel(self._evidence, self.campaign.history()["subject_id"])
+        if not self.spent and crowd["score_counts"] != "lenses":
+            figures |= {"expected_lenses_missed": None, "lenses_shown_by_1000_votes": None}
         return {
-            **funnel(self._evidence, self.campaign.history()["subject_id"]),
+            **figures,
             "votes": crowd["votes"] + crowd["votes_banned"],
             "vote_budget": crowd["budget"],
             "refinement_votes": self.refinement_spent,

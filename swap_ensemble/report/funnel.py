@@ -33,7 +33,7 @@ def estimate_lines(funnel: dict[str, Any]) -> list[str]:
     """A sentence for each estimate that means something yet."""
     sentences = {
         "expected_lenses_confirmed": ("True lenses among the confirmed", funnel["confirmed"]),
-        "expected_lenses_missed": ("Lenses not confirmed yet", True),
+        "expected_lenses_missed": ("Lenses among all the others", True),
         "lenses_confirmed_by_100_looks": ("Lenses that another 100 looks would confirm", True),
         "lenses_shown_by_1000_votes": (
             "New lenses that another 1,000 votes would show the crowd",

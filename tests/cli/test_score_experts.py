@@ -69,6 +69,8 @@ def test_before_any_look_it_lists_the_first(search, tmp_path):
     assert len(first) == 10
     assert truth[first["object_id"]].mean() > 0.4
     assert not (tmp_path / "s/grades.csv").exists()
+    funnel = json.loads((tmp_path / "s/summary.json").read_text())["funnel"]
+    assert funnel["expected_lenses_missed"] is None  # The crowd alone counts look-alikes too.
 
 
 def test_looks_at_golds_and_stray_answers_are_left_out_and_counted(search, tmp_path):
