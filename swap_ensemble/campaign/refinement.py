@@ -13,8 +13,9 @@ from swap_ensemble.campaign.panel import Panel
 from swap_ensemble.campaign.survey import Survey
 from swap_ensemble.grading.em import normalised
 from swap_ensemble.grading.panel import MAX_VOTES
+from swap_ensemble.swap.flags import SIMS_TO_FLAG
 
-FEWEST_GOLDS = 10  # of each kind; derived: with fewer, a skill is in doubt by more than 0.15
+FEWEST_GOLDS = SIMS_TO_FLAG  # of each kind; with fewer, a bad volunteer may have no flag yet
 HALF_KNOWN = 2  # assumed: the votes that tell half of what endless refinement would
 
 

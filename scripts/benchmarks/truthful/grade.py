@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 from claims import Claim
-from worlds import REAL
+from worlds import REAL, REAL_VOTES
 
 from swap_ensemble.grading import consensus
 from swap_ensemble.grading.scale import GRADES
@@ -35,9 +35,11 @@ def claims(options) -> Iterator[Claim]:
         yield Claim(route, "mean p of the letter", world, (letters == truth).mean(), stated.mean())
         yield from lens_claims(route, world, subjects["p_lens"], truth.isin(["A", "B"]))
 
-    for world, seed in product(REAL if options.data else (), options.seeds):
+    for world, seed in product(REAL + REAL_VOTES if options.data else (), options.seeds):
         votes, truth = (
             pd.read_parquet(options.data / "searches" / world / f"{name}.parquet")
+            if world in REAL
+            else pd.read_csv(options.data / "votes" / world / f"{name}.csv")
             for name in ("votes", "truth")
         )
         votes = votes.sample(frac=1, random_state=seed).groupby("subject_id").head(10)
