@@ -14,13 +14,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from swap_ensemble.arrays import Floats, Ints, expit, logit
+from swap_ensemble.arrays import Floats, Ints
 
 MAX_ROUNDS = 100
 TOLERANCE = 5e-4  # The mean change in a subject's posterior, in one round.
-DECEPTIVE, DECEPTIVE_SD = 0.03, 1.5
-"""Assumed: the share of subjects whose appearance says nothing of their right answer, and the
-prior's width in its logit. Votes cannot show it, so only a reference set moves it."""
 
 Learner = Callable[[Floats], Floats]
 """From expected counts to confusions, both of shape (n_graders, n_answers, n_states)."""
@@ -92,12 +89,8 @@ def state_priors(joint: Floats) -> Floats:
     return np.concatenate([joint, joint.sum(axis=-2, keepdims=True)], axis=-2)
 
 
-def with_deceptive(joint: Floats, surprise: Floats | float, usual: float = DECEPTIVE) -> Floats:
-    """``joint``, once some subjects appear as any other of the list might.
-
-    Their share is ``surprise`` standard deviations above the ``usual`` one.
-    """
-    share = expit(logit(usual) + DECEPTIVE_SD * surprise)
+def with_deceptive(joint: Floats, share: Floats | float) -> Floats:
+    """``joint``, once that ``share`` of subjects appear as any other of the list might."""
     unrelated = joint.sum(axis=-1, keepdims=True) * joint.sum(axis=-2, keepdims=True)
     return (1 - share) * joint + share * unrelated
 

@@ -10,7 +10,7 @@ votes as subjects that everyone places between two grades, or beyond the ends of
 
 import numpy as np
 
-from swap_ensemble.arrays import Floats, Ints
+from swap_ensemble.arrays import Floats, Ints, expit, logit
 from swap_ensemble.grading.em import (
     Ballots,
     Solution,
@@ -41,6 +41,9 @@ SHARE_SDS = np.array([[1.5, 0, 0, 0], [0, -0.7, 0, 0.7], [0, 0, 0.15, 0]]).T
 
 X is free, and so is the trend from C to A, but B stays near that trend: at two votes a subject, Bs
 pass for a mix of As and Cs, and verdicts swing with the fit."""
+DECEPTIVE, DECEPTIVE_SD = 0.03, 1.5
+"""Assumed: the share of subjects whose appearance says nothing of their grade, and the prior's
+width in its logit. Votes cannot show it, so only a reference set moves it."""
 NUDGE = 1e-7  # for gradients
 OFFSET_SD = 0.5
 """How far from its worth a grade may appear, on average, where a reference set can show it."""
@@ -99,6 +102,7 @@ class Appearances:
         offsets, shared, deceptive, shares = np.split(parameters[..., np.newaxis], ends, axis=-2)
         shared = np.hypot(SHARED + SHARED_SD * shared, LEAST_SHARED)
         spread = appearances(shared, self.offset_sd * offsets)
+        deceptive = expit(logit(DECEPTIVE) + DECEPTIVE_SD * deceptive)
         return with_deceptive(normalised(np.exp(SHARE_SDS @ shares), axis=-2) * spread, deceptive)
 
     def __call__(self, confusion: Floats, posterior: Floats) -> tuple[Floats, Floats]:

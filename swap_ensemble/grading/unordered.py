@@ -11,7 +11,7 @@ lay between a third and nine tenths."""
 ANCHOR = 1.0
 """The weight of the plain vote in the answers' shares. Left free, with three votes a subject, the
 shares slide until one answer has them all and its rivals pass for slips."""
-SURPRISES = np.arange(-12, 13) / 4
+OWN_SCALE_AFTER = 10  # reference answers in one state, which then weigh as much as that
 OWN_ACCURACY_AFTER, OWN_CONFUSION_AFTER = 5, 10
 """The answers, in all and in one state, at which a grader's record weighs as much as the prior."""
 
@@ -63,11 +63,15 @@ def solve_unordered(ballots: Ballots, known: Ints) -> Solution:
 
     posterior, joint, confusion = solve(ballots, learn_confusions, population, start, known)
 
-    usual = SHARED_PART * guessing(ballots, posterior)
+    deceived = with_deceptive(joint, SHARED_PART * guessing(ballots, posterior))
+    scale = _taught(normalised(deceived, axis=0), posterior[known >= 0], known[known >= 0])
+    return Solution(posterior, scale * joint.sum(axis=0), confusion)
 
-    def cost(surprise: float) -> float:
-        scale = normalised(with_deceptive(joint, surprise, usual), axis=0)
-        chance = (posterior * scale[known])[known >= 0].sum(axis=1)
-        return surprise**2 / 2 - np.log(chance).sum()
 
-    return Solution(posterior, with_deceptive(joint, min(SURPRISES, key=cost), usual), confusion)
+def _taught(usual: Floats, posterior: Floats, right: Ints) -> Floats:
+    """The chance of each ``right`` answer in each state, as a reference set shows it."""
+    scale, answers = usual, np.eye(len(usual))[right]
+    for _ in range(20):
+        counts = answers.T @ normalised(posterior * scale[right])
+        scale = normalised(counts + OWN_SCALE_AFTER * usual, axis=0)
+    return scale

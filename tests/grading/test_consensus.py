@@ -92,6 +92,13 @@ def test_a_reference_set_shows_how_often_everyone_is_deceived(column):
     assert subjects["p_A"][appears[200:] == "A"].mean() == pytest.approx(0.8, abs=0.05)
 
 
+def test_a_reference_set_shows_a_crowd_that_says_yes_too_often():
+    truth = pd.Series(["no", "no", "no", "yes"] * 200)
+    appears = np.array(["no", "no", "yes", "yes"] * 200)
+    subjects = consensus(table([appears] * 3, "answer"), truth[:400]).subjects[400:]
+    assert subjects["p_yes"].sum() == pytest.approx(100, rel=0.07)
+
+
 def test_unordered_votes_count_for_less_where_some_subjects_are_hard_for_all():
     rng = np.random.default_rng(0)
     truth, ease = rng.integers(2, size=1000), rng.beta(4, 1.2, size=1000)
