@@ -5,7 +5,7 @@ subjects alike, and each subject either is a lens or is not. For the first, a mo
 the factor by which it is off, in each band of log-odds.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from statistics import NormalDist
 from typing import Any, NamedTuple, Self
 
@@ -65,6 +65,8 @@ class CountErrors:
     around a fit count more than it does, just as it counts more than the truth."""
     passed_over: float
     """The evidence against an ungraded subject, where the graded were picked by tips."""
+    blind: Floats = field(default_factory=lambda: np.zeros(N_BANDS))
+    """Per band, a further error in the log-odds, downwards only, for lenses that no grade shows."""
 
     @classmethod
     def of(cls, log_odds: Floats, draws: Floats, weight: Floats, passed_over: float) -> Self:
@@ -75,9 +77,18 @@ class CountErrors:
         medians = np.median(factors, axis=0)
         return cls((factors / medians).round(3), medians, passed_over)
 
-    def centring(self, log_odds: Floats) -> Floats:
-        """What to add to draws of ``log_odds``, so that their counts scatter about the model's."""
-        return -np.interp(log_odds, _MIDDLES, np.log(self.medians))
+    def blinded(self, blind: Floats) -> Self:
+        """With that further error in each band."""
+        factors = self.factors * np.exp(_shortfalls(len(self.factors)) * blind)
+        return replace(self, factors=factors.round(4), blind=blind)
+
+    def blind_at(self, log_odds: Floats) -> Floats:
+        return np.interp(log_odds, _MIDDLES, self.blind)
+
+    def shifts(self, log_odds: Floats, n_draws: int) -> Floats:
+        """What to add to the model's draws of ``log_odds``, so that they count as we do."""
+        blind = self.blind_at(log_odds) * _shortfalls(n_draws)
+        return blind - np.interp(log_odds, _MIDDLES, np.log(self.medians))
 
     def to_dict(self) -> dict[str, Any]:
         return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
@@ -89,7 +100,13 @@ class CountErrors:
             factors.clip(0),
             stored_array(stored["medians"], N_BANDS).clip(1e-9),
             float(stored_array(stored["passed_over"])),
+            stored_array(stored["blind"], N_BANDS),
         )
+
+
+def _shortfalls(n_draws: int) -> Floats:
+    """A column of standard normal draws, with 0 for those above it."""
+    return np.random.default_rng(1).normal(size=(n_draws, 1)).clip(max=0)
 
 
 def _band(log_odds: Floats) -> Ints:

@@ -14,12 +14,14 @@ import numpy as np
 
 from swap_ensemble.arrays import Bools, Floats
 from swap_ensemble.ensemble.counts import LEVEL, REACH, Count
-from swap_ensemble.ensemble.labelled import Labelled
+from swap_ensemble.ensemble.labelled import Labelled, systematic_sample
 from swap_ensemble.ensemble.sample import Sample
-from swap_ensemble.ensemble.vouching import lots_of, suffice, vouched_for
+from swap_ensemble.ensemble.vouching import bulk_of, lots_of, reach_the_bulk, suffice, vouched_for
 from swap_ensemble.errors import InputError
 
 MAX_FOUND = 0.98  # of the lenses; no search finds all, and ln(1 - c) stays finite
+IN_BULK = 0.3  # tuned on short tops of simulated and real searches, from 0.1 to 1
+BULK_ROWS = 200  # stand for the bulk
 WIDEST = 10.0  # A total that is known no better than this factor sets no probability.
 
 
@@ -54,7 +56,7 @@ def design_of(
     total = None if base_rate is None else _stated(base_rate * sample.weight.sum(), found)
     vouched = vouched_for(z, sample)
     if (vouched == graded).all() or (total and count(graded).low < total.best):
-        return Design(rows[graded], total)
+        return Design(rows[graded], total) if total else at_face_value(z, sample)
     total = total or _counted(sample, vouched, count, found)
 
     sure = float(np.nansum((sample.weight * sample.truth)[vouched]))
@@ -62,6 +64,24 @@ def design_of(
     against = np.where(vouched, -np.inf, passed_over)
     everyone = replace(rows, truth=np.nan_to_num(rows.truth), against=against)
     return Design(everyone, total, passed_over)
+
+
+def at_face_value(z: Floats, sample: Sample) -> Design:
+    """The graded rows and, if they never reach the bulk, our prior that it holds few lenses.
+
+    A top alone can look flat, as if the classifiers were useless. The prior on the bulk's lenses is
+    exponential, with a mean of ``IN_BULK`` for each one found. It enters as imagined non-lenses.
+    """
+    graded = Labelled.of(z, sample.truth, sample.weight)[sample.graded]
+    if reach_the_bulk(z, sample):
+        return Design(graded)
+    bulk = np.flatnonzero(bulk_of(z, sample.weight) & ~sample.graded)
+    order = np.argsort(np.nansum(z[:, bulk], axis=0))
+    kept, chance = systematic_sample(sample.weight[bulk], order, BULK_ROWS)
+    weight = sample.weight[bulk[kept]] / chance / (IN_BULK * graded.weight @ graded.truth)
+    return Design(
+        graded + Labelled.of(z[:, bulk[kept]], np.zeros(kept.size), weight, observed=False)
+    )
 
 
 def _stated(total: float, found: float) -> Count:

@@ -117,8 +117,8 @@ class Ensemble:
         if not isinstance(self.model_, Stack):
             raise InputError("Only the default method has draws. Fit with that for them.")
         log_odds = _log_odds(self.model_, columns)
-        centring = self.count_errors_.centring(log_odds) if self.count_errors_ else 0
-        return log_odds + centring + self.model_.deviations(columns, n_draws, seed)
+        shifts = self.count_errors_.shifts(log_odds, n_draws) if self.count_errors_ else 0
+        return log_odds + shifts + self.model_.deviations(columns, n_draws, seed)
 
     def interval(self, scores: Any, level: float = 0.9) -> pd.DataFrame:
         """``prob_low`` and ``prob_high``: how well the grades pin down each probability."""
@@ -126,8 +126,10 @@ class Ensemble:
             raise InputError(f"The level of an interval lies between 0 and 1, not at {level}.")
         columns = self._columns(scores)
         log_odds = _log_odds(self.model_, columns)
-        reach = NormalDist().inv_cdf(0.5 + level / 2) * _in_blocks(self.model_.error, columns)
-        bounds = {"prob_low": expit(log_odds - reach), "prob_high": expit(log_odds + reach)}
+        reach, error = NormalDist().inv_cdf(0.5 + level / 2), _in_blocks(self.model_.error, columns)
+        blind = self.count_errors_.blind_at(log_odds) if self.count_errors_ else 0
+        low, high = log_odds - reach * np.hypot(error, blind), log_odds + reach * error
+        bounds = {"prob_low": expit(low), "prob_high": expit(high)}
         return pd.DataFrame(bounds, index=as_table(scores).index)
 
     def contributions(self, scores: Any) -> pd.DataFrame:

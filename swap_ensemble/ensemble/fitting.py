@@ -9,7 +9,7 @@ import numpy as np
 from swap_ensemble.arrays import Bools, Floats, expit, logit
 from swap_ensemble.ensemble.additive import Additive, fit_line, linear_log_odds, spline_design
 from swap_ensemble.ensemble.counts import N_DRAWS, REACH, Count, CountErrors, banded, count
-from swap_ensemble.ensemble.design import Design, design_of
+from swap_ensemble.ensemble.design import Design, at_face_value, design_of
 from swap_ensemble.ensemble.gaps import OWN_SD, Gaps
 from swap_ensemble.ensemble.labelled import Labelled, systematic_sample
 from swap_ensemble.ensemble.link import LEAN, UNCHECKED, Link
@@ -25,6 +25,9 @@ MAX_AXES = 160
 keeps a model's size in proportion to theirs, and each standard error good to 6%."""
 PARTIAL, MANY = 0.75, 0.1
 """Classifiers that saw under 75% of the subjects get a fallback, if 10% had none of them."""
+BLIND, STILL_COMMON = 2.0, 0.04
+"""The error in the log-odds of the ungraded, where the lower half of a graded top is this pure or
+more. Tuned on short lists from simulated crowds, whose ungraded were overcounted up to 17 times."""
 COUNTED_ROWS = 3000  # stand for all subjects when we draw the errors of counts
 
 
@@ -51,8 +54,7 @@ def fit_stack(sample: Sample, base_rate: float | None, *, other_gaps: bool) -> F
 def _count(sample: Sample, z: Floats, ranks: list[Lookup], rows: Bools) -> Count:
     """The survey's lenses, if only the grades of ``rows`` are taken, at their face value."""
     known = replace(sample, truth=np.where(rows, sample.truth, np.nan))
-    design = Design(Labelled.of(z, sample.truth, sample.weight)[rows])
-    return _fit(known, z, ranks, design, other_gaps=False).lenses
+    return _fit(known, z, ranks, at_face_value(z, known), other_gaps=False).lenses
 
 
 def _fit(sample: Sample, z: Floats, ranks: list[Lookup], design: Design, other_gaps: bool) -> Fit:
@@ -126,7 +128,7 @@ def _telling(inner: Stack, sample: Sample, used: Bools, rows: Bools) -> float:
 
 
 def _counted(stack: Stack, sample: Sample, z: Floats, design: Design) -> Fit:
-    if not design.total and not reach_the_bulk(z, sample):
+    if top_only := not design.total and not reach_the_bulk(z, sample):
         stack = stack.less_sure(UNCHECKED, LEAN)
     log_odds, weight = reduce(np.add, stack.terms(list(sample.scores))), sample.weight
     if total := design.total:
@@ -140,9 +142,18 @@ def _counted(stack: Stack, sample: Sample, z: Floats, design: Design) -> Fit:
     draws = log_odds[kept] + stack.deviations(list(sample.scores[:, kept]), N_DRAWS, seed=0)
     errors = CountErrors.of(log_odds[kept], draws, weight[kept] / chance, design.passed_over)
     found, ungraded = float(np.nansum(weight * sample.truth)), ~sample.graded
-    return Fit(
-        stack, total or count(banded(log_odds[ungraded], weight[ungraded]), errors, found), errors
-    )
+    rest = banded(log_odds[ungraded], weight[ungraded])
+    if top_only:
+        unchecked = rest[0] / (banded(log_odds, weight)[0] + 1e-12)
+        errors = errors.blinded(unchecked * _blindness(log_odds, sample))
+    return Fit(stack, total or count(rest, errors, found), errors)
+
+
+def _blindness(log_odds: Floats, sample: Sample) -> float:
+    """If lenses are still common where grading stopped, nothing shows how soon they run out."""
+    log_odds, truth = log_odds[sample.graded], sample.truth[sample.graded]
+    last = log_odds <= np.median(log_odds)
+    return BLIND * min(float(truth[last].mean()) / STILL_COMMON, 1)
 
 
 def _joint_root(

@@ -21,7 +21,7 @@ SKIPPED = 3  # graded non-lenses for each ungraded subject, at a top's lower edg
 LEAD = 4  # graded non-lenses beyond those, which a crowd's picks seldom have by chance
 DEPTH = 0.75  # An even spread is asked down to this share of the lenses, and 1 - it of the others.
 RAGGED = 0.3  # of the graded, which a cut on another model's ranking leaves outside our tops
-UNLIKED = 0.005  # of the graded, in the bulk; a pilot has 0.02 there
+UNLIKED = 0.012  # of the graded, in the bulk; a pilot has 0.03 there
 SURE, LIKELY = 4.0, 2.0
 """Standard errors, for a check that can refuse a table, and for one that only widens its count."""
 
@@ -60,10 +60,15 @@ def suffice(truth: Floats) -> bool:
 
 
 def reach_the_bulk(z: Floats, sample: Sample) -> bool:
-    """Whether, as in any lot, some of the graded are in the half that no classifier likes."""
+    """Whether, as in any lot, some of the graded are in the bulk."""
+    recorded = not np.isnan(lots_of(sample)).all()
+    return recorded or bool(bulk_of(z, sample.weight)[sample.graded].mean() >= UNLIKED)
+
+
+def bulk_of(z: Floats, weight: Floats) -> Bools:
+    """The half of the subjects that no classifier likes."""
     best = np.fmax.reduce(z, initial=-np.inf)
-    middle = np.quantile(best, 0.5, weights=sample.weight, method="inverted_cdf")
-    return bool((best[sample.graded] <= middle).mean() >= UNLIKED)
+    return best <= np.quantile(best, 0.5, weights=weight, method="inverted_cdf")
 
 
 def lots_of(sample: Sample) -> Floats:
@@ -85,7 +90,7 @@ def _top(score: Floats, rows: Labelled) -> Bools:
 
 
 def _even(score: Floats, prob: Floats, rows: Labelled) -> Bools:
-    """The top by ``score`` that holds most graded lenses and some non-lenses, if it was graded evenly.
+    """The top by ``score``, down to most lenses and some non-lenses, if it was graded evenly.
 
     Tips make the share graded rise with a lens's ``prob``, which a score test looks for.
     """

@@ -79,7 +79,7 @@ def test_the_link_lets_the_odds_level_off_among_mimics():
 
 
 def test_draws_spread_as_the_intervals_say(sky):
-    model, some = fitted(sky, tops(sky)), sky.scores[:5]
+    model, some = fitted(sky, pilot(sky).notna()), sky.scores[:5]
 
     ends = np.quantile(model.draws(some, 4000), [0.05, 0.95], axis=0).T
 
@@ -91,6 +91,19 @@ def test_draws_spread_as_the_intervals_say(sky):
 def test_the_ungraded_are_not_counted_as_non_lenses(sky):
     assert sky.truth[tops(sky)].sum() < 0.7 * sky.truth.sum()
     assert holds(fitted(sky, tops(sky)), sky)
+
+
+def test_a_short_pure_top_is_not_taken_to_go_on_for_ever():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(20_000, 1))
+    truth = rng.random(20_000) < 0.6 * (scores[:, 0] > 2.2)  # Look-alikes keep the top flat.
+
+    model = Ensemble().fit(scores, np.where(scores[:, 0] > 2.4, truth, np.nan))
+
+    low, best, high = model.expected_lenses_
+    assert low < truth.sum() < high
+    assert best < 10 * truth.sum()
+    assert model.interval([[1.0]])["prob_low"][0] < model.predict([[1.0]])[0] / 25
 
 
 def test_a_random_sample_is_taken_as_typical(sky):

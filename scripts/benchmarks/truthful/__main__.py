@@ -47,6 +47,7 @@ def main() -> None:
         is_real = claims["world"].isin(REAL + REAL_VOTES)
         claims["world"] = is_real.map({True: "real", False: "simulated"})
     print(summary(claims, ["route", "figure", "world"]).round(2).to_string(na_rep=""))
+    print(summary(claims, ["route", "world"])[["cases", "stated", "held"]].round(2).to_string())
 
 
 if __name__ == "__main__":

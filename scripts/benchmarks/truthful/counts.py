@@ -56,7 +56,8 @@ def _other_truths(case: Case) -> Iterator[Claim]:
     tops = place <= min(3500, size / 10) / case.scores.shape[1]
     shown = place.rank() <= max(size / 10, min(size / 2, 4000))
     cut = case.crowd[shown].nlargest(min(3000, size // 20)).iloc[-1]
-    picked, fused = shown & (case.crowd > min(cut, case.crowd.max() - 1e-9)), case.scores.assign(crowd=case.crowd[shown])
+    picked = shown & ((case.crowd > cut) | (case.crowd == case.crowd.max()))
+    fused = case.scores.assign(crowd=case.crowd[shown])
     chance = pd.Series(np.where(is_lens, 0.5, min(2000 / size, 0.1)), place.index)
     known = rng.random(size) < chance
     truths = {

@@ -1,13 +1,11 @@
-"""What `evaluate` and `forecast` print, from each kind of truth that a search leaves.
+"""What `evaluate` prints, from each kind of truth that a search leaves.
 
-An evaluation of a partial truth is checked against its own sky. A forecast, and the bootstrap of
-a whole truth, are checked against other skies of that world, or the other half of a real search.
-The adaptive queue needs simulated volunteers, and is checked by ../forecast.py.
+An evaluation of a partial truth is checked against its own sky. The bootstrap of a whole truth is
+checked against the other skies of that world.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import groupby
 from operator import attrgetter, methodcaller
 
@@ -20,11 +18,9 @@ from worlds import Case
 from swap_ensemble import Ensemble
 from swap_ensemble.errors import InputError
 from swap_ensemble.evaluation import Evaluation, cut_for, evaluate
-from swap_ensemble.forecast import Pilot, Scenario, forecast, strategies
-from swap_ensemble.forecast.pilot import GOLD_OVERHEAD
 from swap_ensemble.metrics import Curve
 
-SEEN, RANDOM, VOTES_EACH = 0.08, 0.03, 7
+SEEN, RANDOM = 0.08, 0.03
 FIGURES = {
     "p50": attrgetter("p50"),
     "completeness_at_50": methodcaller("completeness_at", 0.5),
@@ -80,42 +76,6 @@ def of_each_network(route: str, case: Case, judge: Case, result: Evaluation) -> 
             yield claim(route, f"a network's {name}", case, FIGURES[name](curve), row, name, 0.68)
 
 
-def of_another_sky(
-    route: str, case: Case, survey: Case, result: Evaluation, fit: Callable[[list[str]], Ensemble]
-) -> Iterator[Claim]:
-    """Search ``survey`` by each strategy, with models fitted on the pilot."""
-    inspected = round(SEEN * len(survey.truth))
-    scenario = Scenario(
-        scale=len(survey.truth) / len(case.truth),
-        votes=round(inspected * VOTES_EACH * GOLD_OVERHEAD),
-        votes_each=VOTES_EACH,
-        grades=int(round(min(survey.truth.sum(), inspected / 2), -1)),
-    )
-    outlook = forecast(Pilot.of(result.predictions, result.drawn_lenses), scenario)
-    yield claim(route, "lenses", case, survey.truth.sum(), outlook.facts, "n_lenses", 0.9)
-
-    table = survey.scores.assign(crowd=survey.crowd, truth=survey.truth)
-    table["networks"] = fit(list(case.scores)).decision_function(survey.scores)
-    best, top = result.facts["best_network"], table.nlargest(inspected, "networks")
-    orders = {strategies.ONE_NETWORK: (table.nlargest(inspected, best), best)}
-    orders[strategies.NETWORKS] = top, "networks"
-    if result.facts["crowd"]:
-        top = top.assign(full=fit([*case.scores, "crowd"]).decision_function(top))
-        orders |= {strategies.CROWD_CUT: (top, "crowd"), strategies.FULL: (top, "full")}
-    delivered = {}
-    for row in outlook.tables["stages"].to_dict("records"):
-        picked, second = orders[row["strategy"]]
-        found = Curve.of(picked["truth"], picked[second]).lenses_in_top(scenario.grades)
-        delivered[row["strategy"]] = found
-        yield claim(route, "picked", case, picked["truth"].sum(), row, "lenses_inspected", 0.9)
-        yield claim(route, "delivered", case, found, row, "lenses_delivered", 0.9)
-    if named := outlook.facts["best_strategy"]:
-        yield Claim(route, "best strategy", case.world, max(delivered.values()), delivered[named])
-    row = outlook.tables["purity"].query("purity == 0.5").iloc[0]
-    pure = Curve.of(table["truth"], table["networks"]).completeness_at(0.5) * survey.truth.sum()
-    yield claim(route, "lenses at 50% purity", case, pure, row, "true_positives", 0.9)
-
-
 def pooled(cases: list[Case]) -> Case:
     scores, truth, crowd = (
         pd.concat([getattr(case, name) for case in cases], ignore_index=True)
@@ -141,16 +101,14 @@ def pairs(options) -> Iterator[tuple[Case, Case]]:
 def claims(options) -> Iterator[Claim]:
     for case, survey in pairs(options):
         for route, scores, truth in routes(case):
+            if route == "whole truth" and len(survey.truth) <= 2 * len(case.truth):
+                continue  # The other sky's own error would dominate.
             try:
                 result = evaluate(scores, truth["truth"], inclusion=truth.get("inclusion_prob"))
             except InputError:
-                yield Claim(f"{route}, evaluate", "refused", case.world, 1, 1)
+                yield Claim(f"{route}, evaluate", "lenses", case.world, 1, np.nan)
                 continue
             if route != "whole truth":
                 yield from of_this_sky(f"{route}, evaluate", case, result)
-            elif len(survey.truth) > 2 * len(case.truth):  # Else its own error would dominate.
+            else:
                 yield from of_each_network(f"{route}, evaluate", case, survey, result)
-            if route != "top only":  # The networks alone could not be fitted to it.
-                yield from of_another_sky(
-                    f"{route}, forecast", case, survey, result, partial(fitted, scores, truth)
-                )
