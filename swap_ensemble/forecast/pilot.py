@@ -85,11 +85,18 @@ class Pilot:
         rates.data = rng.gamma(rates.data / self.grain, self.grain)
         return vstack([csr_array([self.weight * self.is_lens]), rates], format="csr")
 
-    def depth(self, votes: Floats, votes_each: float | None) -> Floats:
-        """How far down the networks' ranking ``votes`` go, those on golds included."""
-        each = votes_each or (self.crowd.votes if self.crowd else USUAL_VOTES)
-        cost = GOLD_OVERHEAD * np.cumsum(each * self.weight)
-        return np.interp(votes, np.append(0, cost), np.append(0, np.cumsum(self.weight)))
+    def depth(self, votes: Floats, each: float | None, scale: float, start_up: Floats) -> Floats:
+        """How far down the networks' ranking of a survey ``votes`` go, those on golds included.
+
+        A pilot's best subjects cost most votes for two reasons that it cannot tell apart. They look
+        like lenses, as ``scale`` times as many do in the survey. And they were shown first, to
+        volunteers of unknown skill, which happens once. ``start_up`` is the share of the latter.
+        """
+        costs = (each or (self.crowd.votes if self.crowd else USUAL_VOTES)) * self.weight
+        cost, reach = (np.append(0, np.cumsum(n)) for n in (GOLD_OVERHEAD * costs, self.weight))
+        scaled = scale * np.interp(votes / scale, cost, reach)
+        once = np.interp(votes, cost, reach) * np.maximum(votes / cost[-1], 1)
+        return np.minimum(scaled * (once / scaled) ** start_up, scale * reach[-1])
 
 
 def _possible_lenses(table: pd.DataFrame, drawn: pd.DataFrame | None) -> Any:

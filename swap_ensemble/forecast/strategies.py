@@ -95,8 +95,9 @@ def forecast(
         return funnel.scaled(scenario.scale, pilot.grain, rng)
 
     ladder = scenario.votes * LADDER
-    paid = np.outer(np.append(scenario.votes, ladder), 1 / cost) / scenario.scale
-    inspected, *depths = scenario.scale * pilot.depth(paid, scenario.votes_each)
+    paid = np.outer(np.append(scenario.votes, ladder), 1 / cost)
+    start_up = np.append(0.5, rng.random(DRAWS))
+    inspected, *depths = pilot.depth(paid, scenario.votes_each, scenario.scale, start_up)
     stages, budgets, purity, graded = [], [], [], {}
     confirmed: list[dict[str, Any]] = []
     both = None

@@ -66,6 +66,14 @@ def test_votes_are_charged_as_they_fell_in_the_pilot(table):
     assert stages["inspected"][FULL] == pytest.approx(100 + (4000 - 3000) / 5)
 
 
+def test_a_costly_top_may_be_the_pilots_start_which_a_survey_pays_once(table):
+    costly = table["networks_log_odds"].rank(ascending=False) <= 100
+    pilot = Pilot.of(table.assign(n_votes=np.where(costly, 30, 5)))
+
+    depths = pilot.depth(np.array([44_000.0]), None, 10, start_up=np.array([0, 1]))
+    assert depths == pytest.approx([1000 + 10_000 / 5, 100 + 37_000 / 5])
+
+
 def test_grades_left_over_follow_the_networks(table):
     delivered = stages_of(table, scale=1.0, votes=77, grades=500)["lenses_delivered"]
 
