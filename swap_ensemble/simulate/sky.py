@@ -7,7 +7,7 @@ prominence ``u ~ N(0, 1)`` that raises both::
     response_i = separation_i * signal_kind * exp(SIGNAL_SPREAD * u) + noise_i
     appearance = appearance_kind + spread_kind * (r * u + sqrt(1 - r^2) * N(0, 1))
 
-The constants are tuned to the Euclid Q1 ensemble paper; docs/simulator.md compares the two.
+The constants are tuned to the Euclid Q1 ensemble paper; docs/evidence.md compares the two.
 """
 
 from dataclasses import dataclass

@@ -28,7 +28,7 @@ BRIGHTEST_MIMICS = 0.65  # of the way to the lenses; any nearer, and they could 
 TINY = 1e-200  # no level is impossible
 
 # Each parameter's usual value and prior width. They are broad guesses, which a few hundred votes
-# overrule, and span the simulator's worlds and the real crowds of docs/crowd.md.
+# overrule, and span the simulator's worlds and the real crowds of docs/evidence.md.
 PARAMETERS = {
     "lens mean, above lens_appeal": (0.0, 0.15),
     "log of the spread of lenses and sims": (-1.55, 0.3),
