@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,12 @@ import pandas as pd
 
 from swap_ensemble.arrays import Floats
 from swap_ensemble.ensemble import Ensemble
-from swap_ensemble.ensemble.counts import LEVEL, Count
+from swap_ensemble.ensemble.counts import Count
 from swap_ensemble.errors import InputError
-from swap_ensemble.publishing.cut import NO_ROWS, Cut, Share, chances, choose_cut, quotable
+from swap_ensemble.publishing.cut import NO_ROWS, REACH, Cut, Share, chances, choose_cut, quotable
 
 DEFAULT_MIN_PROB = 0.5
 LENS, LOOK_ALIKE = "a lens", "a lens or a look-alike"
-_REACH = NormalDist().inv_cdf((1 + LEVEL) / 2)
 
 
 @dataclass(frozen=True)
@@ -121,9 +119,9 @@ def _of_experts(
     variance, size = chance * (1 - chance), cut.n_objects
     of_confirmed = variance[(objects["is_lens"] == 1).to_numpy(bool, na_value=False)].sum()
     of_sample = variance[objects["prob"] >= cut.threshold].sum()
-    sides = np.abs(np.subtract(confirmed[::2], confirmed.best)) / _REACH
+    sides = np.abs(np.subtract(confirmed[::2], confirmed.best)) / REACH
     shift = np.sqrt((sides**2 - of_confirmed).clip(0)) / max(of_confirmed, 1)
-    reach = _REACH * np.hypot(np.sqrt(of_sample), shift * of_sample)
+    reach = REACH * np.hypot(np.sqrt(of_sample), shift * of_sample)
     inside = cut.purity.best * size
     outside = max(found + missed.best - inside, 0)
     purity = np.clip([inside, inside - reach[0], inside + reach[1]], 0, size) / size

@@ -9,6 +9,7 @@ This holds only as far as the probabilities are calibrated, and count real lense
 
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Context, Decimal
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ from swap_ensemble.ensemble.counts import LEVEL, CountErrors, banded
 from swap_ensemble.errors import InputError
 
 NO_ROWS = banded(np.empty(0))
+REACH = NormalDist().inv_cdf((1 + LEVEL) / 2)
+"""Of an interval, in standard deviations."""
 
 
 class Share(NamedTuple):
@@ -103,8 +106,9 @@ def choose_cut(
     shares = [Share(float(pure[choice])), Share(float(complete[choice]))]
     if errors:
         rng = np.random.default_rng(0)
+        common = rng.normal(size=len(errors.factors)) / REACH
         inside, outside = (
-            _settled(truth[rows][~ungraded[rows]], len(errors.factors), rng)
+            _settled(objects[rows][~ungraded[rows]], common, rng)
             + _drawn(banded(log_odds[rows][ungraded[rows]]) + more, errors, rng)
             for rows, more in ((slice(size), NO_ROWS), (slice(size, None), rest))
         )
@@ -146,9 +150,16 @@ def _drawn(bands: Floats, errors: CountErrors, rng: np.random.Generator) -> Floa
     return rng.binomial(subjects.astype(np.int64), chance).sum(axis=1).astype(float)
 
 
-def _settled(chance: Floats, n_draws: int, rng: np.random.Generator) -> Floats:
-    """Draws of the lenses among graded objects."""
-    return rng.normal(chance.sum(), np.sqrt(chance @ (1 - chance)), n_draws).clip(0, chance.size)
+def _settled(graded: pd.DataFrame, common: Floats, rng: np.random.Generator) -> Floats:
+    """Draws of the lenses among graded objects.
+
+    Their chances err together: a ``common`` of -1 or 1 puts each at that end of its interval.
+    """
+    chance = _graded(graded)
+    ends = graded.reindex(columns=["graded_prob_low", "graded_prob_high"]).to_numpy(float)
+    down, up = np.nansum(np.abs(ends - np.c_[chance]), axis=0)
+    mean = chance.sum() + common * np.where(common < 0, down, up)
+    return rng.normal(mean, np.sqrt(chance @ (1 - chance))).clip(0, chance.size)
 
 
 def _within(best: float, drawn: Floats) -> Share:

@@ -9,6 +9,8 @@ from swap_ensemble.errors import InputError
 from swap_ensemble.publishing.basis import Basis
 from swap_ensemble.publishing.objects import with_twins
 
+NO_ERRORS = CountErrors(np.ones((N_DRAWS, N_BANDS)), np.ones(N_BANDS), 0.0)
+
 
 def test_the_twin_of_which_most_is_known_stands_for_the_object():
     ranking = pd.DataFrame(
@@ -47,8 +49,7 @@ def test_a_cut_counts_grades_in_place_of_probabilities_and_keeps_ties_whole():
 def test_the_intervals_of_a_cut_cover_nine_surveys_in_ten():
     rng = np.random.default_rng(0)
     prob = rng.beta(0.1, 2, 5000)
-    errors = CountErrors(np.ones((N_DRAWS, N_BANDS)), np.ones(N_BANDS), 0.0)
-    cut = publishing.choose_cut(pd.DataFrame({"prob": prob}), purity=0.5, errors=errors)
+    cut = publishing.choose_cut(pd.DataFrame({"prob": prob}), purity=0.5, errors=NO_ERRORS)
     lenses, kept = rng.random((400, prob.size)) < prob, prob >= cut.threshold
     found = lenses[:, kept].sum(axis=1)
 
@@ -59,6 +60,13 @@ def test_the_intervals_of_a_cut_cover_nine_surveys_in_ten():
     ):
         assert share.best == pytest.approx(true.mean(), abs=0.005)
         assert 0.85 < np.mean((share.low <= true) & (true <= share.high)) < 0.96
+
+
+def test_the_chances_of_graded_objects_err_together():
+    chances = {"prob": 0.5, "prob_graded": 0.9, "graded_prob_low": 0.8, "graded_prob_high": 0.93}
+    objects = pd.DataFrame(chances, range(10_000))
+    cut = publishing.choose_cut(objects, min_prob=0.5, errors=NO_ERRORS)
+    assert cut.purity == pytest.approx((0.9, 0.8, 0.93), abs=0.01)
 
 
 def test_a_stages_ranges_are_those_of_its_own_counts_for_the_confirmed():
