@@ -60,8 +60,9 @@ def read_sim_properties(
         if _is_property(name) and values.nunique() > 1
     ]
     if not 0 < len(chosen) <= MOST_PROPERTIES or not {*chosen} <= {*table}:
+        why = "" if chosen else "No column of numbers varies among the sims. "
         raise InputError(
-            f"Name from 1 to {MOST_PROPERTIES} properties of the sims with --property. "
+            f"{why}Name from 1 to {MOST_PROPERTIES} properties of the sims with --property. "
             f"{path} has {', '.join(table)[:400] or 'none'}."
         )
     return table[chosen].rename(columns=lambda name: headers.get(name, name).strip("#! \t"))
@@ -74,7 +75,8 @@ def _is_property(name: str) -> bool:
 
 def _from_metadata(export: pd.DataFrame, path: Readable) -> tuple[pd.DataFrame, dict[str, str]]:
     """A column for each key, by its tidy name, and how each was written."""
-    rows, headers = [], {}
+    rows = []
+    headers: dict[str, str] = {}
     for row, text in export["metadata"].fillna("{}").items():
         try:
             metadata = json_object(str(text), "metadata")

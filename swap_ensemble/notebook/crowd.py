@@ -73,7 +73,7 @@ def score(
     budget: int | None = None,
     ban: Sequence[Any] = (),
     expert_votes: Table = None,
-    expert_workflow: int | None = None,
+    experts_workflow: int | None = None,
     looks: int | None = None,
     refinement_votes: Table = None,
     refinement_workflow: int | None = None,
@@ -88,7 +88,7 @@ def score(
     The arguments are the options of the command. ``out`` also writes its folder, with the report.
     """
     stages = (
-        Grading(readables(expert_votes, "expert_votes"), expert_workflow, looks),
+        Grading(readables(expert_votes, "expert_votes"), experts_workflow, looks),
         Grading(
             readables(refinement_votes, "refinement_votes"), refinement_workflow, refinement_budget
         ),

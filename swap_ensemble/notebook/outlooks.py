@@ -18,17 +18,20 @@ def simulate_search(
     budgets: Sequence[int],
     world: World | None = None,
     *,
+    refinement_budget: int | None = None,
     out: Path | str | None = None,
     **options: Any,
 ) -> pd.DataFrame:
     """What each strategy finds with each budget of votes, in a simulated world.
 
-    ``options`` are ``seed``, ``top``, ``looks`` and ``refinement``. ``out`` also writes the
-    command's folder, with the campaign as a real search's files.
+    ``options`` are ``seed``, ``top`` and ``looks``. ``out`` also writes the command's folder, with
+    the campaign as a real search's files.
     """
     configs = {name: settings(config) for name, config in strategies.items()}
     folder = None if out is None else Path(out)
-    return simulate.simulate(folder, configs, budgets, world or World(), **options)
+    return simulate.simulate(
+        folder, configs, budgets, world or World(), refinement=refinement_budget, **options
+    )
 
 
 def forecast_survey(

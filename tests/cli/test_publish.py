@@ -42,6 +42,7 @@ def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("campaign")
     rows = [classification(subject, user) for user in range(7) for subject in range(1, 60)]
     export = pd.DataFrame(rows).rename_axis("classification_id")
+    export = export.drop(3 * 59 + 1)  # The twin has a vote fewer.
     export.to_csv(folder / "export.csv")
     metadata = [json.dumps(*json.loads(row["subject_data"]).values()) for row in rows[:59]]
     subjects = pd.DataFrame({"subject_id": range(1, 60), "metadata": metadata})

@@ -66,7 +66,7 @@ def test_the_chances_of_graded_objects_err_together():
     chances = {"prob": 0.5, "prob_graded": 0.9, "graded_prob_low": 0.8, "graded_prob_high": 0.93}
     objects = pd.DataFrame(chances, range(10_000))
     cut = publishing.choose_cut(objects, min_prob=0.5, errors=NO_ERRORS)
-    assert cut.purity == pytest.approx((0.9, 0.8, 0.93), abs=0.01)
+    assert cut.purity == pytest.approx((0.9, 0.8, 0.93), abs=0.015)  # From 400 draws.
 
 
 def test_a_stages_ranges_are_those_of_its_own_counts_for_the_confirmed():
