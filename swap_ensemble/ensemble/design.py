@@ -57,7 +57,7 @@ def design_of(
     vouched = vouched_for(z, sample)
     if (vouched == graded).all() or (total and count(graded).low < total.best):
         return Design(rows[graded], total) if total else at_face_value(z, sample)
-    total = total or _counted(sample, vouched, count, found)
+    total = total or _surer_total(sample, vouched, count, found)
 
     sure = float(np.nansum((sample.weight * sample.truth)[vouched]))
     passed_over = float(np.log1p(-min((found - sure) / max(total.best - sure, 1e-9), MAX_FOUND)))
@@ -94,7 +94,7 @@ def _stated(total: float, found: float) -> Count:
     return stated._replace(low=max(stated.low, found))
 
 
-def _counted(
+def _surer_total(
     sample: Sample, vouched: Bools, count: Callable[[Bools], Count], found: float
 ) -> Count:
     """The surer of two totals: by the recorded chances, and by the grades that are no tips."""

@@ -89,7 +89,12 @@ class Stack:
 
     def error(self, scores: Sequence[Floats]) -> Floats:
         """The standard error of the log-odds, by Laplace's approximation."""
-        return np.concatenate([np.linalg.norm(part, axis=1) for part in self._axes(scores)])
+        if not (fallback := self.fallback):
+            return np.concatenate([np.linalg.norm(part, axis=1) for part in self._axes(scores)])
+        covered, error = fallback.covers(scores), np.empty(scores[0].size)
+        error[covered] = fallback.stack.error([x[covered] for x in compress(scores, fallback.used)])
+        error[~covered] = replace(self, fallback=None).error([x[~covered] for x in scores])
+        return error
 
     def deviations(self, scores: Sequence[Floats], n_draws: int, seed: int) -> Floats:
         """Shape (n_draws, n_subjects): how far equally good models' log-odds lie from ours."""

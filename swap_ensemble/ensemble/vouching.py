@@ -2,7 +2,7 @@
 
 Three things vouch for a grade: its chance is on record; it lies in a top whose non-lenses were
 graded too; or the graded are spread evenly over the subjects that score as well. Other grades pass
-only if they hold no more lenses than those lead us to expect.
+only if they could be a lot, and hold no more lenses than those lead us to expect.
 """
 
 from dataclasses import replace
@@ -35,10 +35,9 @@ def vouched_for(z: Floats, sample: Sample) -> Bools:
     favour = linear_log_odds(z, fit_line(replace(rows, truth=1.0 * graded)))
     # Any function of the scores is sound here. These are the ones that people cut on.
     orders = [*z, np.fmax.reduce(z), consensus(z), favour, merit]
-    orders = [np.fmax(order, -np.inf) for order in orders]  # A gap comes last.
     vouched = graded & np.any([_top(order, rows) for order in orders], axis=0)
     if (recorded := ~np.isnan(chance)).any():
-        if _tell_the_truth(chance[recorded], rows[recorded]):
+        if _favour_lenses(chance[recorded], rows[recorded]):
             return vouched
         vouched |= chance < 1
     if (vouched == graded).all():
@@ -82,7 +81,7 @@ def lots_of(sample: Sample) -> Floats:
 def _top(score: Floats, rows: Labelled) -> Bools:
     """The deepest top by ``score`` in which, whatever the ungraded are, non-lenses were graded."""
     gain = rows.weight * np.where(np.isnan(rows.truth), -SKIPPED, 1 - rows.truth)
-    depth = min(2 * np.sum(gain >= 0), score.size)
+    depth, score = min(2 * np.sum(gain >= 0), score.size), np.fmax(score, -np.inf)  # gaps last
     near = (score >= np.partition(score, -depth)[-depth]) & (score > -np.inf)
     levels, place = np.unique(score[near], return_inverse=True)
     lead = np.cumsum(np.bincount(place, gain[near])[::-1])[::-1]
@@ -94,6 +93,7 @@ def _even(score: Floats, prob: Floats, rows: Labelled) -> Bools:
 
     Tips make the share graded rise with a lens's ``prob``, which a score test looks for.
     """
+    score = np.fmax(score, -np.inf)
     others = np.sort(score[rows.truth == 0])
     others = others[-max(FEWEST, round(others.size * (1 - DEPTH))) :]
     inside = score >= min(np.quantile(score[rows.truth > 0], 1 - DEPTH, method="lower"), others[0])
@@ -104,7 +104,7 @@ def _even(score: Floats, prob: Floats, rows: Labelled) -> Bools:
     return inside & ((weight * excess) @ graded <= SURE * error + 1e-6)
 
 
-def _tell_the_truth(chance: Floats, rows: Labelled) -> bool:
+def _favour_lenses(chance: Floats, rows: Labelled) -> bool:
     """Whether lenses had higher chances than non-lenses that score alike: a score test."""
     if not 0 < rows.truth.sum() < rows.truth.size:
         return False

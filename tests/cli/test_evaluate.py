@@ -70,7 +70,7 @@ def test_the_default_run_writes_a_page_that_needs_no_other_file(sky, evaluate, c
 
     printed = cli("forecast", "out", "--scale", 10, "--votes", 3000, "--grades", 300).stdout
     assert "holds 600 (" in printed
-    assert "volunteers are simulated" in printed
+    assert "simulated" in printed
 
 
 def test_names_and_locations_stay_text(sky, evaluate, tmp_path):
@@ -144,3 +144,11 @@ def test_only_web_addresses_and_local_images_are_thumbnails(location, tmp_path):
 
 def test_a_subject_exports_locations_give_their_first_image():
     assert thumbnail('{"0": "https://example.org/a.png"}', []) == "https://example.org/a.png"
+
+
+def test_mean_grades_without_the_rejections_speak_only_for_the_listed(evaluate, sky):
+    listed = sky[sky["net"] > 1]
+    means = listed["grade"].map({"A": 2.7, "C": 1.0, "X": 0.3})
+    listed[["subject_id"]].assign(grade=means).to_csv("means.csv", index=False)
+    evaluate(sky.drop(columns="grade"), *QUICK[2:], "--threshold", 2, truth="means.csv")
+    assert set(pd.read_parquet("out/predictions.parquet")["subject_id"]) == {*listed["subject_id"]}

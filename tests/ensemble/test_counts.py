@@ -40,6 +40,11 @@ def fitted(sky, graded, scores=None, inclusion=None, **settings):
     return model.fit(scores, sky.truth.where(graded), inclusion=inclusion)
 
 
+def vouched(sky, graded, inclusion=None):
+    sample = Sample.of(sky.scores, sky.truth.where(graded), None, inclusion, Config().ensemble)
+    return vouched_for(sample.scores, sample)
+
+
 def holds(model, sky, widest=3):
     low, _, high = model.expected_lenses_
     return low <= sky.truth.sum() <= high <= widest * low
@@ -180,17 +185,33 @@ def test_a_lot_that_nothing_vouches_for_needs_its_chances_or_the_users_word(sky)
 def test_known_lenses_added_to_a_pilot_are_found_lenses_and_no_sample(sky):
     known = (sky.truth == 1) & lottery(sky, 0.6)
     graded = pilot(sky).notna() | known
-    sample = Sample.of(sky.scores, sky.truth.where(graded), None, pilot(sky), Config().ensemble)
-    vouched = vouched_for(sample.scores, sample)
-    assert vouched[pilot(sky) < 1].all()
-    assert not vouched[known & pilot(sky).isna() & ~tops(sky)].any()
+    trusted = vouched(sky, graded, pilot(sky))
+    assert trusted[pilot(sky) < 1].all()
+    assert not trusted[known & pilot(sky).isna() & ~tops(sky)].any()
     assert holds(fitted(sky, graded, inclusion=pilot(sky)), sky)
 
 
 def test_scattered_grades_with_no_record_that_never_reach_the_bulk_are_not_trusted(sky):
     graded = tops(sky, 100) | (tops(sky, 2000) & lottery(sky, 0.3))
-    sample = Sample.of(sky.scores, sky.truth.where(graded), None, None, Config().ensemble)
-    assert vouched_for(sample.scores, sample).sum() < graded.sum() / 2
+    assert vouched(sky, graded).sum() < graded.sum() / 2
+
+
+def test_a_cut_on_someone_elses_ranking_needs_no_record(sky):
+    graded = sky.scores.eval("b + 2 * c - a / 2").rank(ascending=False) <= 300
+    assert (vouched(sky, graded) == graded).all()
+
+
+def test_known_lenses_are_told_from_a_lot_even_beside_many_non_lenses(world):
+    sky = world(4000, rate=0.03)
+    with pytest.raises(InputError, match="known lenses"):
+        fitted(sky, lottery(sky, sky.truth.map({1: 0.5, 0: 0.12})))
+
+
+def test_recorded_chances_that_favour_lenses_unevenly_give_no_narrow_count(sky):
+    chance = np.where(sky.truth == 1, 0.001 + 0.8 * (np.arange(50_000) % 2), 0.0005)
+    chance[(sky.truth == 1) & (np.arange(50_000) % 4 == 1)] = 0.5
+    with pytest.raises(InputError, match="Cannot count"):
+        fitted(sky, lottery(sky, chance), inclusion=chance)
 
 
 def test_a_stated_base_rate_sets_the_sum_and_spares_the_graded_top(sky):
