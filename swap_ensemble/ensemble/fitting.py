@@ -137,7 +137,7 @@ def _counted(stack: Stack, sample: Sample, z: Floats, design: Design) -> Fit:
     importance = weight * np.sqrt(expit(log_odds))
     kept, chance = systematic_sample(importance, np.argsort(log_odds), COUNTED_ROWS)
     if total and design.passed_over:
-        spread = np.log(total.high / total.best) / REACH
+        spread = np.log(max(total.high / total.best, total.best / total.low)) / REACH
         stack = stack.less_sure(spread * np.eye(UNCHECKED.size)[0])
     draws = log_odds[kept] + stack.deviations(list(sample.scores[:, kept]), N_DRAWS, seed=0)
     errors = CountErrors.of(log_odds[kept], draws, weight[kept] / chance, design.passed_over)

@@ -22,8 +22,9 @@ LEAD = 4  # graded non-lenses beyond those, which a crowd's picks seldom have by
 DEPTH = 0.75  # An even spread is asked down to this share of the lenses, and 1 - it of the others.
 RAGGED = 0.3  # of the graded, which a cut on another model's ranking leaves outside our tops
 UNLIKED = 0.012  # of the graded, in the bulk; a pilot has 0.03 there
-SURE, LIKELY = 4.0, 2.0
-"""Standard errors, for a check that can refuse a table, and for one that only widens its count."""
+UNEVEN, FAVOURED, RICHER = 3.3, 4.0, 2.0
+"""The checks' bars, in standard errors. The first refuses 1 random sample in 300. The second must
+spare every pilot. The last only takes the count from fewer grades."""
 
 
 def vouched_for(z: Floats, sample: Sample) -> Bools:
@@ -34,7 +35,7 @@ def vouched_for(z: Floats, sample: Sample) -> Bools:
     merit, chance = linear_log_odds(z, fit_line(rows[graded])), lots_of(sample)
     favour = linear_log_odds(z, fit_line(replace(rows, truth=1.0 * graded)))
     # Any function of the scores is sound here. These are the ones that people cut on.
-    orders = [*z, np.fmax.reduce(z), consensus(z), favour, merit]
+    orders = [*z, np.fmax.reduce(z), liking := consensus(z), favour, merit]
     vouched = graded & np.any([_top(order, rows) for order in orders], axis=0)
     if (recorded := ~np.isnan(chance)).any():
         if _favour_lenses(chance[recorded], rows[recorded]):
@@ -42,8 +43,8 @@ def vouched_for(z: Floats, sample: Sample) -> Bools:
         vouched |= chance < 1
     if (vouched == graded).all():
         return graded
-    prob = expit(merit)
-    if (even := graded & np.any([_even(order, prob, rows) for order in orders], axis=0)).any():
+    even = graded & np.any([_even(order, liking, rows) for order in orders], axis=0)
+    if even.any():
         vouched |= even
     elif not suffice(rows.truth[vouched]):
         return graded if recorded[graded].all() else vouched
@@ -88,20 +89,23 @@ def _top(score: Floats, rows: Labelled) -> Bools:
     return score >= (levels[lead.argmax()] if lead.max(initial=0) >= LEAD else np.inf)
 
 
-def _even(score: Floats, prob: Floats, rows: Labelled) -> Bools:
+def _even(score: Floats, liking: Floats, rows: Labelled) -> Bools:
     """The top by ``score``, down to most lenses and some non-lenses, if it was graded evenly.
 
-    Tips make the share graded rise with a lens's ``prob``, which a score test looks for.
+    Tips raise the share graded in its half, or quarter, or eighth... of highest ``liking``. The
+    arcsine of a share's root has the error ``1 / 2 sqrt(n)``, however small the share.
     """
     score = np.fmax(score, -np.inf)
     others = np.sort(score[rows.truth == 0])
     others = others[-max(FEWEST, round(others.size * (1 - DEPTH))) :]
     inside = score >= min(np.quantile(score[rows.truth > 0], 1 - DEPTH, method="lower"), others[0])
-    weight, graded = rows.weight[inside], ~np.isnan(rows.truth[inside])
-    excess = prob[inside] - np.average(prob[inside], weights=weight)
-    share = np.average(graded, weights=weight)
-    error = np.sqrt(share * (1 - share) * weight @ excess**2)
-    return inside & ((weight * excess) @ graded <= SURE * error + 1e-6)
+    weight, level = rows.weight[inside], np.unique(-liking[inside], return_inverse=True)[1]
+    graded = weight * ~np.isnan(rows.truth[inside])
+    size, graded = (np.bincount(level, each).cumsum() for each in (weight, graded))
+    angle = np.arcsin(np.sqrt((graded / size).clip(max=1)))
+    parts = size.searchsorted(size[-1] / 2 ** np.arange(1, 30))
+    error = np.sqrt((1 / size[parts] - 1 / size[-1]) / 4)
+    return inside & (angle[parts] - angle[-1] <= UNEVEN * error).all()
 
 
 def _favour_lenses(chance: Floats, rows: Labelled) -> bool:
@@ -115,7 +119,7 @@ def _favour_lenses(chance: Floats, rows: Labelled) -> bool:
     fit = np.linalg.lstsq(np.c_[scale] * known, scale * np.log(chance), rcond=1e-9)[0]
     extra = np.log(chance) - known @ fit
     error = np.linalg.norm(scale * extra) + 1e-6
-    return bool((rows.weight * extra) @ (rows.truth - prob) > SURE * error)
+    return bool((rows.weight * extra) @ (rows.truth - prob) > FAVOURED * error)
 
 
 def _are_richer(rest: Labelled, vouched: Labelled) -> bool:
@@ -127,7 +131,7 @@ def _are_richer(rest: Labelled, vouched: Labelled) -> bool:
     spread, expected = rest.weight * prob * (1 - prob), rest.weight @ prob
     gradient = spread @ spline_design(rest.z, model.breaks)
     error = np.sqrt(gradient @ covariance @ gradient + rest.weight @ spread) / expected
-    return bool(np.log(found / expected) > LIKELY * error)
+    return bool(np.log(found / expected) > RICHER * error)
 
 
 def _fitted(rows: Labelled, within: Labelled) -> tuple[Additive, Floats]:

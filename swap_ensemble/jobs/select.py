@@ -44,7 +44,7 @@ _NO_MODEL = "give the --model from `ensemble fit` that made this ranking."
 _NOT_COUNTING = "this model's probabilities do not count lenses. Those of the default `fit` do."
 _PICKED_OVER = (
     "the model's grades were picked by something that it was not given, so it cannot tell where "
-    "the other lenses lie. Fit it with that crowd."
+    "the lenses that were passed over lie. Fit it with that crowd."
 )
 
 
@@ -219,7 +219,7 @@ def _select(
         return selected
     if not (errors := model and model.count_errors_):
         return replace(selected, no_yield=_NOT_COUNTING if model else _NO_MODEL)
-    if errors.passed_over and exclude:
+    if errors.passed_over:
         return replace(selected, no_yield=_PICKED_OVER)
     in_list = count(banded(listed["log_odds"].to_numpy()), errors)
     return replace(selected, yields=lists.expected_yield(listed, errors), in_list=in_list)

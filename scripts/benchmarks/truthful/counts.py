@@ -101,9 +101,9 @@ def _route(
     counted = partial(_counted, route, case, model)
     yield _claim(route, "fit: survey", case, case.truth, model.expected_lenses_)
     yield counted("apply: survey", ranked)
-    yield counted("select: top 300", ranked.nlargest(NEXT_LIST, "log_odds"))
-    yield counted("select volunteers", ranked.loc[_shown(case, ranked)])
+    yield counted("sum of the top 300", ranked.nlargest(NEXT_LIST, "log_odds"))
     if not model.count_errors_.passed_over:  # Else `select` gives no yield.
+        yield counted("select volunteers", ranked.loc[_shown(case, ranked)])
         listed = _next_list(case, ranked, grades)["subject_id"]
         yield counted("select: next list", ranked.loc[listed])
     return ranked
