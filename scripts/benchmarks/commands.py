@@ -10,7 +10,7 @@ from pathlib import Path
 from measure import SWAP_ENSEMBLE, Cost, measure
 
 VOTES_A_GALAXY = 0.5
-GRADED = "networks.csv scores --truth grades.csv --chosen-by scores"
+GRADED = "networks.csv scores --truth grades.csv"
 COMMANDS = {  # Later ones read what earlier ones wrote.
     "inspect": "classifications.csv",
     "init": "classifications.csv",

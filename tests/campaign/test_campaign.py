@@ -1,4 +1,5 @@
 import itertools
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -22,15 +23,22 @@ def assert_same_state(one, other):
     assert_array_equal(one.queue(), other.queue())
 
 
+def started(preset):
+    return Campaign(Config.load(preset), priors=PRIORS, golds=GOLDS, budget=6000, banned=[3])
+
+
+@cache
+def in_one_batch(preset):
+    return (campaign := started(preset)), campaign.observe(VOTES)
+
+
 @pytest.mark.parametrize("preset", [None, "euclid-q1"])
 @settings(max_examples=8)
 @given(cuts=st.lists(st.integers(0, len(VOTES)), max_size=12))
 def test_one_batch_equals_any_split(preset, cuts):
-    arguments = {"priors": PRIORS, "golds": GOLDS, "budget": 6000, "banned": [3]}
-    whole, split = (Campaign(Config.load(preset), **arguments) for _ in range(2))
+    (whole, decisions), split = in_one_batch(preset), started(preset)
     edges = [0, *sorted(cuts), len(VOTES)]
 
-    decisions = whole.observe(VOTES)
     parts = [split.observe(VOTES[start:stop]) for start, stop in itertools.pairwise(edges)]
 
     assert_same_state(whole, split)
