@@ -57,7 +57,7 @@ class Pooling:
         if given.sample is not None:
             tables["sample"] = self.once(by_subject(given.sample, self._objects))
         if given.grades is not None:
-            tables["grades"] = self._best_grades(given.grades, of_tests)
+            tables["grades"] = self._best_grades(given.grades, of_tests, given.scores)
         return Knowledge(**tables)
 
     def _matched(self, table: Keyed, name: str, objects: pd.Series) -> Keyed:
@@ -80,13 +80,19 @@ class Pooling:
         found = [table.index.isin(ids_like(ids, table.index).dropna()) for ids in taken]
         return table[~np.any(found, axis=0)]
 
-    def _best_grades(self, grades: pd.Series, objects: pd.Series) -> pd.Series:
+    def _best_grades(
+        self, grades: pd.Series, objects: pd.Series, scores: pd.DataFrame | None
+    ) -> pd.Series:
         best_first = grades.sort_values(ascending=not pd.api.types.is_numeric_dtype(grades))
         used = self._matched(best_first, "grades", objects)
+        if scores is not None:
+            rest, kept = (self._not_uploaded(table, objects) for table in (best_first, scores))
+            if (has_scores := ids_like(rest.index, kept.index).isin(kept.index)).any():
+                used = pd.concat([used, rest[has_scores & ~rest.index.duplicated()]])
         if len(used) < len(grades):
             self._reading.ledger.notes.append(
                 f"{len(used):,} of the {len(grades):,} grades are used: one for each object that "
-                "a test subject shows."
+                "a test subject shows, or that the scores list."
             )
         return used
 

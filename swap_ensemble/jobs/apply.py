@@ -72,7 +72,7 @@ def apply(
             check=lambda total: scale.require_same_scale(total[:, : len(names)], ranges, names),
         )
     errors = model.count_errors_
-    return Applied(report, errors and count(total[:, len(names) :], errors))
+    return Applied(report, count(total[:, len(names) :], errors) if errors else None)
 
 
 def _words(names: Sequence[str], columns: Sequence[str] | None) -> dict[str, str]:

@@ -69,3 +69,11 @@ def test_a_table_of_other_ids_is_refused(cli, flag):
     Path("other.csv").write_text("subject_id,truth,a\nK1,1,0.3\nK2,0,0.1\nK3,0,0.2\n")
     refusal = cli("score", "export.csv", flag, "other.csv", "--out", "out", code=2).stderr
     assert "name none of the subjects" in refusal
+
+
+def test_a_grade_counts_on_an_object_that_has_scores_and_was_never_uploaded(cli, survey):
+    grades = {survey.index[0]: "A", "J0900": "X", "J0901": "A", "elsewhere": "A"}
+    pd.Series(grades, name="grade").rename_axis("object_id").to_csv("grades.csv")
+    run = cli("score", "export.csv", "--scores", "net.csv", "--grades", "grades.csv", "--out", "o")
+    assert "3 of the 4 grades are used" in run.stderr
+    assert json.loads(Path("o/summary.json").read_text())["subjects_graded"] == 3
