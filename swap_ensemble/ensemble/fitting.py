@@ -53,7 +53,8 @@ def fit_stack(sample: Sample, base_rate: float | None, *, other_gaps: bool) -> F
 
 def _count(sample: Sample, z: Floats, ranks: list[Lookup], rows: Bools) -> Count:
     """The survey's lenses, if only the grades of ``rows`` are taken, at their face value."""
-    known = replace(sample, truth=np.where(rows, sample.truth, np.nan))
+    truth, chance = (np.where(rows, each, np.nan) for each in (sample.truth, lots_of(sample)))
+    known = replace(sample, truth=truth, inclusion=chance)
     return _fit(known, z, ranks, at_face_value(z, known), other_gaps=False).lenses
 
 

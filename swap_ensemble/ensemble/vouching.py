@@ -22,9 +22,9 @@ LEAD = 4  # graded non-lenses beyond those, which a crowd's picks seldom have by
 DEPTH = 0.75  # An even spread is asked down to this share of the lenses, and 1 - it of the others.
 RAGGED = 0.3  # of the graded, which a cut on another model's ranking leaves outside our tops
 UNLIKED = 0.012  # of the graded, in the bulk; a pilot has 0.03 there
-UNEVEN, FAVOURED, RICHER = 3.3, 4.0, 2.0
-"""The checks' bars, in standard errors. The first refuses 1 random sample in 300. The second must
-spare every pilot. The last only takes the count from fewer grades."""
+UNEVEN, FAVOURED, RICHER = 3.3, 2.3, 2.0
+"""The checks' bars, in standard errors. The first refuses 1 random sample in 300. For the second,
+pilots reach 1.5, or about 3 without most of their networks. The last only widens a count."""
 
 
 def vouched_for(z: Floats, sample: Sample) -> Bools:

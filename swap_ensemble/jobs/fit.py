@@ -150,9 +150,13 @@ def fitted(training: Training, *, select: bool = False) -> Fitted:
         )
         crowd = [] if settings.ground_truth == "experts" else [str(settings.crowd)]
         names = [*steps["classifier"][steps["chosen"]], *crowd]
+    is_default = (settings.method, settings.ground_truth) == ("stack", "experts")
+    lenses = _lenses_by_default(training) if select or not is_default else None
+    if is_default and lenses and lenses.high > lenses.low:
+        # The classifiers that were dropped helped to choose the graded, so all set the level.
+        config = config.updated(ensemble={"base_rate": lenses.best / training.weight.sum()})
     ensemble = Ensemble(config, names).fit(*given, training.weight, inclusion=training.inclusion)
-    if (settings.method, settings.ground_truth) != ("stack", "experts"):
-        ensemble.expected_lenses_ = _lenses_by_default(training)
+    ensemble.expected_lenses_ = lenses or (ensemble.expected_lenses_ if is_default else None)
     if training.lacks_rejections:
         ensemble.expected_lenses_ = ensemble.count_errors_ = None
     elif ensemble.expected_lenses_:

@@ -152,3 +152,12 @@ def test_doubt_about_the_grades_widens_the_count(fit):
     low, best, high = read_model("model.json").expected_lenses_
     reach = 1.645 * np.sqrt((WORTH == 2).sum() / 4)
     assert (best - low, high - best) == pytest.approx((reach, reach), rel=1e-3)
+
+
+def test_a_subset_of_the_classifiers_keeps_the_count_of_them_all(fit):
+    SCORES.assign(noise=rng.random(IDS.size)).to_parquet("scores.parquet")
+    GRADES[(SCORES > 2).any(axis=1)].to_csv("grades.csv")
+    fit()
+    of_all = read_model("model.json").expected_lenses_
+    fit("--select")
+    assert read_model("model.json").expected_lenses_ == of_all

@@ -214,6 +214,11 @@ def test_recorded_chances_that_favour_lenses_unevenly_give_no_narrow_count(sky):
         fitted(sky, lottery(sky, chance), inclusion=chance)
 
 
+def test_a_pilot_is_no_lot_without_the_networks_that_drew_it(sky):
+    chance = pilot(sky, 1500)
+    assert holds(fitted(sky, chance.notna(), sky.scores[["b"]], chance), sky, 10)
+
+
 def test_a_stated_base_rate_sets_the_sum_and_spares_the_graded_top(sky):
     prob = fitted(sky, tops(sky), base_rate=0.016).predict(sky.scores)
     assert prob.sum() == pytest.approx(800)
