@@ -2,7 +2,7 @@
 
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import StrMethodFormatter
+from matplotlib.ticker import LogLocator, StrMethodFormatter
 
 from swap_ensemble.report.style import line_styles, log_axis, panels, side_legend, styled
 
@@ -21,6 +21,8 @@ def stages_figure(curves: pd.DataFrame) -> Figure:
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         axes.set(xlabel=spent, ylim=(0, 1.1 * curves["lenses"].max()))
     by_looks.set(title="As the looks are spent", ylabel="True lenses confirmed (simulated)")
-    by_votes.set(title="After the last look", xlim=(curves["votes"].min() / 3, None))
+    votes = curves["votes"]
+    by_votes.set(title="After the last look", xlim=(votes.min() / 3, 1.5 * votes.max()))
+    by_votes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
     side_legend(by_votes)
     return figure
