@@ -31,7 +31,7 @@ REVIEW_GROWTH, DOUBLING_FROM, SUBJECTS_PER_VOTE = 0.15, 500_000, 40
 FEWEST_REVIEWS = 10  # in a budget, however long the list
 UNSTEERED_GROWTH = 3  # where there is no waiting list to put in order, or nothing to learn
 LAST_REVIEW = 0.97  # of the budget, which repeat views may keep from ever being quite spent
-FEWEST_SAMPLED = 10  # subjects; a smaller random sample could tell nothing, and is not drawn
+FEWEST_SAMPLED = 30  # subjects; a smaller random sample could tell nothing, and is not drawn
 MOST_FOR_SAMPLE = 0.1  # of the budget, past which a list's own sample gets fewer votes each
 NO_DECISIONS = Decisions(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.int8))
 

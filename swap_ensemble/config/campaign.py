@@ -97,5 +97,5 @@ class TrainingConfig(Section):
     """Subjects in each stage of a fixed schedule."""
     first_chance: Share = 0.4
     """Without a fixed schedule: a newcomer's chance of a gold."""
-    last_chance: Share = 0.02
+    last_chance: Share = 0.01
     """Without a fixed schedule: the chance never falls below this, so that drift is seen."""

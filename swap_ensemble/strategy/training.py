@@ -19,7 +19,7 @@ def training_chance(n_seen: ArrayLike, config: TrainingConfig, need: float = 1.0
     over that root.
 
     >>> training_chance([0, 12, 10_000], TrainingConfig())
-    array([0.4 , 0.2 , 0.02])
+    array([0.4 , 0.2 , 0.01])
     """
     seen = np.maximum(np.asarray(n_seen), 0)
     if config.chances:

@@ -101,7 +101,7 @@ class Appeal:
         Their ``prior`` is taken to have been shifted already.
         """
         if not self.correlated:
-            return self.shift_error**2 * free
+            return np.where(free, self.shift_error**2, 0.0)
         prior, steps = prior - self.shift, np.vstack([np.zeros(USUAL.size), self.errors])
         log_odds = []
         for step, shapes in zip(steps, self.shapes_of(self.parameters + steps), strict=True):

@@ -19,7 +19,7 @@ from swap_ensemble.swap.vote import HIGHEST_SKILL, Population
 USUAL_STRENGTH = (6.0, 4.0)  # votes; about what real and simulated crowds show
 # A refit sweeps about this many votes in all, but at most so many times. A large campaign needs
 # few sweeps, since each of its volunteers is well known after a small part of the first.
-SWEEPS, FINAL_SWEEPS, FEWEST_SWEEPS = (50_000, 5), (1_500_000, 30), 2
+SWEEPS, FINAL_SWEEPS, FEWEST_SWEEPS = (400_000, 5), (1_500_000, 30), 2
 # When more than this share of the volunteers seem to turn, it is the subjects that have changed.
 MOST_TURNED, FEW = 0.15, 3
 FEWEST_MIMICS = 0.25  # for each lens; simulated searches with none show under 0.1

@@ -158,8 +158,8 @@ def test_the_share_of_golds_follows_the_published_schedule_or_falls_with_experie
 
 def test_a_lists_own_sample_is_the_one_that_gets_votes():
     sample = pd.Series(0.003, PRIORS.index[-60:])
-    campaign = Campaign(priors=PRIORS, sample=sample, golds=GOLDS, budget=6000)
-    play(campaign, seed=5, budget=6000)
+    campaign = Campaign(priors=PRIORS, sample=sample, golds=GOLDS, budget=12_000)
+    play(campaign, seed=5, budget=12_000)
 
     drawn = by_id(campaign).query("random")
     assert drawn.inclusion_prob.to_dict() == sample.to_dict()
@@ -227,7 +227,7 @@ def test_golds_fall_away_for_a_crowd_that_is_reliable_or_soon_gone():
         return campaign.training_chance([0])[0]
 
     assert chance(15, (0.5, 0.95)) > 0.2
-    assert chance(15, (0.98, 0.99)) == chance(801, (0.5, 0.95)) == 0.02
+    assert chance(15, (0.98, 0.99)) == chance(801, (0.5, 0.95)) == 0.01
 
 
 def test_a_reliable_crowd_is_asked_again_less_often():
