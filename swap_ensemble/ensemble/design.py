@@ -117,7 +117,7 @@ def _by_inclusion(sample: Sample) -> Iterator[Count]:
     chance = lots_of(sample)
     if (lenses := (sample.truth > 0) & ~np.isnan(chance)).any():
         stands_for = sample.weight[lenses] / chance[lenses]
-        best, variance = stands_for.sum(), stands_for**2 @ (1 - chance[lenses])
+        best, variance = stands_for.sum(), np.sum(stands_for**2 * (1 - chance[lenses]))
         alike = np.ptp(chance[lenses]) == 0 and chance[lenses][0] < 1
         unseen = 0 if alike else 1 / np.nanmin(chance)
         high = _around(best + unseen, variance + unseen**2).high

@@ -33,7 +33,7 @@ def vouched_for(z: Floats, sample: Sample) -> Bools:
     if sample.chosen_by_scores or not np.isin(rows.truth[graded], (0, 1)).all():
         return graded
     merit, chance = linear_log_odds(z, fit_line(rows[graded])), lots_of(sample)
-    favour = linear_log_odds(z, fit_line(replace(rows, truth=1.0 * graded)))
+    favour = linear_log_odds(z, fit_line(replace(rows, truth=graded.astype(float))))
     # Any function of the scores is sound here. These are the ones that people cut on.
     orders = [*z, np.fmax.reduce(z), liking := consensus(z), favour, merit]
     vouched = graded & np.any([_top(order, rows) for order in orders], axis=0)
@@ -82,7 +82,7 @@ def lots_of(sample: Sample) -> Floats:
 def _top(score: Floats, rows: Labelled) -> Bools:
     """The deepest top by ``score`` in which, whatever the ungraded are, non-lenses were graded."""
     gain = rows.weight * np.where(np.isnan(rows.truth), -SKIPPED, 1 - rows.truth)
-    depth, score = min(2 * np.sum(gain >= 0), score.size), np.fmax(score, -np.inf)  # gaps last
+    depth, score = min(2 * int(np.sum(gain >= 0)), score.size), np.fmax(score, -np.inf)
     near = (score >= np.partition(score, -depth)[-depth]) & (score > -np.inf)
     levels, place = np.unique(score[near], return_inverse=True)
     lead = np.cumsum(np.bincount(place, gain[near])[::-1])[::-1]

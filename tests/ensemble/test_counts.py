@@ -111,6 +111,20 @@ def test_a_short_pure_top_is_not_taken_to_go_on_for_ever():
     assert model.interval([[1.0]])["prob_low"][0] < model.predict([[1.0]])[0] / 25
 
 
+def test_a_count_is_less_sure_the_less_the_grades_show_of_how_lenses_run_out(sky):
+    def low_end(graded, inclusion=None):
+        """The interval's low end for the ungraded lenses, over their best count."""
+        low, best, _ = fitted(sky, graded, inclusion=inclusion).expected_lenses_
+        return (low - sky.truth[graded].sum()) / (best - sky.truth[graded].sum())
+
+    assert low_end(tops(sky, 100)) < 0.15  # Lenses are still common where it stops.
+    # One more grade, whose chance stands for everyone else, makes a top a design on record.
+    deep = tops(sky, 2000)
+    chance = pd.Series(1.0, sky.truth.index).mask(~deep, 1 / (~deep).sum())
+    with_one = deep | (sky.truth.index == sky.scores["a"].idxmin())
+    assert low_end(deep) < 0.85 * low_end(with_one, chance)
+
+
 def test_a_random_sample_is_taken_as_typical(sky):
     graded = lottery(sky, 0.3)
     expected = sky.truth[graded].mean() * len(graded)
