@@ -12,6 +12,8 @@ NEW_OBJECTS_PER_COLLECTION = 20_000
 def run() -> None:
     """The console script. ``cli.app.main`` is the same command, for use within a process."""
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # It would search every package.
+    # Our matrices are small. On a busy machine, threads that spin made a fit five times slower.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     _collect_no_imports()
     # This is the last handler to run. After it, Python would only take the libraries apart.
     atexit.register(_leave)
