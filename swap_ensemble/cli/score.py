@@ -125,7 +125,8 @@ def score(
     if funnel := summary.get("funnel"):
         typer.echo("\n".join(funnel_lines(funnel)))
         extras += ", grades.csv" * bool(funnel["looks"]) + ", next-looks.csv"
-        extras += ", next-refinement.csv, refiners.csv" * (out / "refiners.csv").exists()
+        refines = refiners or funnel["refinement_votes"] or funnel["refinement_budget"]
+        extras += ", next-refinement.csv, refiners.csv" * bool(refines)
     typer.echo(f"Wrote subjects.csv, volunteers.csv{extras} and more in {out}")
 
 

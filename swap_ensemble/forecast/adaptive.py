@@ -28,9 +28,10 @@ DONOR_GALAXIES = 20_000, 300_000
 def borrow_appearance(pilot: Pilot, world: World, seed: int) -> tuple[Floats, pd.DataFrame]:
     """How a real pilot's subjects look to simulated volunteers, and golds to go with them.
 
-    Where a real crowd has spoken, subjects look like lenses in its order, so the simulated crowd
-    can know no more than it did. Otherwise each looks like a simulated galaxy of its own class
-    that the networks rank as high.
+    Where a real crowd has spoken, subjects look like lenses in the order of all the evidence, so
+    the simulated search can know no more than the real one did. The crowd's score alone would not
+    do: an adaptive queue stops early on clear lenses. Otherwise each looks like a simulated galaxy
+    of its own class that the networks rank as high.
     """
     settings = world.sky.updated(
         galaxies=int(np.clip(pilot.weight.size, *DONOR_GALAXIES)),
@@ -39,7 +40,7 @@ def borrow_appearance(pilot: Pilot, world: World, seed: int) -> tuple[Floats, pd
     sky = simulate_sky(settings, seed=seed)
     looks, appearance = sky.galaxies["appearance"], np.empty(pilot.weight.size)
     if pilot.crowd:
-        order = np.argsort(pilot.crowd.score, kind="stable")
+        order = np.argsort(pilot.crowd.full_log_odds, kind="stable")
         appearance[order] = _stretch(np.sort(looks), pilot.weight[order])
     else:
         ranked = looks[cross_fit(sky.scores, sky.truth, Config()).sort_values().index[::-1]]

@@ -7,10 +7,12 @@ from hypothesis import strategies as st
 from swap_ensemble.arrays import expit
 from swap_ensemble.errors import InputError
 from swap_ensemble.forecast import Pilot, Scenario, forecast
+from swap_ensemble.forecast.adaptive import borrow_appearance
 from swap_ensemble.forecast.funnel import Funnel, GradingOrder
 from swap_ensemble.forecast.pilot import donors
 from swap_ensemble.forecast.strategies import CROWD_CUT, FULL, NETWORKS, ONE_NETWORK
 from swap_ensemble.metrics.ranking import rank_bands
+from swap_ensemble.simulate.settings import World
 
 
 def predictions(size, rng):
@@ -167,3 +169,12 @@ def test_bands_keep_the_order_of_the_scores_and_never_split_a_tie(scores):
 
     assert (bands.nunique() == 1).all()
     assert bands.first().is_monotonic_decreasing
+
+
+def test_clear_lenses_on_which_the_queue_spent_few_votes_still_look_like_lenses(table):
+    stopped_early = table["crowd_score"].mask(table["networks_log_odds"] > 0, 0.0)
+    pilot = Pilot.of(table.assign(crowd_score=stopped_early))
+    appearance, _ = borrow_appearance(pilot, World(), 0)
+
+    clear = pilot.is_lens & (pilot.networks > 0)
+    assert appearance[clear].mean() > appearance[pilot.is_lens & ~clear].mean()
