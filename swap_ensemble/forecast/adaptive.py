@@ -12,7 +12,7 @@ from swap_ensemble.arrays import Floats, Ints, expit
 from swap_ensemble.campaign import Campaign
 from swap_ensemble.config import Config
 from swap_ensemble.forecast.confirmed import confirm
-from swap_ensemble.forecast.pilot import Pilot
+from swap_ensemble.forecast.pilot import Pilot, PilotCrowd
 from swap_ensemble.forecast.strategies import Route
 from swap_ensemble.simulate.crowd import simulate_crowd
 from swap_ensemble.simulate.judge import cross_fit
@@ -28,10 +28,9 @@ DONOR_GALAXIES = 20_000, 300_000
 def borrow_appearance(pilot: Pilot, world: World, seed: int) -> tuple[Floats, pd.DataFrame]:
     """How a real pilot's subjects look to simulated volunteers, and golds to go with them.
 
-    Where a real crowd has spoken, subjects look like lenses in the order of all the evidence, so
-    the simulated search can know no more than the real one did. The crowd's score alone would not
-    do: an adaptive queue stops early on clear lenses. Otherwise each looks like a simulated galaxy
-    of its own class that the networks rank as high.
+    Where a real crowd has spoken, subjects look like lenses in its order, so the simulated crowd
+    can know no more than it did. Otherwise each looks like a simulated galaxy of its own class
+    that the networks rank as high.
     """
     settings = world.sky.updated(
         galaxies=int(np.clip(pilot.weight.size, *DONOR_GALAXIES)),
@@ -40,7 +39,7 @@ def borrow_appearance(pilot: Pilot, world: World, seed: int) -> tuple[Floats, pd
     sky = simulate_sky(settings, seed=seed)
     looks, appearance = sky.galaxies["appearance"], np.empty(pilot.weight.size)
     if pilot.crowd:
-        order = np.argsort(pilot.crowd.full_log_odds, kind="stable")
+        order = np.argsort(_crowds_view(pilot, pilot.crowd), kind="stable")
         appearance[order] = _stretch(np.sort(looks), pilot.weight[order])
     else:
         ranked = looks[cross_fit(sky.scores, sky.truth, Config()).sort_values().index[::-1]]
@@ -48,6 +47,17 @@ def borrow_appearance(pilot: Pilot, world: World, seed: int) -> tuple[Floats, pd
             rows = pilot.is_lens == truth
             appearance[rows] = _stretch(ranked[sky.truth == truth].to_numpy(), pilot.weight[rows])
     return appearance, sky.golds
+
+
+def _crowds_view(pilot: Pilot, crowd: PilotCrowd) -> Floats:
+    """Its score, unless that falls for the networks' clearer lenses.
+
+    Then a queue stopped early on them, and only all the evidence tells how they look.
+    """
+    lenses = pilot.is_lens & crowd.seen
+    by_crowd, by_networks = (pd.Series(n[lenses]).rank() for n in (crowd.score, pilot.networks))
+    falls = (by_crowd - by_crowd.mean()) @ by_networks < 0
+    return crowd.full_log_odds if falls else crowd.score
 
 
 def _stretch(values: Floats, weight: Floats) -> Floats:
