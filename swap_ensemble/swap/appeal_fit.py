@@ -55,12 +55,12 @@ def fit_appeal(
     """Climb from ``appeal``. The shift applies to the priors that are ``free``.
 
     Votes cannot tell faint lenses from bright mimics, so where there are sims the lenses' mean
-    appeal is held at ``lens_appeal`` or above. That is lowered while it leaves too few lenses.
+    appeal is held at ``lens_appeal`` or above. With or without sims, the climb starts again from a
+    lower ``lens_appeal`` while it leaves too few lenses.
     """
-    faintest = FAINTEST if (subjects["kind"] == SIM).any() else np.inf  # else the mean is free
     while True:
         fitted = _climb(appeal, likelihood, subjects, free, effort)
-        if appeal.lens_appeal - FAINTER < faintest or not (
+        if appeal.lens_appeal - FAINTER < FAINTEST or not (
             fitted.mimics_per_lens > MOST_PER_LENS
             or _experts_find_more(fitted, likelihood, subjects, free)
         ):

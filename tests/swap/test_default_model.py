@@ -237,3 +237,9 @@ def test_the_appeal_fit_finds_the_slope_that_flat_priors_lack():
     fitted = fit_appeal(Appeal(0.8, True, centre=-4.0), likelihood, subjects, free, FINAL_EFFORT)
 
     assert fitted.shifted(np.array([-5.0, -3.0])) == pytest.approx([-5.8, -2.2], abs=0.3)
+
+
+def test_with_no_golds_mimics_cannot_take_all_that_a_real_crowd_liked(shared):
+    subjects = scored(pd.read_csv(shared / "votes" / "proton_beam" / "votes.csv"))
+
+    assert subjects.query("n_yes == 5").score.mean() > 0.9
