@@ -101,5 +101,6 @@ def test_every_flag_exists(page):
     named = set(re.findall(r"(?<![\w-])--[a-z][a-z-]*[a-z](?![\w*-])", text))
     if page.name == "evidence.md":
         scripts = "".join(path.read_text() for path in (ROOT / "scripts").rglob("*.py"))
-        known |= set(re.findall(r'"(--[a-z-]+)"', scripts))
+        names = re.findall(r'"--([a-z-]+)"', scripts)
+        known |= {f"--{prefix}{name}" for name in names for prefix in ("", "no-")}
     assert named - known == set()
