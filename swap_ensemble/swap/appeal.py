@@ -70,6 +70,8 @@ class Appeal:
     """A rough shift, from which the fitted one is counted."""
     mimics_per_lens: float = 0.0
     """Among the subjects whose votes clearly set them apart from plain ones."""
+    clear_mimics: float = 0.0
+    """Those mimics, as a share of all voted subjects."""
     errors: Floats = field(default_factory=lambda: np.diag(WIDTHS))
     """Steps in the parameters, each of one standard deviation along an independent direction."""
 

@@ -35,6 +35,7 @@ HELD_BY_SIMS = 0.2  # of the prior width; tuned on simulated skies, where 1 leav
 RANKED = 0.1  # log-odds; priors that differ by less are all the base rate
 CLEAR, FEW_LENSES = 10.0, 3.0  # a likelihood ratio that is clear, and a count that steadies a ratio
 MOST_PER_LENS = 6.0  # clear mimics; simulated Q1 skies show 1 to 3
+COMMON = 0.05  # of the subjects; without sims, fewer clear mimics may be the plain ones' tail
 FAINTER, FAINTEST = 0.15, 0.3  # one prior width, and the least that lens_appeal may be set to
 CONVINCING = 2.0  # standard deviations
 NUDGE = 1e-5  # prior widths, for the shapes' derivatives
@@ -55,15 +56,15 @@ def fit_appeal(
     """Climb from ``appeal``. The shift applies to the priors that are ``free``.
 
     Votes cannot tell faint lenses from bright mimics, so where there are sims the lenses' mean
-    appeal is held at ``lens_appeal`` or above. With or without sims, the climb starts again from a
-    lower ``lens_appeal`` while it leaves too few lenses.
+    appeal is held at ``lens_appeal`` or above. The climb starts again from a lower ``lens_appeal``
+    while it leaves too few lenses.
     """
+    fewest_mimics = 0.0 if (subjects["kind"] == SIM).any() else COMMON
     while True:
         fitted = _climb(appeal, likelihood, subjects, free, effort)
-        if appeal.lens_appeal - FAINTER < FAINTEST or not (
-            fitted.mimics_per_lens > MOST_PER_LENS
-            or _experts_find_more(fitted, likelihood, subjects, free)
-        ):
+        crowded = fitted.mimics_per_lens > MOST_PER_LENS and fitted.clear_mimics > fewest_mimics
+        too_few = crowded or _experts_find_more(fitted, likelihood, subjects, free)
+        if not too_few or appeal.lens_appeal - FAINTER < FAINTEST:
             return fitted
         parameters = USUAL.copy()
         parameters[STRETCH] = appeal.parameters[STRETCH]
@@ -110,7 +111,8 @@ def _climb(
         point, value = point + step, trial
     errors = np.linalg.inv(np.linalg.cholesky(curvature)) * votes.widths
     appeal = votes.appeal_at(point)
-    return replace(appeal, errors=errors, mimics_per_lens=votes.mimics_per_lens(appeal))
+    per_lens, share = votes.clear_mimics(appeal)
+    return replace(appeal, errors=errors, mimics_per_lens=per_lens, clear_mimics=share)
 
 
 class _Sample:
@@ -160,11 +162,12 @@ class _Sample:
         others = np.stack([by_mimics, by_mimics * excess, by_shift, by_shift * excess])
         return np.vstack([by_shapes / NUDGE, WIDTHS[N_SHAPED:, np.newaxis] * others]) / marginal
 
-    def mimics_per_lens(self, appeal: Appeal) -> float:
+    def clear_mimics(self, appeal: Appeal) -> tuple[float, float]:
+        """The mimics that votes set apart from plain subjects, for each lens and each subject."""
         by_shape, joint = appeal.shapes @ self._likelihood, self.joint(appeal)
         clear = self._is_test & (by_shape[[LENS, MIMIC]].max(axis=0) > CLEAR * by_shape[PLAIN])
         counts = (joint / joint.sum(axis=0))[:, clear] @ self.weight[clear]
-        return float(counts[MIMIC] / (counts[LENS] + FEW_LENSES))
+        return counts[MIMIC] / (counts[LENS] + FEW_LENSES), counts[MIMIC] / self.weight.sum()
 
     def _shares(self, appeal: Appeal) -> Floats:
         """Each subject's prior chance of having each shape."""
