@@ -41,11 +41,14 @@ def estimate_lines(funnel: dict[str, Any]) -> list[str]:
         ),
     }
     return [
-        f"{words}: {_ranged(*funnel[key])}."
+        f"{words}: {_ranged(key, *funnel[key])}."
         for key, (words, applies) in sentences.items()
         if applies and funnel[key]
     ]
 
 
-def _ranged(low: float, best: float, high: float) -> str:
-    return f"about {best:,.{int(abs(best) < 10)}f} (90% range {low:,.0f} to {high:,.0f})"
+def _ranged(key: str, low: float, best: float, high: float) -> str:
+    ends = f"{low:,.0f} to {high:,.0f}"
+    if key == "expected_lenses_missed":  # It rests on subjects that nobody saw.
+        return f"{ends} (90% range)"
+    return f"about {best:,.{int(abs(best) < 10)}f} (90% range {ends})"

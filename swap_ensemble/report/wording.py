@@ -96,14 +96,18 @@ def score_meaning(summary: Mapping[str, Any]) -> str:
 
 
 def expected(summary: Mapping[str, Any]) -> tuple[str, dict[str, str]]:
-    """What a campaign's expected numbers count, and each with any 90% range, by the fate."""
+    """What a campaign's expected numbers count, and each with any 90% range, by the fate.
+
+    Votes check only the number found. For the others, the range is all that they support.
+    """
     figures = {}
     for fate in ("found", "lost", "undecided", "unseen"):
         keys = [f"expected_{what}_{fate}" for what in ("lenses", "lens_like")]
         if key := next((key for key in keys if summary.get(key) is not None), None):
             figures[fate] = _about(summary[key])
             if ends := summary.get(f"{key}_range"):
-                figures[fate] += " ({} to {})".format(*map(_about, ends))
+                span = "{:,.0f} to {:,.0f}".format(*ends)
+                figures[fate] = f"{figures[fate]} ({span})" if fate == "found" else span
     return "lenses" if counts_lenses(summary) else "lenses and look-alikes", figures
 
 
