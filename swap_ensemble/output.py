@@ -35,13 +35,16 @@ def output_file(path: Path | str, *, inputs: Iterable[Path | str] = ()) -> Itera
 
 
 @contextmanager
-def output_folder(path: Path | str) -> Iterator[Path]:
+def output_folder(path: Path | str, known_by: str) -> Iterator[Path]:
     """A folder to write in, whose files move to ``path`` on success.
 
-    They replace only files that the ``summary.json`` already there lists as an earlier run's.
+    They take the place of all that the ``summary.json`` there lists as an earlier run's, and of no
+    other file. ``known_by`` is a file that this command always writes, and no other does.
     """
     if (path := Path(path)).exists() and not path.is_dir():
         raise InputError(f"{path} is a file. Give the name of a folder to write in.")
+    if known_by not in read_summary(path).get("files", [known_by]):
+        raise InputError(f"{path} holds the results of another command. Write to another folder.")
     with _staging(path if path.exists() else path.parent) as staging:
         folder = staging / "output"
         folder.mkdir()
@@ -102,12 +105,18 @@ def _merge(folder: Path, destination: Path) -> None:
             f"{destination} already holds {', '.join(foreign)}, which no earlier run wrote "
             "there. Choose another folder, or move those files."
         )
+    earlier &= _files_in(destination) if earlier else set()
+    inputs = {Path(source).resolve() for source in read_summary(folder)["inputs"]}
+    for name in sorted(name for name in earlier if (destination / name).resolve() in inputs):
+        raise InputError(
+            f"{destination / name} is an input, and this run would replace it. Move it, or write "
+            "to another folder."
+        )
+    for name in earlier - new:
+        (destination / name).unlink()
     for name in sorted(new, key=lambda name: name == SUMMARY):
         (destination / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.move(folder / name, destination / name)
-    if new < earlier:  # The same command with fewer outputs: the others would now be stale.
-        for name in (earlier - new) & _files_in(destination):
-            (destination / name).unlink()
 
 
 def _save(folder: Path, summary: Mapping[str, Any]) -> None:

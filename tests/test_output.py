@@ -7,8 +7,9 @@ from swap_ensemble.errors import InputError
 from swap_ensemble.output import output_file, output_folder, write_summary
 
 
-def run(path, **files):
-    with output_folder(path) as folder:
+def run(path, known_by="table", inputs=(), **files):
+    with output_folder(path, known_by) as folder:
+        write_summary(folder, inputs=inputs)
         for name, text in files.items():
             (folder / name).write_text(text)
 
@@ -18,7 +19,7 @@ def contents(folder):
 
 
 def test_a_failed_run_leaves_nothing(tmp_path):
-    for output in (output_folder, output_file):
+    for output in (lambda path: output_folder(path, "a"), output_file):
         with pytest.raises(ZeroDivisionError), output(tmp_path / "out") as path:
             (path / "a" if path.is_dir() else path).write_text("half")
             raise ZeroDivisionError
@@ -28,8 +29,26 @@ def test_a_failed_run_leaves_nothing(tmp_path):
 def test_a_second_run_replaces_its_own_files_and_keeps_the_users(tmp_path):
     run(tmp_path / "out", table="old", report="old")
     (tmp_path / "out" / "notes").write_text("mine")
+    run(tmp_path / "out", table="new", model="new")
+    assert contents(tmp_path / "out") == {"table": "new", "model": "new", "notes": "mine"}
+
+
+def test_neither_another_commands_results_nor_an_input_are_replaced(tmp_path):
+    run(tmp_path, table="old", grades="old")
+    with pytest.raises(InputError, match="another command"):
+        run(tmp_path, "figure", figure="new")
+    with pytest.raises(InputError, match="grades is an input"):
+        run(tmp_path, inputs=[tmp_path / "grades"], table="new")
+    assert contents(tmp_path) == {"table": "old", "grades": "old"}
+
+
+def test_a_summary_cannot_have_files_outside_its_folder_deleted(tmp_path):
+    run(tmp_path / "out", table="old")
+    (tmp_path / "notes").write_text("mine")
+    summary = tmp_path / "out/summary.json"
+    summary.write_text(summary.read_text().replace('"table"', '"table", "../notes"'))
     run(tmp_path / "out", table="new")
-    assert contents(tmp_path / "out") == {"table": "new", "notes": "mine"}
+    assert (tmp_path / "notes").exists()
 
 
 def test_a_users_file_of_the_same_name_is_not_overwritten(tmp_path):

@@ -43,7 +43,7 @@ def demo(
 
     ``run_command`` runs one ``swap-ensemble`` command line in the current folder.
     """
-    with output_folder(out.absolute()) as folder, chdir(folder):
+    with output_folder(out.absolute(), "network-model.json") as folder, chdir(folder):
         progress("Simulating a survey, and its search by volunteers and experts from raw scores")
         trial = Trial.of(WORLD, seed=seed)
         stage, run, looks = trial.play_both(Config(), None, WORLD.crowd.votes, LOOKS)

@@ -38,7 +38,7 @@ def evaluate_tables(
     paths, out = [Path(table) for table in tables], Path(out)
     if out.resolve() in {path.resolve() for path in paths}:
         raise InputError(f"{out} is also an input. Write to another folder.")
-    with output_folder(out) as folder:
+    with output_folder(out, "metrics.csv") as folder:
         present = _column_names(tables)
         image = image or next((name for name in IMAGE_COLUMNS if name in present), None)
         result, training = evaluated(

@@ -87,7 +87,7 @@ def _write(
     result: Forecast, out: Path, evaluation: Path | None, config: Config | None, world: World
 ) -> None:
     """``config`` is that of a simulated pilot."""
-    with output_folder(out) as folder:
+    with output_folder(out, "stages.csv") as folder:
         for name, table in result.tables.items():
             write_table(table.round(2), folder / f"{name}.csv")
         write_forecast_report(result, folder, simulated=config is not None)

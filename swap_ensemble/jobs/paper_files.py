@@ -7,16 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from swap_ensemble.errors import InputError
 from swap_ensemble.jobs.paper import Paper
-from swap_ensemble.output import output_folder, read_summary, write_summary
+from swap_ensemble.output import output_folder, write_summary
 from swap_ensemble.tables import write_table
 from swap_ensemble.tables.described import write_described
 
 
 def write_paper(paper: Paper, out: Path, inputs: Sequence[Path] = ()) -> dict[str, Any]:
     """Write the folder ``out`` in the place of an earlier paper's, and return its summary."""
-    earlier = earlier_files(out, inputs)
     name = catalogue_name(paper.summary["settings"]["format"])
     summary: dict[str, Any] = paper.summary | {"catalogue": name, "warnings": paper.warnings}
     # CSV has no header for the meanings, so they stand beside the catalogue too.
@@ -27,7 +25,7 @@ def write_paper(paper: Paper, out: Path, inputs: Sequence[Path] = ()) -> dict[st
         "credits": paper.credits,
         "finders": paper.finders,
     }
-    with output_folder(out) as folder:
+    with output_folder(out, "columns.csv") as folder:
         write_described(paper.catalogue, folder / name, paper.meanings, summary["provenance"])
         for stem, table in tables.items():
             if table is not None:
@@ -35,25 +33,11 @@ def write_paper(paper: Paper, out: Path, inputs: Sequence[Path] = ()) -> dict[st
         if paper.selection_function is not None:
             _write_figures(paper.selection_function, folder / "figures")
         write_summary(folder, inputs=inputs, **summary)
-    for stale in earlier - {out / file for file in read_summary(out)["files"]}:
-        stale.unlink()
     return summary
 
 
 def catalogue_name(ending: str) -> str:
     return f"catalogue.{ending.lower().lstrip('.')}"
-
-
-def earlier_files(out: Path, inputs: Sequence[Path]) -> set[Path]:
-    """What ``publish`` last wrote in ``out``. None may stay: it has another cut, or names."""
-    summary = read_summary(out)
-    if summary and "catalogue" not in summary:
-        raise InputError(f"{out} holds the results of another command. Write to another folder.")
-    listed = {out / name for name in summary.get("files", ())}
-    earlier = {file for file in out.rglob("*") if file in listed} if listed else set()
-    if {file.resolve() for file in earlier} & {file.resolve() for file in inputs}:
-        raise InputError(f"An input is among the files in {out}. Write to another folder.")
-    return earlier
 
 
 def _write_figures(recovery: pd.DataFrame, folder: Path) -> None:

@@ -11,7 +11,7 @@ from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.finished import GRADES, Scored, open_one
 from swap_ensemble.inputs.models import read_model
 from swap_ensemble.jobs.paper import Choices, Materials, compose, named
-from swap_ensemble.jobs.paper_files import catalogue_name, earlier_files, write_paper
+from swap_ensemble.jobs.paper_files import catalogue_name, write_paper
 from swap_ensemble.output import read_summary
 from swap_ensemble.tables import file_format, output_format, read_table
 
@@ -51,7 +51,6 @@ def publish(
     """Write the folder ``out``, and return its summary."""
     choices, files = choices or Choices(), sources.files()
     output_format(catalogue_name(choices.format))
-    earlier_files(out, files)
     progress("Reading the results")
     campaigns = [path for path in sources.results if subjects_file(path) or _is_state(path)]
     rankings = [path for path in sources.results if path not in campaigns]

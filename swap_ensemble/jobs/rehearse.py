@@ -38,7 +38,7 @@ def rehearse(
         survey, notes = simulated_survey(galaxies=galaxies, seed=conditions.seed), []
     with ExitStack() as stack:
         out = out or Path(stack.enter_context(TemporaryDirectory()))
-        folder = stack.enter_context(output_folder(out))
+        folder = stack.enter_context(output_folder(out, "campaign.db"))
         site = stack.enter_context(StandIn(Project(launched=False)))
         report = Rehearsal(folder, site, survey, config, conditions).run(progress)
         report["notes"] = notes

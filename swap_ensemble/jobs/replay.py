@@ -34,7 +34,7 @@ def replay(
 
     The first strategy says how the files are read.
     """
-    with output_folder(out) as folder:
+    with output_folder(out, "replay.csv") as folder:
         first = next(iter(strategies.values()))
         reading = read_votes(
             files, first, golds=golds, hard_sims=hard_sims, subjects=subjects, progress=progress

@@ -149,7 +149,7 @@ def search(
     if any(named) and _is_state(_paths(files)):
         raise InputError("A state file knows the workflows in which people grade. Drop that flag.")
     check_workflows(config or Config(), experts, refiners)
-    with output_folder(out) if out else nullcontext() as folder:
+    with output_folder(out, "volunteers.csv") if out else nullcontext() as folder:
         campaign, reading = load_campaign(files, config, progress=progress, **sources)
         reading.ledger.notes += _holes(read_summary(Path(out)), reading) if out else []
         second_stage, tables = {}, {}

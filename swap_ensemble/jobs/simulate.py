@@ -44,7 +44,7 @@ def simulate(
     """
     budgets = sorted(set(budgets))
     _check(world, top)
-    with output_folder(out) if out else nullcontext() as folder:
+    with output_folder(out, "strategies.csv") if out else nullcontext() as folder:
         progress("Simulating the sky and the crowd")
         trial = Trial.of(world, seed=seed)
         trial.crowd.require(budgets[-1])
