@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from swap_ensemble.campaign.experts import ExpertStage
     from swap_ensemble.config import Config
     from swap_ensemble.ensemble import Ensemble
+    from swap_ensemble.errors import InputError
     from swap_ensemble.inputs.saved import load, save
     from swap_ensemble.notebook.crowd import explain, grade, inspect, read_votes, replay, score
     from swap_ensemble.notebook.ensemble import apply, evaluate, fit, select
@@ -26,6 +27,7 @@ __all__ = [
     "Config",
     "Ensemble",
     "ExpertStage",
+    "InputError",
     "World",
     "apply",
     "evaluate",
@@ -49,6 +51,7 @@ _EXPORTS = {
     "campaign.experts": "ExpertStage",
     "config": "Config",
     "ensemble": "Ensemble",
+    "errors": "InputError",
     "inputs.saved": "load save",
     "notebook.crowd": "explain grade inspect read_votes replay score",
     "notebook.ensemble": "apply evaluate fit select",

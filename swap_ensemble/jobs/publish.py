@@ -6,6 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import pandas as pd
+
 from swap_ensemble.catalogue import subjects_file
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.finished import GRADES, Scored, open_one
@@ -52,7 +54,7 @@ def publish(
     choices, files = choices or Choices(), sources.files()
     output_format(catalogue_name(choices.format))
     progress("Reading the results")
-    campaigns = [path for path in sources.results if subjects_file(path) or _is_state(path)]
+    campaigns = [path for path in sources.results if is_campaign(path)]
     rankings = [path for path in sources.results if path not in campaigns]
     if len(campaigns) > 1 or len(rankings) > 1:
         raise InputError(
@@ -61,11 +63,11 @@ def publish(
         )
     given = Materials(
         ranking=open_one(rankings[0]) if rankings else None,
-        scored=_scored(campaigns[0]) if campaigns else None,
+        scored=read_campaign(campaigns[0]) if campaigns else None,
         survey=open_one(sources.catalogue, choices.id_column) if sources.catalogue else None,
         grades=sources.grades,
         model=read_model(sources.model) if sources.model else None,
-        curves=read_table(sources.curves, require=["threshold"]) if sources.curves else None,
+        curves=read_curves(sources.evaluation) if sources.evaluation else None,
         exports=sources.exports,
         sims=sources.sims,
         inputs=[*map(named, files)],
@@ -75,11 +77,16 @@ def publish(
     return write_paper(paper, out, files)
 
 
-def _is_state(path: Path) -> bool:
-    return not path.is_dir() and file_format(path) == "sqlite"
+def is_campaign(path: Path) -> bool:
+    """Whether it is a ``score`` folder or a state file."""
+    return bool(subjects_file(path)) or (not path.is_dir() and file_format(path) == "sqlite")
 
 
-def _scored(path: Path) -> Scored:
+def read_curves(evaluation: Path) -> pd.DataFrame:
+    return read_table(evaluation / "curves.csv", require=["threshold"])
+
+
+def read_campaign(path: Path) -> Scored:
     if file := subjects_file(path):
         return Scored.read(Path(file).parent)
     from swap_ensemble.jobs.score import score

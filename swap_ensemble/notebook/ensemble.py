@@ -16,7 +16,17 @@ from swap_ensemble.inputs.models import write_model
 from swap_ensemble.jobs import apply as apply_job
 from swap_ensemble.jobs import select as select_job
 from swap_ensemble.jobs.fit import fitted, load_training
-from swap_ensemble.notebook.given import Settings, Table, labels, readable, readables, settings
+from swap_ensemble.notebook.given import (
+    Settings,
+    Table,
+    a_model,
+    labels,
+    listed,
+    readable,
+    readables,
+    settings,
+    with_lists,
+)
 from swap_ensemble.tables import read_table
 
 if TYPE_CHECKING:
@@ -44,13 +54,13 @@ def fit(
         labels(truth, "truth"),
         settings(config, ensemble=rules),
         id_column=id_column,
-        columns=columns,
+        columns=listed(columns),
     )
     return fitted(training, select=select).ensemble
 
 
 def apply(
-    model: Ensemble,
+    model: Ensemble | Path | str,
     tables: Table,
     *,
     columns: Sequence[str] | None = None,
@@ -62,14 +72,14 @@ def apply(
     """``subject_id, prob, log_odds, rank``, best first. ``attrs["lens_rows"]`` counts lenses."""
     # The job sorts on disk, whatever the size.
     with TemporaryDirectory() as scratch:
-        write_model(model, stored := Path(scratch, "model.json"))
+        write_model(a_model(model), stored := Path(scratch, "model.json"))
         applied = apply_job.apply(
             stored,
             readables(tables, "tables"),
             ranked := Path(scratch, "ranked.parquet"),
-            columns=columns,
+            columns=listed(columns),
             id_column=id_column,
-            keep=keep,
+            keep=listed(keep),
             interval=interval,
             contributions=contributions,
         )
@@ -103,7 +113,7 @@ def evaluate(
     given = readables(tables, "tables"), labels(truth, "truth")
     plan = {name: options.pop(name) for name in EvaluationSettings.model_fields if name in options}
     rules = settings(config, ensemble=options), EvaluationSettings.parse(plan, source="evaluate")
-    options = {"columns": columns, "id_column": id_column, "properties": properties}
+    options = with_lists({"columns": columns, "id_column": id_column, "properties": properties})
     options["random"] = readable(random, "random")
     if out is None:
         return evaluated(*given, *rules, **options)[0]
@@ -116,12 +126,12 @@ def select(
     count: int,
     *,
     exclude: Table = None,
-    model: Ensemble | None = None,
+    model: Ensemble | Path | str | None = None,
     radius: float = select_job.Request.radius,
     seed: int = 0,
     id_column: str | None = None,
     out: Path | str | None = None,
-    images: Sequence[str] | None = None,
+    image: str | Sequence[str] | None = None,
     **options: Any,
 ) -> pd.DataFrame:
     """Who inspects what next. ``attrs["expected_lenses"]`` is the yield, given a ``model``.
@@ -145,10 +155,12 @@ def select(
     raw = audience in ("pilot", "volunteers")
     left_out = readables(exclude, "exclude")
     request = select_job.Request(
-        count, out, left_out, images, seed, id_column, model=model, radius=radius
+        count, out, left_out, listed(image), seed, id_column, model=model, radius=radius
     )
     chosen = getattr(select_job, audience)(
-        (readables if raw else readable)(tables, "tables"), request, **defaults[audience] | options
+        (readables if raw else readable)(tables, "tables"),
+        request,
+        **defaults[audience] | with_lists(options),
     )
     chosen.listed.attrs = {"expected_lenses": chosen.in_list}
     return chosen.listed

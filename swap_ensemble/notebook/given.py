@@ -1,29 +1,59 @@
 """A notebook's arguments, as the jobs take them."""
 
+import shutil
 import warnings
+import weakref
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from swap_ensemble.config import Config
+from swap_ensemble.ensemble import Ensemble
 from swap_ensemble.inputs.finished import Scored
+from swap_ensemble.inputs.models import read_model
 from swap_ensemble.tables.frames import hold
 
 Table = Any
 """A DataFrame, a Series, an astropy Table, a path, or a search: see ``is_search``."""
 Settings = Config | str | Path | None
 """A ``Config``, a preset's name or a TOML file."""
-_LISTS = ("workflow", "yes", "no")
+_LISTS = {"workflow", "yes", "no", "columns", "keep", "properties"}
 
 
 def readable(table: Table | None, name: str) -> Any:
     """``name`` is the argument's, for messages."""
     if table is None or isinstance(table, str | PathLike):
         return None if table is None else Path(table).expanduser()
+    if isinstance(table, pd.DataFrame) and "annotations" in table:
+        return _as_export(table, name)
     return hold(scored(table).subjects.reset_index() if is_search(table) else table, name)
+
+
+def _as_export(table: pd.DataFrame, name: str) -> Path:
+    """Exports are read only as text. The file lasts for as long as ``table`` does."""
+    weakref.finalize(table, shutil.rmtree, folder := mkdtemp(), ignore_errors=True)
+    # pandas holds user_id as floats, since the anonymous have none.
+    ids = table.filter(like="_id").convert_dtypes()
+    table.assign(**ids).to_csv(path := Path(folder, f"{name}.csv"), index=False)
+    return path
+
+
+def listed(given: Any) -> Any:
+    """One name or number needs no list around it."""
+    return None if given is None else pd.Index([given] if np.isscalar(given) else given).tolist()
+
+
+def with_lists(options: dict[str, Any]) -> dict[str, Any]:
+    return options | {name: listed(options[name]) for name in _LISTS & {*options}}
+
+
+def a_model(model: Ensemble | Path | str | None) -> Any:
+    return read_model(Path(model).expanduser()) if isinstance(model, str | Path) else model
 
 
 def is_search(given: object) -> bool:
@@ -74,9 +104,8 @@ def settings(config: Settings, **changes: dict[str, Any]) -> Config:
 
 
 def reading(config: Settings, answers: dict[str, Any]) -> Config:
-    """``answers`` are settings of ``[votes]``. One workflow or answer needs no list around it."""
-    lists = {n: [v] for n, v in answers.items() if n in _LISTS and isinstance(v, int | str)}
-    return settings(config, votes=answers | lists)
+    """``answers`` are settings of ``[votes]``."""
+    return settings(config, votes=with_lists(answers))
 
 
 def warn(notes: Iterable[str]) -> None:

@@ -3,12 +3,25 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from swap_ensemble.ensemble import Ensemble
 from swap_ensemble.errors import InputError
-from swap_ensemble.inputs.finished import open_one
+from swap_ensemble.inputs.finished import Scored, open_one
 from swap_ensemble.jobs.paper import Choices, Materials, Paper, compose, named
 from swap_ensemble.jobs.paper_files import write_paper
-from swap_ensemble.notebook.given import Table, is_search, labels, readable, readables, scored, warn
+from swap_ensemble.jobs.publish import Sources, is_campaign, read_campaign, read_curves
+from swap_ensemble.notebook.given import (
+    Table,
+    a_model,
+    is_search,
+    labels,
+    readable,
+    readables,
+    scored,
+    warn,
+    with_lists,
+)
 
 if TYPE_CHECKING:
     from swap_ensemble.evaluation import Evaluation
@@ -18,8 +31,8 @@ def publish(
     *results: Table,
     catalogue: Table = None,
     grades: Table = None,
-    model: Ensemble | None = None,
-    evaluation: "Evaluation | None" = None,
+    model: Ensemble | Path | str | None = None,
+    evaluation: "Evaluation | Path | str | None" = None,
     export: Table = None,
     sims: Table = None,
     out: Path | str | None = None,
@@ -32,24 +45,26 @@ def publish(
     are the command's other options, such as ``purity``, ``completeness``, ``min_prob``, ``names``
     and ``format``. ``out`` also writes its folder.
     """
-    searches = [each for each in results if is_search(each)]
-    rankings = [readable(each, "ranking") for each in results if not is_search(each)]
+    named_results = [each if is_search(each) else readable(each, "ranking") for each in results]
+    searches = [each for each in named_results if _is_campaign(each)]
+    rankings = [each for each in named_results if not _is_campaign(each)]
     if not results or len(searches) > 1 or len(rankings) > 1:
         raise InputError(
             "Give what `apply` returned, what `score` returned, or one of each. The survey's own "
             "table is catalogue=."
         )
-    chosen, exports = Choices(**choices), readables(export, "export")
+    chosen, exports = Choices(**with_lists(choices)), readables(export, "export")
     survey, graded = readable(catalogue, "catalogue"), labels(grades, "grades")
     properties = readable(sims, "sims")
-    inputs = [*rankings, survey, graded, *exports, properties]
+    folders = Sources([each for each in searches if isinstance(each, Path)]).files()
+    inputs = [*rankings, *folders, survey, graded, *exports, properties]
     given = Materials(
         ranking=open_one(rankings[0]) if rankings else None,
-        scored=scored(searches[0]) if searches else None,
+        scored=_scored(searches[0]) if searches else None,
         survey=open_one(survey, chosen.id_column) if survey else None,
         grades=graded,
-        model=model,
-        curves=evaluation.tables["curves"] if evaluation else None,
+        model=a_model(model),
+        curves=_curves(evaluation) if evaluation else None,
         exports=exports,
         sims=properties,
         inputs=[named(each) for each in inputs if each],
@@ -59,3 +74,17 @@ def publish(
         write_paper(paper, Path(out), [each for each in inputs if isinstance(each, Path)])
     warn(paper.warnings)
     return paper
+
+
+def _is_campaign(given: Any) -> bool:
+    return is_campaign(given) if isinstance(given, Path) else is_search(given)
+
+
+def _scored(campaign: Any) -> Scored:
+    return read_campaign(campaign) if isinstance(campaign, Path) else scored(campaign)
+
+
+def _curves(evaluation: "Evaluation | Path | str") -> pd.DataFrame:
+    if isinstance(evaluation, str | Path):
+        return read_curves(Path(evaluation).expanduser())
+    return evaluation.tables["curves"]

@@ -105,6 +105,22 @@ def test_votes_and_golds_may_be_dataframes_too(search):
     same(saved, "replayed/replay.csv")
 
 
+def test_an_export_may_be_a_dataframe(search, networks):
+    export = pd.read_csv("classifications.csv")
+    assert export["user_id"].dtype == float
+    looks = {"expert_votes": "expert-votes.csv", "looks": 300}
+    again = se.score(export, scores=networks, workflow=export["workflow_id"][0], **looks)
+    same(again.volunteers, "scores/volunteers.csv")
+
+
+def test_the_commands_files_may_be_given_and_one_name_needs_no_list(ranked, search, model):
+    by_path = se.apply("model.json", ["nets.csv", "scores"], keep="dec")
+    assert by_path["dec"].tolist() == ranked["dec"].tolist()
+    from_files = se.publish("ranked.csv", "scores", model="model.json", purity=0.6, keep="ra")
+    in_memory = se.publish(ranked, search, model=model, purity=0.6, keep=["ra"])
+    assert_frame_equal(from_files.catalogue, in_memory.catalogue, check_dtype=False)
+
+
 def test_fit_and_apply(model, ranked):
     assert model.expected_lenses_ == pytest.approx(se.load("model.json").expected_lenses_)
     same(ranked, "ranked.csv")
