@@ -70,7 +70,8 @@ def ids_like(ids: pd.Index, other: pd.Index | pd.Series) -> pd.Index:
 
 def look_up(values: pd.Series, ids: pd.Series | pd.Index) -> Any:
     """The value for each of ``ids``, whether they are integers or text; NA where there is none."""
-    rows = values.index.get_indexer(ids_like(pd.Index(ids), values.index))
+    keys = values.index.astype(str) if values.index.dtype == object else values.index
+    rows = keys.get_indexer(ids_like(pd.Index(ids), keys))
     return values.array.take(rows, allow_fill=True)
 
 

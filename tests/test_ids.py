@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from swap_ensemble import ids
 from swap_ensemble.errors import InputError
-from swap_ensemble.ids import Labels, by_object, by_subject, find_id, id_kind, ids_like
+from swap_ensemble.ids import Labels, by_object, by_subject, find_id, id_kind, ids_like, look_up
 
 OBJECTS = pd.Series({1: "2", 2: "30", 3: "40", 4: "40", 5: None})
 
@@ -62,3 +62,8 @@ def test_the_id_column_is_the_usual_one_or_the_only_likely_one():
     assert find_id("t", ["subject_id", "name"], ["name"]) == "name"
     with pytest.raises(InputError, match="Name one with --id"):
         find_id("t", ["tile_id", "zooid"])
+
+
+def test_values_are_looked_up_among_numbers_and_names_mixed():
+    values = pd.Series([0.1, 0.2], [501, "J0946+1006"])
+    assert look_up(values, pd.Index(["J0946+1006", 501])).tolist() == [0.2, 0.1]

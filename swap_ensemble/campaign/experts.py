@@ -18,7 +18,8 @@ from swap_ensemble.grading import Consensus, consensus
 from swap_ensemble.grading.outlook import Outlook
 from swap_ensemble.grading.panel import MAX_VOTES, MIN_VOTES
 from swap_ensemble.grading.scale import GRADES
-from swap_ensemble.ids import as_ids
+from swap_ensemble.ids import as_ids, look_up
+from swap_ensemble.twins import RADIUS, first_twins
 
 RANDOM_SHARE = 0.03  # of the looks
 ROUND, ROUNDS = 500, 10  # a list holds at most so many subjects, and that share of the budget
@@ -53,7 +54,7 @@ class ExpertStage:
             raise InputError(f"The random share is {random_share}. Give a share from 0 to 1.")
         self.campaign, self._random_share, self._max_votes = campaign, random_share, max_votes
         self._experts, self._refiners = Panel(budget), Panel(refinement_budget)
-        self._handed_over = pd.Index([], dtype=np.int64)
+        self._handed_over = self._twins = pd.Index([], dtype=np.int64)
         self.refresh()
 
     @property
@@ -124,6 +125,23 @@ class ExpertStage:
     def refresh(self) -> None:
         """Read the campaign's scores again, so that the queues follow its latest votes."""
         self._survey = Survey.of(self.campaign)
+        if self._twins.size:
+            self._survey = self._survey.without(self._twins)
+
+    def leave_out_twins(self, places: pd.DataFrame, radius: float = RADIUS) -> None:
+        """From now on, list and count only one of the subjects within ``radius`` arcsec.
+
+        ``places`` has right ascension and declination by subject id. Any that was graded stays;
+        else one that has votes, else the likeliest.
+        """
+        survey = Survey.of(self.campaign)
+        graded = np.append(survey.graded, False)
+        graded[survey.rows(self._evidence.graded())] = True
+        order = np.lexsort((~survey.voted, ~graded[:-1]))
+        ra, dec = (look_up(column, survey.ids[order]) for _, column in places.items())
+        is_twin = first_twins(ra, dec, radius) != np.arange(order.size)
+        self._twins = survey.ids[order[is_twin & ~graded[order]]]
+        self.refresh()
 
     def queue(self, size: int | None = None) -> pd.DataFrame:
         """Up to ``size`` subjects, or a round of them, that should each get one more look now.
@@ -210,6 +228,7 @@ class ExpertStage:
         tables = {name: panel.votes for name, panel in panels.items()}
         tables["survey"] = self._survey.table()
         tables["handed_over"] = pd.DataFrame({"subject_id": self._handed_over})
+        tables["twins"] = pd.DataFrame({"subject_id": self._twins})
         facts = {name: panel.facts() for name, panel in panels.items()}
         return facts | {"settings": settings}, tables
 
@@ -223,7 +242,10 @@ class ExpertStage:
             Panel.restored(facts[name], tables[name]) for name in ("experts", "refiners")
         )
         stage._survey = Survey.restored(tables["survey"], campaign.config.queue.seed)
-        stage._handed_over = pd.Index(as_ids(tables["handed_over"]["subject_id"], "subject id"))
+        stage._handed_over, stage._twins = (
+            pd.Index(as_ids(tables[name]["subject_id"], "subject id"))
+            for name in ("handed_over", "twins")
+        )
         return stage
 
     @property

@@ -44,6 +44,10 @@ class Survey:
         voted = subjects["n_votes"].to_numpy()[tests][order] > 0
         return cls(ids, log_odds, voted, graded[order], campaign.config.queue.seed)
 
+    def without(self, ids: pd.Index) -> Self:
+        kept = np.isin(np.arange(self.ids.size), self.rows(ids), invert=True)
+        return self.restored(self.table()[kept], self.seed)
+
     def table(self) -> pd.DataFrame:
         """What ``restored`` takes."""
         return pd.DataFrame({name: getattr(self, name) for name in COLUMNS}, self.ids)

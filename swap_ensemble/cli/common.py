@@ -11,7 +11,7 @@ ConfigOption = Annotated[
     str | None,
     typer.Option("--config", metavar="PRESET|FILE", help="A preset's name, or a TOML file."),
 ]
-SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+SeedOption = Annotated[int, typer.Option(min=0, help="For the random draws.")]
 
 
 @contextmanager

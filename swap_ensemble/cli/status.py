@@ -43,7 +43,11 @@ def status(
     aside = [{"messages": n, "reason": reason} for reason, n in facts["set_aside"].items()]
     _table("Oldest open decisions", facts["waiting"], "subject_id action reason classification_id")
     _table("Set aside", aside[:20], "messages reason")
-    _table("Top candidates", review.get("top", [])[:5], "subject_id score n_votes n_yes")
+    top = [
+        each | {"score": "graded"} if each.get("retired_as") == "graded" else each
+        for each in review.get("top", [])[:5]
+    ]
+    _table("Top candidates", top, "subject_id score n_votes n_yes")
     _flagged(review.get("flagged", [])[:10], state)
 
 

@@ -150,14 +150,14 @@ def read_ranking(source: Source, pinned: Iterable[pd.Index]) -> tuple[pd.DataFra
     return _by_id(held[0]), rest
 
 
-def read_rows(source: Source, ids: pd.Index, columns: Sequence[str]) -> pd.DataFrame:
-    """These columns of the first row that a table of any length has for each of ``ids``."""
-    wanted = pa.array(ids)
+def read_rows(source: Source, ids: pd.Index | None, columns: Sequence[str]) -> pd.DataFrame:
+    """These columns of the first row that a table of any length has for each of ``ids``, or all."""
+    wanted = pa.array([] if ids is None else ids)
 
     def parts() -> Iterator[pa.Table]:
-        size = max(len(ids), 2**16)  # Each part hashes all of ``ids`` again.
+        size = max(len(wanted), 2**16)  # Each part hashes all of ``ids`` again.
         for rows in source.read(Wanted(source.id, kept={name: name for name in columns}), size):
-            yield rows.filter(is_among(rows[0], wanted))
+            yield rows if ids is None else rows.filter(is_among(rows[0], wanted))
 
     if not (found := list(parts())):
         raise InputError(f"{source.path} has no rows. Check that it is the right table.")

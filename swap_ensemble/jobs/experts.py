@@ -1,6 +1,7 @@
 """The later stages of ``score``: from graders' votes to a catalogue, and what to grade next."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,9 +12,12 @@ from swap_ensemble.campaign import Campaign
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 from swap_ensemble.ids import ids_like, look_up
+from swap_ensemble.inputs.knowledge import Knowledge
+from swap_ensemble.inputs.pooling import Pooling
 from swap_ensemble.inputs.votes import Reading
 from swap_ensemble.tables import Readable
 from swap_ensemble.tables.cells import integers_or_text, to_series
+from swap_ensemble.twins import position_columns
 
 if TYPE_CHECKING:
     from swap_ensemble.campaign.experts import ExpertStage
@@ -79,6 +83,22 @@ def read_stage(
         stage.observe(votes_of(experts, "experts"))
         stage.review()
     return stage
+
+
+def leave_out_twins(
+    stage: "ExpertStage", reading: Reading, scores: Sequence[Readable], radius: float
+) -> bool:
+    """Have the stage list and count each object once. False if ``scores`` have no positions."""
+    from swap_ensemble.catalogue.sources import open_sources
+    from swap_ensemble.inputs.finished import read_rows
+
+    for source in open_sources(scores, []) if scores else ():
+        if names := position_columns(source.headers):
+            places = Knowledge(scores=read_rows(source, None, names))
+            by_subject = Pooling(replace(reading, facts={})).knowledge(places).scores
+            stage.leave_out_twins(by_subject, radius)
+            return True
+    return False
 
 
 def stage_tables(

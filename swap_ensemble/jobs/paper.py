@@ -101,13 +101,16 @@ def compose(
 
     progress("Matching positions")
     objects = publishing.one_row_each(survey.placed(rows), choices.radius)
+    twins = rows[~rows.index.isin(objects.index)]
+    if basis.summary.get("twins_sought"):  # Its funnel then counted only those that were graded.
+        twins = twins.dropna(subset=[*twins.filter(["is_lens", "n_looks"])], how="all")
     cut, why = basis.cut(
         objects,
         purity=choices.purity,
         completeness=choices.completeness,
         min_prob=choices.min_prob,
         rest=rest,
-        in_twins=chances(rows[~rows.index.isin(objects.index)]).sum(),
+        in_twins=chances(twins).sum(),
     )
     if rest[2].any() and (rows["prob"] >= cut.threshold).sum() >= finished.MOST_HELD:
         raise InputError(f"The cut passes the limit of {finished.MOST_HELD:,} rows. Raise it.")

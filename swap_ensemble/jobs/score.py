@@ -20,7 +20,13 @@ from swap_ensemble.inputs.knowledge import Knowledge, read_knowledge
 from swap_ensemble.inputs.pooling import NOT_UPLOADED, Pooling
 from swap_ensemble.inputs.subjects import keys_beside
 from swap_ensemble.inputs.votes import Reading, read_votes
-from swap_ensemble.jobs.experts import Grading, check_workflows, read_stage, stage_tables
+from swap_ensemble.jobs.experts import (
+    Grading,
+    check_workflows,
+    leave_out_twins,
+    read_stage,
+    stage_tables,
+)
 from swap_ensemble.output import output_folder, read_summary, write_summary
 from swap_ensemble.tables import Readable, TableFile, file_format, read_table, write_table
 
@@ -152,14 +158,18 @@ def search(
     with output_folder(out, "volunteers.csv") if out else nullcontext() as folder:
         campaign, reading = load_campaign(files, config, progress=progress, **sources)
         reading.ledger.notes += _holes(read_summary(Path(out)), reading) if out else []
-        second_stage, tables = {}, {}
+        second_stage: dict[str, Any] = {}
+        tables = {}
         stage = _stored_stage(_paths(files), campaign, reading, experts, refiners)
         if stage or experts or refiners:
             progress("Weighing the experts")
             keys = [*_paths(sources.get("keys")), *keys_beside(_paths(sources.get("scores")))]
             stage = stage or read_stage(campaign, reading, experts, refiners, _paths(files), keys)
+            second_stage["twins_sought"] = leave_out_twins(
+                stage, reading, _paths(sources.get("scores")), campaign.config.ensemble.radius
+            )
             refines = bool(refiners or stage.refinement_spent or stage.refinement_budget)
-            second_stage = {"funnel": stage.funnel()}
+            second_stage["funnel"] = stage.funnel()
             tables = stage_tables(stage, reading, refines=refines)
         del reading.votes  # The campaign has its own, and the refit needs the memory.
         pa.default_memory_pool().release_unused()
@@ -182,7 +192,7 @@ def search(
             write_table(table, folder / f"{name}.csv")
         if report:
             progress("Drawing the report")
-            _write_report(campaign, results, folder, names, image, [*map(Path, _paths(files))])
+            _write_report(found, results, folder, names, image, [*map(Path, _paths(files))])
         given = [each for name, each in sources.items() if name not in ("budget", "banned")]
         given += [graders.files for graders in (experts, refiners) if graders]
         inputs = [Path(path) for each in (files, *given) for path in _paths(each)]
@@ -218,7 +228,7 @@ def _stored_stage(
 
 
 def _write_report(
-    campaign: Campaign,
+    found: Search,
     results: Results,
     folder: Path,
     names: bool,
@@ -232,8 +242,10 @@ def _write_report(
         location = pattern.replace(ID_FIELD, str(name)) if pattern else location
         return thumbnail(location, [*(file.parent for file in files), Path()])
 
-    path = folder / "report.html"
-    write_crowd_report(campaign, results, path, show_names=names, image_of=image_of)
+    path, grades = folder / "report.html", found.tables.get("grades")
+    write_crowd_report(
+        found.campaign, results, path, show_names=names, grades=grades, image_of=image_of
+    )
 
 
 def _write_ranker(campaign: Campaign, path: Path, inputs: list[Path]) -> bool:

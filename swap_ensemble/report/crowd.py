@@ -26,15 +26,20 @@ def write_crowd_report(
     path: Path,
     *,
     show_names: bool = False,
+    grades: pd.DataFrame | None = None,
     image_of: Callable[[Any, Any], str | None] = lambda name, location: None,
 ) -> None:
     """Write one self-contained page. Volunteers are only numbered, unless ``show_names``.
 
     ``image_of`` gives a candidate's picture, from its id and the location in the exports.
+    ``grades`` is the experts' catalogue.
     """
     kinds = _by_kind(results.subjects)
     bar = campaign.config.retirement.detect_above
     tests = kinds.get(TESTS, results.subjects[:0])
+    if grades is not None:
+        letters = grades.set_index("subject_id")["grade"]
+        tests = tests.assign(grade=look_up(letters, tests["subject_id"]))
     history = campaign.history(None, results)
     volunteers = _ranked(results.volunteers, show_names)
     volunteers = volunteers.join(answer_shares(history, results.subjects), on="volunteer_id")

@@ -1,14 +1,17 @@
 import json
+import re
 
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
+import swap_ensemble as se
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 from swap_ensemble.jobs.experts import Grading
 from swap_ensemble.jobs.score import score
 from swap_ensemble.jobs.simulate import simulate
+from swap_ensemble.report.funnel import STEPS
 from swap_ensemble.simulate.settings import World
 
 WORLD = World().updated(
@@ -60,6 +63,33 @@ def test_score_gives_the_simulated_searchs_own_catalogue(cli, search, tmp_path, 
     to_refine = pd.read_csv(tmp_path / "s/next-refinement.csv")["object_id"]
     assert to_refine.isin(truth.index.difference(grades.index)).sum() == 15
     assert pd.read_csv(tmp_path / "s/refiners.csv")["skill_bits"].is_monotonic_decreasing
+
+
+def test_the_report_shows_a_graded_subject_by_its_grade(search, tmp_path):
+    looks = Grading([search / "expert-votes.csv"])
+    score(search / "classifications.csv", tmp_path / "s", VOLUNTEERS, experts=looks, report=True)
+    page = (tmp_path / "s/report.html").read_text("utf-8")
+    shown = re.findall(r'"Subject">(.*?)<.*"Grade, or score">(.*?)<', page)
+    grades = grades_in(tmp_path / "s", "object_id")["grade"]
+    assert len(shown) == 12
+    assert shown == [(name, f"grade {grades[int(name)]}") for name, _ in shown]
+
+
+def test_a_twin_is_neither_listed_for_the_experts_nor_counted(search, tmp_path):
+    """Another tile holds each of the lenses again, 0.1 arcsec away."""
+    networks = pd.read_csv(search / "networks.csv")
+    twins = networks[pd.read_csv(search / "truth.csv")["truth"] == 1]
+    twins = twins.assign(subject_id=twins["subject_id"] + 1, dec=twins["dec"] + 0.1 / 3600)
+    both = pd.concat([networks, twins])
+    options = {"workflow": 20, "expert_votes": search / "expert-votes.csv", "looks": 900}
+    found = se.score(search / "classifications.csv", scores=both, **options)
+
+    graded = found.tables["grades"]["object_id"]
+    assert graded.isin(twins["subject_id"] - 1).sum() > 15
+    assert not found.tables["next-looks"]["object_id"].isin(graded + 1).any()
+    assert sum(found.summary["funnel"][step] for step in STEPS) == len(networks)
+    se.save(found.stage, tmp_path / "search.zip")
+    assert se.load(tmp_path / "search.zip").funnel() == found.summary["funnel"]
 
 
 def test_before_any_look_it_lists_the_first(search, tmp_path):
