@@ -5,7 +5,7 @@ from typing import Any
 from swap_ensemble.campaign import explanation
 from swap_ensemble.config import Config
 from swap_ensemble.inputs.pooling import Pooling
-from swap_ensemble.jobs.score import Files, load_campaign
+from swap_ensemble.jobs.load import Files, load_campaign
 
 
 def explain(
