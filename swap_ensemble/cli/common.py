@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Annotated
 
 import typer
@@ -12,6 +12,13 @@ ConfigOption = Annotated[
     typer.Option("--config", metavar="PRESET|FILE", help="A preset's name, or a TOML file."),
 ]
 SeedOption = Annotated[int, typer.Option(min=0, help="For the random draws.")]
+
+
+def painters(most: int, ending: str = "svg") -> AbstractContextManager[None]:
+    """Spare processes that load matplotlib while the command works. Enter before ``progress``."""
+    from swap_ensemble.processes import spare_processes
+
+    return spare_processes(most, "matplotlib.figure", f"matplotlib.backends.backend_{ending}")
 
 
 @contextmanager

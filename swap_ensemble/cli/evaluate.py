@@ -7,7 +7,7 @@ import typer
 
 from swap_ensemble.cli import fit
 from swap_ensemble.cli.apply import IdOption, Tables, names
-from swap_ensemble.cli.common import ConfigOption, SeedOption, print_table, progress
+from swap_ensemble.cli.common import ConfigOption, SeedOption, painters, print_table, progress
 
 if TYPE_CHECKING:
     from swap_ensemble.evaluation import Evaluation
@@ -75,7 +75,7 @@ def evaluate(
     settings = EvaluationSettings.parse(
         options | ({"purities": purity} if purity else {}), source="options"
     )
-    with progress() as step:
+    with painters(3), progress() as step:
         result, training = evaluate_tables(
             tables,
             truth,

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from swap_ensemble.cli.common import ConfigOption, SeedOption, print_table, progress
+from swap_ensemble.cli.common import ConfigOption, SeedOption, painters, print_table, progress
 
 
 def forecast(
@@ -42,7 +42,7 @@ def forecast(
     scenario = Scenario.parse(
         budgets | {"looks": looks, "scale": scale, "level": level, "seed": seed}, source="options"
     )
-    with progress() as step:
+    with painters(2 * bool(out)), progress() as step:
         result = forecast_survey(
             evaluation,
             out,

@@ -7,7 +7,7 @@ import typer
 
 from swap_ensemble.cli import reading
 from swap_ensemble.cli.apply import names as listed
-from swap_ensemble.cli.common import progress
+from swap_ensemble.cli.common import painters, progress
 from swap_ensemble.report.wording import counted, percent
 
 RadiusOption = Annotated[
@@ -95,7 +95,7 @@ def publish(
         names=names,
         format=ending,
     )
-    with progress() as step:
+    with painters(bool(properties), "pdf"), progress() as step:
         summary = job.publish(sources, out, choices, step)
     _print(summary)
     reading.warn(summary["warnings"])

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from swap_ensemble.cli import reading
-from swap_ensemble.cli.common import ConfigOption, progress
+from swap_ensemble.cli.common import ConfigOption, painters, progress
 from swap_ensemble.report.funnel import funnel_lines
 from swap_ensemble.report.wording import counted, percent, score_meaning
 
@@ -96,7 +96,7 @@ def score(
             (refinement_votes or [], refinement_workflow, refinement_budget),
         )
     )
-    with progress() as step:
+    with painters(2 * report), progress() as step:
         summary = job.score(
             files,
             out,

@@ -29,7 +29,9 @@ BAND_GROWTH = 1.005  # Possible surveys are counted in bands of rank, each 0.5% 
 NEARLY_ALL = 0.9
 """With this share graded, bands hold the bootstrap too, as they would with the last few grades."""
 
-Counts = TypeVar("Counts", Curve, Tally)
+Counts = TypeVar("Counts")
+Other = TypeVar("Other")
+Resampled = TypeVar("Resampled", Curve, Tally)
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,11 @@ class Replicated(Generic[Counts]):
     exact: Counts | None
     replicates: list[Counts]
     banded: bool
+
+    def map(self, read: Callable[[Counts], Other]) -> "Replicated[Other]":
+        """What several figures share, worked out once for each replicate."""
+        exact = None if self.exact is None else read(self.exact)
+        return Replicated(exact, [*map(read, self.replicates)], self.banded)
 
     def estimate(self, figure: Callable[[Counts], ArrayLike]) -> Floats:
         """A figure of the counts, without its band."""
@@ -84,7 +91,7 @@ class ExactCensus:
         truth, weight = self.survey.truth[self.rows], self.weight * (group >= 0)
         return self._bootstrapped(Tally.of(group.clip(0), truth, weight, size=size))
 
-    def _bootstrapped(self, counts: Counts) -> Replicated[Counts]:
+    def _bootstrapped(self, counts: Resampled) -> Replicated[Resampled]:
         replicates = [counts.resampled(self.rng) for _ in range(self.bootstraps)]
         return Replicated(counts, replicates, self.bootstraps > 0)
 

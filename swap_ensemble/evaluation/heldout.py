@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from swap_ensemble.arrays import Bools, Floats, Ints, expit
 from swap_ensemble.ensemble import Ensemble, forward_selection
 from swap_ensemble.errors import InputError
 from swap_ensemble.evaluation.survey import Survey
+from swap_ensemble.processes import start
 
 ALL, NETWORKS = "all", "networks"
 ENSEMBLE, EQUATION_1, BEST_SUBSET = "ensemble", "Equation 1", "Equation 1, best subset"
@@ -21,6 +22,7 @@ BY_TRUTH = {
     "crowd-draws": "ensemble, truth drawn from the crowd",
     "crowd-threshold": "ensemble, truth from a crowd cut",
 }
+MOST_SENT = 200_000  # subjects; a spare process gets a copy of a survey only up to this size
 
 
 class Fusion(NamedTuple):
@@ -105,21 +107,42 @@ def compare(
     held_out, size = HeldOut(), int(split.test.sum())
     held_out.log_odds = {fusion: np.empty(size) for fusion in _fusions(survey)}
     held_out.alone = {name: np.empty(size) for name in survey.scores}
-    for number, known, held in split.parts():
+    run = start if len(survey.scores) <= MOST_SENT else partial
+    parts = list(split.parts())
+    # The last part takes longest, so it starts first.
+    found = {n: run(_predict, survey, known, held, posterior) for n, known, held in parts[::-1]}
+    for number, _, held in parts:
         progress(f"Fitting for part {number}" if number else "Fitting for the ungraded")
-        fold, rows = _Fold(survey, known, held, posterior), held[split.test]
-        for fusion, log_odds in list(held_out.log_odds.items()):
-            try:
-                log_odds[rows] = fold.predict(fusion)
-            except InputError as error:
-                if fusion == headline(survey):
-                    raise
-                held_out.failures[fusion] = str(error)
+        part, rows = found.pop(number)(), held[split.test]
+        held_out.selections += [
+            steps.assign(fold=number)
+            for steps in part.selections
+            if Fusion(steps["inputs"].iloc[0], BEST_SUBSET) in held_out.log_odds
+        ]
+        for fusion in list(held_out.log_odds):
+            if fusion in part.failures:
+                held_out.failures[fusion] = part.failures[fusion]
                 del held_out.log_odds[fusion]
-        for name, prob in held_out.alone.items():
-            prob[rows] = np.where(fold.held[name].isna(), np.nan, expit(fold.equation_1([name])))
-        held_out.selections += [steps.assign(fold=number) for steps in fold.selections]
+            else:
+                held_out.log_odds[fusion][rows] = part.log_odds[fusion]
+        for name, prob in part.alone.items():
+            held_out.alone[name][rows] = prob
     return held_out
+
+
+def _predict(survey: Survey, known: Bools, held: Bools, posterior: Ensemble | None) -> HeldOut:
+    """What the models of the ``known`` rows say of those ``held``."""
+    fold, part = _Fold(survey, known, held, posterior), HeldOut()
+    for fusion in _fusions(survey):
+        try:
+            part.log_odds[fusion] = fold.predict(fusion)
+        except InputError as error:
+            if fusion == headline(survey):
+                raise
+            part.failures[fusion] = str(error)
+    for name in survey.scores:
+        part.alone[name] = np.where(fold.held[name].isna(), np.nan, expit(fold.equation_1([name])))
+    return replace(part, selections=fold.selections)
 
 
 def _fusions(survey: Survey) -> Iterator[Fusion]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from operator import attrgetter, methodcaller
+from operator import attrgetter, itemgetter, methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,21 +57,23 @@ def metrics_table(
 def curves_table(ranked: Mapping[Fusion, Ranking]) -> pd.DataFrame:
     """At each completeness: the cut on ``prob``, or on a raw score, and what passes it."""
 
-    def purity(drawn: Curve) -> Floats:
+    def passing(drawn: Curve) -> dict[str, Floats]:
         lenses, others = drawn.cut_at(COMPLETENESS)
-        return lenses / (lenses + others)
-
-    def rate(drawn: Curve) -> Floats:
-        return drawn.cut_at(COMPLETENESS)[1] / drawn.false_positives[-1]
+        return {
+            "purity": lenses / (lenses + others),
+            "false_positive_rate": others / drawn.false_positives[-1],
+            "n_subjects": lenses + others,
+        }
 
     tables = []
     for name, (_, _, curve) in ranked.items():
         threshold = curve.estimate(methodcaller("threshold_at", COMPLETENESS))
+        cuts = curve.map(passing)
         columns = {
             "completeness": COMPLETENESS,
-            **curve.bands({"purity": purity, "false_positive_rate": rate}),
+            **cuts.bands({each: itemgetter(each) for each in ("purity", "false_positive_rate")}),
             "threshold": expit(threshold) if _is_calibrated(name) else threshold,
-            "n_subjects": curve.estimate(lambda drawn: np.add(*drawn.cut_at(COMPLETENESS))),
+            "n_subjects": cuts.estimate(itemgetter("n_subjects")),
         }
         tables.append(pd.DataFrame(name._asdict() | columns))
     return pd.concat(tables, ignore_index=True)

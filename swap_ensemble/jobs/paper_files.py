@@ -9,6 +9,7 @@ import pandas as pd
 
 from swap_ensemble.jobs.paper import Paper
 from swap_ensemble.output import output_folder, write_summary
+from swap_ensemble.processes import start
 from swap_ensemble.tables import write_table
 from swap_ensemble.tables.described import write_described
 
@@ -41,15 +42,22 @@ def catalogue_name(ending: str) -> str:
 
 
 def _write_figures(recovery: pd.DataFrame, folder: Path) -> None:
-    from swap_ensemble.report.recovery_figures import recovery_figure
-    from swap_ensemble.report.style import styled
-
     folder.mkdir()
     stems: list[str] = []
+    saved = []
     for name, bins in recovery.groupby("property", sort=False):
         stem = re.sub(r"\W+", "_", str(name).lower()).strip("_")[:60]
         stems.append(f"{stem}-{len(stems)}" if stem in stems else stem)
-        figure = recovery_figure(bins)
-        with styled():
-            for ending in ("pdf", "png"):
-                figure.savefig(folder / f"recovery-{stems[-1]}.{ending}", dpi=200)
+        saved.append(start(_save_figure, bins, folder, stems[-1]))
+    for wait in saved:
+        wait()
+
+
+def _save_figure(bins: pd.DataFrame, folder: Path, stem: str) -> None:
+    from swap_ensemble.report.recovery_figures import recovery_figure
+    from swap_ensemble.report.style import styled
+
+    figure = recovery_figure(bins)
+    with styled():
+        for ending in ("pdf", "png"):
+            figure.savefig(folder / f"recovery-{stem}.{ending}", dpi=200)

@@ -68,7 +68,7 @@ class Curve:
     def kept(self) -> Floats:
         return self.true_positives + self.false_positives
 
-    @property
+    @cached_property
     def purity(self) -> Floats:
         return self.true_positives / self.kept
 
@@ -88,13 +88,13 @@ class Curve:
     @property
     def average_precision(self) -> float:
         """The mean, over lenses, of the purity of the strictest cut that keeps each."""
-        return float(np.average(self.purity, weights=self.blocks.lenses))
+        return float(self.purity @ self.blocks.lenses / self.n_lenses)
 
     @property
     def roc_auc(self) -> float:
         """The chance that a lens outranks a non-lens, a tie counting as half."""
-        passed = self.completeness - self.blocks.lenses / (2 * self.n_lenses)
-        return float(passed @ np.diff(self.false_positive_rate, prepend=0))
+        passed = (self.true_positives - self.blocks.lenses / 2) @ self.blocks.others
+        return float(passed / (self.n_lenses * (self.false_positives[-1] or 1)))
 
     def cut_at(self, completeness: ArrayLike) -> tuple[Floats, Floats]:
         """True and false positives at the strictest cut that reaches each ``completeness``.
@@ -104,7 +104,7 @@ class Curve:
         wanted = np.asarray(completeness) * self.n_lenses
         block = self._block_reaching(wanted)
         lenses, others = self.blocks.lenses[block], self.blocks.others[block]
-        spare = np.where(others > 0, (self.true_positives[block] - wanted) / lenses, 0).clip(0)
+        spare = np.maximum(self.true_positives[block] - wanted, 0) / lenses * (others > 0)
         return (
             self.true_positives[block] - spare * lenses,
             self.false_positives[block] - spare * others,
@@ -119,7 +119,7 @@ class Curve:
         return self.floors[self._block_reaching(np.asarray(completeness) * self.n_lenses)]
 
     def _block_reaching(self, lenses: Floats) -> Ints:
-        return np.searchsorted(self.true_positives, np.maximum(lenses * (1 - 1e-12), 1e-300))
+        return self.true_positives.searchsorted(np.maximum(lenses * (1 - 1e-12), 1e-300))
 
     def false_positives_at(self, completeness: float) -> float:
         """How many non-lenses come with that share of the lenses."""
@@ -132,7 +132,7 @@ class Curve:
 
     def completeness_at(self, purity: float) -> float:
         """The largest share of the lenses in any sample at least that pure."""
-        return float(self.completeness[self.purity >= purity].max(initial=0))
+        return float(self.true_positives[self.purity >= purity].max(initial=0) / self.n_lenses)
 
     def lenses_in_top(self, count: float) -> float:
         """How many lenses are among the best ``count`` subjects, ties broken at random."""

@@ -1,11 +1,12 @@
 """Figures of how the crowd, the networks and the grades bear on each other."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from matplotlib.colors import LinearSegmentedColormap, LogNorm
-from matplotlib.figure import Figure
 
 from swap_ensemble.report.style import (
     BLUE,
@@ -23,6 +24,10 @@ from swap_ensemble.report.style import (
     percent_axis,
     side_legend,
 )
+
+if TYPE_CHECKING:
+    from matplotlib.colors import Colormap
+    from matplotlib.figure import Figure
 
 GRADES = {
     "A": ("grade A", VERMILION, "o"),
@@ -66,14 +71,15 @@ def posterior_figure(subjects: pd.DataFrame, shortlist: int) -> Figure:
     odds = odds.clip(low, high)
     edges = np.linspace(low, high, 90)
     density = np.histogram2d(odds["y"], odds["x"], bins=(edges, edges))[0]
-    greys = LinearSegmentedColormap.from_list("greys", [FAINT, GREY])
     axes.imshow(
         density,
         extent=(low, high, low, high),
         origin="lower",
         aspect="auto",
-        cmap=greys,
-        norm=LogNorm(1, density.max() + 1),
+        cmap=_blend(FAINT, GREY),
+        norm="log",
+        vmin=1,
+        vmax=density.max() + 1,
         interpolation="none",
     )
     axes.plot([], [], "s", color=GREY, alpha=0.5, label="all subjects")
@@ -102,7 +108,7 @@ def correlations_figure(pairs: pd.DataFrame) -> Figure:
     names = list(dict.fromkeys([*pairs["first"], *pairs["second"]]))
     size = len(names) - 1
     figure, row = panels(2, height=min(2 + 0.32 * size, 5), left=1.35, gap=1.45, bottom=1.05)
-    colours = LinearSegmentedColormap.from_list("rho", [ORANGE, "#f5f7fa", SKY])
+    colours = _blend(ORANGE, "#f5f7fa", SKY)
     titles = {"rho": "All subjects", "rho_lenses": "Lenses only"}
     for axes, (column, title) in zip(row, titles.items(), strict=True):
         rho = pairs.pivot(index="second", columns="first", values=column).loc[names[1:], names[:-1]]
@@ -142,3 +148,9 @@ def scatter_figure(table: pd.DataFrame) -> Figure:
     )
     side_legend(axes)
     return figure
+
+
+def _blend(*colours: str) -> Colormap:
+    from matplotlib.colors import LinearSegmentedColormap
+
+    return LinearSegmentedColormap.from_list("blend", colours)

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from swap_ensemble.campaign import Campaign, Results
 from swap_ensemble.ids import look_up
 from swap_ensemble.report import crowd_figures
 from swap_ensemble.report.crowd_figures import DUDS, SIMS, TESTS
 from swap_ensemble.report.page import render_page
-from swap_ensemble.report.style import styled, svg
+from swap_ensemble.report.style import Drawing, draw
 
 SHOWN = 10
 CANDIDATES = 12
@@ -46,10 +45,9 @@ def write_crowd_report(
     sides = ("sims", "duds") if _has_both_golds(results.subjects) else ("likely lenses", "the rest")
     share = volunteers["contribution"].cumsum()
     flagged = volunteers[volunteers["flag"].notna()]
-    figures = _figures(history, volunteers, kinds, sides)
     page = render_page(
         "crowd.html",
-        {name: svg(figure) for name, figure in figures.items()},
+        _drawings(history, volunteers, kinds, sides),
         summary=results.summary,
         bar=bar,
         n_voters=int((volunteers["n_votes"] > 0).sum()),
@@ -116,30 +114,30 @@ def _ranked(volunteers: pd.DataFrame, show_names: bool) -> pd.DataFrame:
     return ranked.assign(name=ranked.get("user_name", ids).fillna(ids))
 
 
-@styled()
-def _figures(
+def _drawings(
     history: pd.DataFrame,
     volunteers: pd.DataFrame,
     kinds: dict[str, pd.DataFrame],
     sides: tuple[str, str],
-) -> dict[str, Figure]:
-    if not kinds:
+) -> dict[str, Drawing]:
+    paths = {
+        kind: crowd_figures.trajectories(history[history["subject_id"].isin(_examples(rows, kind))])
+        for kind, rows in kinds.items()
+    }
+    if not paths:
         return {}
-    examples = {kind: _examples(rows, kind) for kind, rows in kinds.items()}
-    figures = crowd_figures.trajectory_figures(
-        {kind: history[history["subject_id"].isin(ids)] for kind, ids in examples.items()}
-    )
+    figures = {kind: draw(crowd_figures.trajectory_figure, kind, paths) for kind in paths}
     if len(placed := volunteers.dropna(subset=["yes_to_lenses", "no_to_others"])):
-        figures["answers"] = crowd_figures.answers_figure(placed, *sides)
+        figures["answers"] = draw(crowd_figures.answers_figure, placed, *sides)
     if TESTS in kinds:
         active = volunteers[volunteers["effort"] > 0]
-        figures["effort"] = crowd_figures.effort_figure(active)
-        figures["contribution"] = crowd_figures.contribution_figure(active)
-        figures["retirement"] = crowd_figures.retirement_figure(kinds[TESTS], len(history))
-        figures["cost"] = crowd_figures.cost_figure(kinds[TESTS])
+        figures["effort"] = draw(crowd_figures.effort_figure, active)
+        figures["contribution"] = draw(crowd_figures.contribution_figure, active)
+        figures["retirement"] = draw(crowd_figures.retirement_figure, kinds[TESTS], len(history))
+        figures["cost"] = draw(crowd_figures.cost_figure, kinds[TESTS])
     if kinds.keys() - {TESTS}:
         evidence = {kind: rows["evidence"] for kind, rows in kinds.items()}
-        figures["evidence"] = crowd_figures.evidence_figure(evidence)
+        figures["evidence"] = draw(crowd_figures.evidence_figure, evidence)
     return figures
 
 

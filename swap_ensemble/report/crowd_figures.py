@@ -1,13 +1,12 @@
 """Figures of a crowd at work, after those of Marshall et al. (2016)."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from matplotlib.axis import Axis
-from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from swap_ensemble.arrays import Floats
 from swap_ensemble.report.style import (
@@ -22,7 +21,12 @@ from swap_ensemble.report.style import (
     odds_axis,
     panel,
     percent_axis,
+    whole_ticks,
 )
+
+if TYPE_CHECKING:
+    from matplotlib.axis import Axis
+    from matplotlib.figure import Figure
 
 MOST_VOLUNTEERS = 2000
 STEPS = 200  # Points along a cumulative curve.
@@ -84,24 +88,25 @@ def contribution_figure(volunteers: pd.DataFrame) -> Figure:
     return figure
 
 
-def trajectory_figures(histories: Mapping[str, pd.DataFrame]) -> dict[str, Figure]:
-    """The odds of some subjects of each kind, vote by vote, on one scale."""
-    paths = {
-        kind: [_path(votes) for _, votes in history.groupby("subject_id")]
-        for kind, history in histories.items()
-    }
+def trajectories(history: pd.DataFrame) -> list[Floats]:
+    """For each subject, rows of (votes so far, log10 odds) from the prior on."""
+    return [_path(votes) for _, votes in history.groupby("subject_id")]
+
+
+def trajectory_figure(kind: str, paths: Mapping[str, list[Floats]]) -> Figure:
+    """The odds of some subjects of one kind, vote by vote, on the scale of all kinds."""
+    from matplotlib.collections import LineCollection
+
+    figure, axes = panel(width=3.6, height=3.1)
+    axes.add_collection(LineCollection(paths[kind], color=COLOURS[kind], alpha=0.4, linewidth=0.9))
+    axes.axhline(0, color=INK, linewidth=0.8, linestyle="--")
+    longest = np.quantile([len(path) - 1 for path in paths[kind]], 0.95)
+    axes.set(title=kind, xlabel="Votes", ylabel="Odds", xlim=(0, longest))
     odds = np.concatenate([path[:, 1] for group in paths.values() for path in group])
-    figures = {}
-    for kind, group in paths.items():
-        figures[kind], axes = panel(width=3.6, height=3.1)
-        axes.add_collection(LineCollection(group, color=COLOURS[kind], alpha=0.4, linewidth=0.9))
-        axes.axhline(0, color=INK, linewidth=0.8, linestyle="--")
-        longest = np.quantile([len(path) - 1 for path in group], 0.95)
-        axes.set(title=kind, xlabel="Votes", ylabel="Odds", xlim=(0, longest))
-        axes.set_ylim(max(odds.min(), -ODDS_REACH) - 0.5, np.clip(odds.max(), 0, ODDS_REACH) + 0.5)
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-        odds_axis(axes, "y")
-    return figures
+    axes.set_ylim(max(odds.min(), -ODDS_REACH) - 0.5, np.clip(odds.max(), 0, ODDS_REACH) + 0.5)
+    whole_ticks(axes.xaxis, 5)
+    odds_axis(axes, "y")
+    return figure
 
 
 def evidence_figure(evidence: Mapping[str, pd.Series]) -> Figure:
@@ -152,13 +157,14 @@ def cost_figure(tests: pd.DataFrame) -> Figure:
 
 
 def _count_ticks(*axes: Axis) -> None:
+    from matplotlib.ticker import EngFormatter
+
     for axis in axes:
-        axis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        whole_ticks(axis, 6, steps=[1, 2, 5, 10])
         axis.set_major_formatter(EngFormatter(sep=""))
 
 
 def _path(votes: pd.DataFrame) -> Floats:
-    """Rows of (votes so far, log10 odds), from the prior on."""
     log_odds = votes["log_odds"].to_numpy()
     odds = np.append(log_odds[0] - votes["weight"].iloc[0], log_odds) / np.log(10)
     return np.column_stack([np.arange(odds.size), odds])

@@ -5,8 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from matplotlib.figure import Figure
-
 from swap_ensemble.errors import InputError
 from swap_ensemble.evaluation import Evaluation, cut_for
 from swap_ensemble.evaluation.heldout import (
@@ -31,11 +29,11 @@ from swap_ensemble.report.style import (
     INK,
     PURPLE,
     VERMILION,
+    Drawing,
     Look,
+    draw,
     label,
     line_styles,
-    styled,
-    svg,
 )
 from swap_ensemble.report.wording import percent
 
@@ -58,6 +56,7 @@ def write_evaluation_report(
     evaluation: Evaluation, folder: Path, image_of: Callable[[object], str | None]
 ) -> None:
     """Write ``report.html`` and ``figures``. ``image_of`` gives a subject's thumbnail by id."""
+    drawings = _drawings(evaluation)
     metrics = evaluation.tables["metrics"].set_index(["inputs", "method"], drop=False)
     is_single = metrics["method"].str.startswith(ALONE)
     examples = {
@@ -70,7 +69,7 @@ def write_evaluation_report(
     write_report(
         folder,
         "evaluation.html",
-        {name: svg(figure) for name, figure in _figures(evaluation).items()},
+        drawings,
         settings=evaluation.settings,
         facts=evaluation.facts,
         headline=evaluation.headline,
@@ -103,8 +102,7 @@ def _cuts(evaluation: Evaluation) -> dict[str, dict[Any, Any]]:
     return cuts
 
 
-@styled()
-def _figures(evaluation: Evaluation) -> dict[str, Figure]:
+def _drawings(evaluation: Evaluation) -> dict[str, Drawing]:
     tables, facts = evaluation.tables, evaluation.facts
     check = tables.get("calibration_check" + AMONG_GRADED, tables["calibration_check"])
     has_both = "networks_prob" in evaluation.predictions
@@ -116,10 +114,11 @@ def _figures(evaluation: Evaluation) -> dict[str, Figure]:
         alone[Fusion(facts["crowd"], ALONE)] |= {"color": WINE, "linestyle": "-", "linewidth": 1.5}
     fusions = {Fusion(ALL, method): look for method, look in METHODS.items()}
     figures = {
-        "classifiers": curves_figure(tables["curves"], _overview(evaluation, alone)),
-        "fusions": curves_figure(tables["curves"], fusions),
-        "validation": performance_figures.validation_figure(check, fusions),
-        "grades_by_rank": agreement_figures.grades_figure(
+        "classifiers": draw(curves_figure, tables["curves"], _overview(evaluation, alone)),
+        "fusions": draw(curves_figure, tables["curves"], fusions),
+        "validation": draw(performance_figures.validation_figure, check, fusions),
+        "grades_by_rank": draw(
+            agreement_figures.grades_figure,
             tables["grades_by_rank"],
             facts["median_ranks"],
             "the crowd" if facts["crowd"] else "the ensemble",
@@ -127,22 +126,27 @@ def _figures(evaluation: Evaluation) -> dict[str, Figure]:
     }
     if has_both:
         looks = {Fusion(NETWORKS, method): look for method, look in (METHODS | TRUTHS).items()}
-        figures["network_fusions"] = curves_figure(tables["curves"], looks)
-        figures["posteriors"] = agreement_figures.posterior_figure(
-            evaluation.predictions, facts["shortlist"]
+        figures["network_fusions"] = draw(curves_figure, tables["curves"], looks)
+        subjects = evaluation.predictions[["networks_log_odds", "log_odds", "truth", "grade"]]
+        figures["posteriors"] = draw(
+            agreement_figures.posterior_figure, subjects, facts["shortlist"]
         )
     if "calibration_maps" in tables:
-        figures["calibration"] = performance_figures.calibration_figure(
-            tables["calibration_maps"], check, alone
+        figures["calibration"] = draw(
+            performance_figures.calibration_figure, tables["calibration_maps"], check, alone
         )
     if "forward_selection" in tables:
-        figures["forward_selection"] = performance_figures.selection_figure(
-            tables["forward_selection"], {ALL: "All classifiers", NETWORKS: "Networks only"}
+        figures["forward_selection"] = draw(
+            performance_figures.selection_figure,
+            tables["forward_selection"],
+            {ALL: "All classifiers", NETWORKS: "Networks only"},
         )
     if "correlations" in tables:
-        figures["correlations"] = agreement_figures.correlations_figure(tables["correlations"])
+        figures["correlations"] = draw(
+            agreement_figures.correlations_figure, tables["correlations"]
+        )
     if "scatter_error" in tables:
-        figures["scatter_error"] = agreement_figures.scatter_figure(tables["scatter_error"])
+        figures["scatter_error"] = draw(agreement_figures.scatter_figure, tables["scatter_error"])
     return figures
 
 

@@ -1,11 +1,11 @@
 """The page of ``forecast``, and its figures."""
 
+from __future__ import annotations
+
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import StrMethodFormatter
 
 from swap_ensemble.forecast.strategies import (
     ADAPTIVE,
@@ -18,30 +18,32 @@ from swap_ensemble.forecast.strategies import (
 from swap_ensemble.report.page import write_report
 from swap_ensemble.report.style import (
     GREY,
+    draw,
     line_styles,
     log_axis,
     panels,
     percent_axis,
     side_legend,
-    styled,
-    svg,
 )
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 LOOKS = line_styles([FULL, NETWORKS, CROWD_CUT, ADAPTIVE, ONE_NETWORK])
 
 
-@styled()
 def write_forecast_report(forecast: Forecast, folder: Path, *, simulated: bool) -> None:
     """Write ``report.html``, and its figures under ``figures``."""
-    figures = {"stages": _stages_figure(forecast), "purity": _purity_figure(forecast)}
+    figures = {"stages": _stages_figure, "purity": _purity_figure}
     if len(forecast.tables.get("budgets", ())) > 1:
-        figures["budgets"] = _budgets_figure(forecast)
+        figures["budgets"] = _budgets_figure
     if "confirmed" in forecast.tables:
-        figures["confirmed"] = _confirmed_figure(forecast)
+        figures["confirmed"] = _confirmed_figure
     write_report(
         folder,
         "forecast.html",
-        {name: svg(figure) for name, figure in figures.items()},
+        {name: draw(figure, forecast) for name, figure in figures.items()},
         scenario=forecast.scenario,
         facts=forecast.facts,
         tables={name: table.to_dict("records") for name, table in forecast.tables.items()},
@@ -59,7 +61,7 @@ def _stages_figure(forecast: Forecast) -> Figure:
         axes.hlines(stages["strategy"], stages[f"{name}_low"], stages[f"{name}_high"], "black")
         axes.set(title=title, xlabel="Lenses", ylim=(len(stages) - 0.5, -0.5))
         axes.locator_params("x", nbins=5, integer=True)
-        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+        axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.grid(False, axis="y")
     row[1].tick_params(labelleft=False)
     return figure
@@ -73,7 +75,7 @@ def _purity_figure(forecast: Forecast) -> Figure:
     _lines(others, table, "purity", "false_positives")
     lenses.axhline(forecast.facts["n_lenses"], color=GREY, linestyle=":", linewidth=1)
     lenses.set(title="True positives", xlabel="Purity", ylim=(0, None))
-    lenses.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    lenses.yaxis.set_major_formatter("{x:,.0f}")
     others.set_ylim(
         max(1, table["false_positives"].min() / 2), 10 + table["false_positives_high"].max()
     )
@@ -92,7 +94,7 @@ def _budgets_figure(forecast: Forecast) -> Figure:
     if wanted := forecast.scenario.lenses:
         axes.axhline(wanted, color=GREY, linewidth=1, label="lenses wanted")
     log_axis(axes, "x")
-    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.set(xlabel="Votes", ylabel="Lenses found by experts", ylim=(0, None))
     side_legend(axes)
     return figure
@@ -104,7 +106,7 @@ def _confirmed_figure(forecast: Forecast) -> Figure:
     _lines(axes, table, "looks", "lenses_confirmed")
     log_axis(axes, "x")
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+        axis.set_major_formatter("{x:,.0f}")
     axes.set(xlabel="Experts' looks", ylabel="True lenses confirmed", ylim=(0, None))
     side_legend(axes)
     return figure

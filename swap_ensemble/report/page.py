@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from swap_ensemble import __version__
+from swap_ensemble.report.style import Drawing
 from swap_ensemble.report.wording import (
     counted,
     duration,
@@ -23,6 +24,8 @@ from swap_ensemble.report.wording import (
     score_meaning,
     whole,
 )
+
+Drawings = Mapping[str, Drawing]
 
 _FORMATS = (
     percent,
@@ -38,23 +41,23 @@ _FORMATS = (
 )
 
 
-def render_page(template: str, drawings: Mapping[str, str] | None = None, **context: Any) -> str:
-    """The page, with ``drawings`` (SVG documents, by name) inside it."""
+def render_page(template: str, drawings: Drawings | None = None, **context: Any) -> str:
+    """The page, with ``drawings`` inside it."""
+    page = _templates().get_template(template)
     figures = {
-        name: data_uri("image/svg+xml", drawing.encode())
+        name: data_uri("image/svg+xml", drawing().encode())
         for name, drawing in (drawings or {}).items()
     }
-    page = _templates().get_template(template)
     return page.render(figures=figures, version=__version__, **context)
 
 
-def write_report(folder: Path, template: str, drawings: Mapping[str, str], **context: Any) -> None:
+def write_report(folder: Path, template: str, drawings: Drawings, **context: Any) -> None:
     """Write ``report.html``, and each drawing again under ``figures``."""
-    (folder / "figures").mkdir()
-    for name, drawing in drawings.items():
-        (folder / "figures" / f"{name}.svg").write_text(drawing, encoding="utf-8")
     page = render_page(template, drawings, **context)
     (folder / "report.html").write_text(page, encoding="utf-8")
+    (folder / "figures").mkdir()
+    for name, drawing in drawings.items():
+        (folder / "figures" / f"{name}.svg").write_text(drawing(), encoding="utf-8")
 
 
 @cache

@@ -1,12 +1,14 @@
 """Figures of how well rankings do, and of whether their probabilities come true."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
+from swap_ensemble.arrays import Floats
 from swap_ensemble.evaluation.heldout import Fusion
 from swap_ensemble.report.style import (
     GREY,
@@ -19,6 +21,10 @@ from swap_ensemble.report.style import (
     side_legend,
 )
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
 Looks = Mapping[Fusion, Look]
 LEGEND = 2.15  # Inches.
 
@@ -29,12 +35,12 @@ def curves_figure(curves: pd.DataFrame, looks: Looks) -> Figure:
     rates = curves["false_positive_rate"]
     floor = min(rates[rates > 0].min() / 2, 0.01) if rates.any() else 0.01
     for rows, look in _lines(curves, looks):
-        completeness = rows["completeness"]
-        rate = rows.filter(like="false_positive_rate").clip(lower=floor)
-        purity.plot(completeness, rows["purity"], **look)
-        purity.fill_between(completeness, rows["purity_low"], rows["purity_high"], **_band(look))
-        roc.plot(rate["false_positive_rate"], completeness, **look)
-        low, high = rate["false_positive_rate_low"], rate["false_positive_rate_high"]
+        completeness = rows["completeness"].to_numpy()
+        best, low, high = _banded(rows, "purity", 0)
+        purity.plot(completeness, best, **look)
+        purity.fill_between(completeness, low, high, **_band(look))
+        best, low, high = _banded(rows, "false_positive_rate", floor)
+        roc.plot(best, completeness, **look)
         roc.fill_betweenx(completeness, low, high, **_band(look))
     chance = np.geomspace(floor, 1)
     roc.plot(chance, chance, color=GREY, linestyle=":", linewidth=1, label="chance")
@@ -54,9 +60,9 @@ def calibration_figure(maps: pd.DataFrame, check: pd.DataFrame, looks: Looks) ->
     floor = min(maps["prob"][maps["prob"] > 0].min() / 2, 0.05)
     for name, look in looks.items():
         rows = maps[maps["classifier"] == name.inputs]
-        prob = rows.filter(like="prob").clip(lower=floor / 2)
-        mapping.plot(rows["rank"], prob["prob"], **look)
-        mapping.fill_between(rows["rank"], prob["prob_low"], prob["prob_high"], **_band(look))
+        rank, (prob, low, high) = rows["rank"].to_numpy(), _banded(rows, "prob", floor / 2)
+        mapping.plot(rank, prob, **look)
+        mapping.fill_between(rank, low, high, **_band(look))
     log_axis(mapping, "x")
     log_axis(mapping, "y")
     mapping.set(title="From rank to probability", ylim=(floor, 1.3))
@@ -92,10 +98,10 @@ def _validation(axes: Axes, check: pd.DataFrame, looks: Looks) -> None:
     floor = min(shares[shares > 0].min() / 3, 0.05)
     axes.plot([floor, 1], [floor, 1], color=GREY, linewidth=1, linestyle=":", label="perfect")
     for rows, look in _lines(check, looks):
-        rows = rows.filter(regex="^prob|^lens_share").clip(lower=floor)
-        axes.plot(rows["prob"], rows["lens_share"], marker="o", markersize=3, **look)
-        low, high = rows["lens_share_low"], rows["lens_share_high"]
-        axes.fill_between(rows["prob"], low, high, **_band(look))
+        prob = rows["prob"].to_numpy().clip(floor)
+        share, low, high = _banded(rows, "lens_share", floor)
+        axes.plot(prob, share, marker="o", markersize=3, **look)
+        axes.fill_between(prob, low, high, **_band(look))
     log_axis(axes, "x")
     log_axis(axes, "y")
     axes.set(title="Held-out check", xlabel="Stated probability", ylabel="Share that are lenses")
@@ -106,6 +112,11 @@ def _validation(axes: Axes, check: pd.DataFrame, looks: Looks) -> None:
 def _lines(table: pd.DataFrame, looks: Looks) -> Iterator[tuple[pd.DataFrame, Look]]:
     groups = dict(list(table.groupby(["inputs", "method"])))
     return ((groups[name], look) for name, look in looks.items() if name in groups)
+
+
+def _banded(rows: pd.DataFrame, name: str, floor: float) -> list[Floats]:
+    """A figure and the ends of its band, raised to ``floor``."""
+    return [rows[name + end].to_numpy().clip(floor) for end in ("", "_low", "_high")]
 
 
 def _band(look: Look) -> Look:

@@ -1,24 +1,26 @@
 """One look for every figure: colours, a grid of panels, axes and the way out as SVG.
 
 Margins are fixed and tick labels are plain text, because matplotlib's layout engines and
-mathtext cost more than all of the drawing.
+mathtext cost more than all of the drawing. matplotlib is imported only by a process that draws.
 """
+
+from __future__ import annotations
 
 import io
 import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import cycle
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-import matplotlib as mpl
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.rcsetup import cycler
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, PercentFormatter
-
+from swap_ensemble.processes import start
 from swap_ensemble.report.wording import printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+    from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = PALETTE = (
@@ -34,6 +36,8 @@ INK, GREY, FAINT = "#1c2330", "#7a8290", "#e4e7ec"
 
 Look = dict[str, Any]
 """The keyword arguments that style a line or a mark."""
+Drawing = Callable[[], str]
+"""Waits for a figure, and gives it as an SVG document."""
 
 STYLE: dict[Any, Any] = {
     "font.size": 10,
@@ -44,7 +48,7 @@ STYLE: dict[Any, Any] = {
     "axes.edgecolor": GREY,
     "axes.grid": True,
     "axes.axisbelow": True,
-    "axes.prop_cycle": cycler(color=PALETTE),
+    "axes.prop_cycle": f"cycler(color={PALETTE})",
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",
@@ -68,6 +72,8 @@ SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 @contextmanager
 def styled() -> Iterator[None]:
     """Draw and save figures inside this, or decorate with ``@styled()``."""
+    import matplotlib as mpl
+
     with mpl.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the text.
         yield
@@ -83,7 +89,6 @@ def panels(
     bottom: float = 0.55,
 ) -> tuple[Figure, list[Axes]]:
     """A row of ``count`` panels, with margins in inches. A wide ``right`` holds a legend."""
-    figure = Figure(figsize=(WIDTH, height))
     panel_width = (WIDTH - left - right - gap * (count - 1)) / count
     grid = {
         "left": left / WIDTH,
@@ -92,14 +97,21 @@ def panels(
         "top": 1 - 0.35 / height,
         "wspace": gap / panel_width,
     }
-    return figure, list(figure.subplots(1, count, squeeze=False, gridspec_kw=grid)[0])
+    return _row((WIDTH, height), count, grid)
 
 
 def panel(*, width: float = 4.8, height: float = 3.7, left: float = 0.75) -> tuple[Figure, Axes]:
     """A figure of one panel, narrow enough to be read on a phone. Sizes are in inches."""
-    figure = Figure(figsize=(width, height))
     margins = {"left": left / width, "right": 1 - 0.2 / width, "bottom": 0.55 / height}
-    return figure, figure.subplots(gridspec_kw={**margins, "top": 1 - 0.35 / height})
+    figure, (axes,) = _row((width, height), 1, margins | {"top": 1 - 0.35 / height})
+    return figure, axes
+
+
+def _row(size: tuple[float, float], count: int, grid: Look) -> tuple[Figure, list[Axes]]:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=size)
+    return figure, list(figure.subplots(1, count, squeeze=False, gridspec_kw=grid)[0])
 
 
 def side_legend(axes: Axes) -> None:
@@ -128,22 +140,29 @@ def log_axis(axes: Axes, which: Literal["x", "y"]) -> None:
     """Make an axis logarithmic, with a few whole powers of ten as ticks."""
     axes.set(**{f"{which}scale": "log"})
     axis = axes.xaxis if which == "x" else axes.yaxis
-    axis.set_major_locator(LogLocator(numticks=7))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: power_of_ten(math.log10(value))))
+    axes.locator_params(which, numticks=7)
+    axis.set_major_formatter(lambda value, _: power_of_ten(math.log10(value)))
     axis.minorticks_off()
 
 
 def odds_axis(axes: Axes, which: Literal["x", "y"]) -> None:
     """Label an axis of log10 odds with the odds themselves."""
     axis = axes.xaxis if which == "x" else axes.yaxis
-    axis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=1))
-    axis.set_major_formatter(FuncFormatter(lambda exponent, _: power_of_ten(exponent)))
+    whole_ticks(axis, 7, min_n_ticks=1)
+    axis.set_major_formatter(lambda exponent, _: power_of_ten(exponent))
 
 
 def percent_axis(axes: Axes, which: Literal["x", "y"]) -> None:
     """Make an axis run from 0 to 100%."""
     axes.set(**{f"{which}lim": (0, 1.02)})
-    (axes.xaxis if which == "x" else axes.yaxis).set_major_formatter(PercentFormatter(1, 0))
+    (axes.xaxis if which == "x" else axes.yaxis).set_major_formatter("{x:z.0%}")
+
+
+def whole_ticks(axis: Axis, most: int, **options: Any) -> None:
+    """Put ticks at whole numbers, with at most so many steps between them."""
+    from matplotlib.ticker import MaxNLocator
+
+    axis.set_major_locator(MaxNLocator(most, integer=True, **options))
 
 
 def power_of_ten(exponent: float) -> str:
@@ -162,3 +181,13 @@ def svg(figure: Figure) -> str:
     text = io.StringIO()
     figure.savefig(text, format="svg", dpi=144, metadata={"Date": None, "Creator": None})
     return text.getvalue()
+
+
+def draw(figure_of: Callable[..., Figure], *args: Any) -> Drawing:
+    """Begin ``figure_of(*args)``, in a spare process if there is one."""
+    return start(_drawn, figure_of, *args)
+
+
+@styled()
+def _drawn(figure_of: Callable[..., Figure], *args: Any) -> str:
+    return svg(figure_of(*args))
