@@ -129,6 +129,11 @@ def fit(
         n_graded = fitted.training.counts["lenses"]
         if lenses.high > n_graded:
             typer.echo(f"Expected lenses, with the {n_graded:,} graded: {lenses} at 90%.")
+        if lenses.best > 2 * lenses.low and fitted.training.lacks_design:
+            typer.echo(
+                "The truth does not say how the graded were chosen. To narrow that range, give "
+                "inclusion_prob, --base-rate, or `--chosen-by scores` for a random sample."
+            )
     elif fitted.training.lacks_rejections:
         typer.echo(
             "No count of lenses: the lowest mean grade is above the foot of any scale, so the "

@@ -80,7 +80,7 @@ class CountErrors:
     def blinded(self, blind: Floats) -> Self:
         """With that further error in each band."""
         factors = self.factors * np.exp(_shortfalls(len(self.factors)) * blind)
-        return replace(self, factors=factors.round(4), blind=blind)
+        return replace(self, factors=factors.round(4), blind=self.blind + blind)
 
     def blind_at(self, log_odds: Floats) -> Floats:
         return np.interp(log_odds, _MIDDLES, self.blind)

@@ -4,6 +4,9 @@ Let a lens have the chance ``c`` of being graded, and a non-lens with the same s
 choice by lot, or by the scores that we hold, has ``c = d`` and drops out of the likelihood. Any
 other is a *tip*: a known lens, or the pick of a crowd that we are not given. Tips leave all
 that they passed over with the evidence ``ln(1 - c)``, and only the survey's total can tell ``c``.
+
+Grades that nothing vouches for are tips if they hold too many lenses. If they do not, they may
+still be, so the count's interval reaches down to what the vouched grades alone would give.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,12 +19,20 @@ from swap_ensemble.arrays import Bools, Floats
 from swap_ensemble.ensemble.counts import LEVEL, REACH, Count
 from swap_ensemble.ensemble.labelled import Labelled, systematic_sample
 from swap_ensemble.ensemble.sample import Sample
-from swap_ensemble.ensemble.vouching import bulk_of, lots_of, reach_the_bulk, suffice, vouched_for
+from swap_ensemble.ensemble.vouching import (
+    are_richer,
+    bulk_of,
+    lots_of,
+    reach_the_bulk,
+    suffice,
+    vouched_for,
+)
 from swap_ensemble.errors import InputError
 
 MAX_FOUND = 0.98  # of the lenses; no search finds all, and ln(1 - c) stays finite
 IN_BULK = 0.3  # tuned on short tops of simulated and real searches, from 0.1 to 1
 BULK_ROWS = 200  # stand for the bulk
+RAGGED = 0.3  # of the graded, which a cut on another model's ranking leaves outside our tops
 WIDEST = 10.0  # A total that is known no better than this factor sets no probability.
 
 
@@ -33,6 +44,10 @@ class Design:
     """The survey's lenses, where ``rows`` cannot tell."""
     passed_over: float = 0.0
     """The evidence that lies in not having been graded."""
+    fewest: float = np.inf
+    """The low end of the count, if some of ``rows`` are tips after all."""
+    least: float = 1.0
+    """The share of the count that remains, if what looks like a lot favoured lenses."""
 
 
 def ambiguous(cause: str) -> InputError:
@@ -54,10 +69,21 @@ def design_of(
         return Design(rows)
     found = float(np.nansum(sample.weight * sample.truth))
     total = None if base_rate is None else _stated(base_rate * sample.weight.sum(), found)
-    vouched = vouched_for(z, sample)
-    if (vouched == graded).all() or (total and count(graded).low < total.best):
-        return Design(rows[graded], total) if total else at_face_value(z, sample)
-    total = total or _surer_total(sample, vouched, count, found)
+    vouched, least = vouched_for(z, sample)
+    rest = graded & ~vouched
+    if total:
+        vouched = vouched & (least == 1)
+        if (vouched == graded).all() or count(graded).low < total.best:
+            return Design(rows[graded], total)
+    elif vouched.any() and not sample.truth[rest].any():
+        return replace(at_face_value(z, sample), least=least)
+    elif least < 1 or suffice(sample.truth[vouched]):
+        is_lot, is_cut = reach_the_bulk(z, sample), rest.sum() <= RAGGED * graded.sum()
+        if (is_lot or is_cut or least < 1) and not are_richer(rows[rest], rows[vouched]):
+            # A top, with ever fewer grades down to the bulk, is a pilot that has lost its record.
+            fewest = np.inf if is_lot and np.isnan(lots_of(sample)).all() else count(vouched).low
+            return replace(at_face_value(z, sample), fewest=fewest, least=least)
+    total = total or _surer_total(sample, vouched & (least == 1), count, found)
 
     sure = float(np.nansum((sample.weight * sample.truth)[vouched]))
     passed_over = float(np.log1p(-min((found - sure) / max(total.best - sure, 1e-9), MAX_FOUND)))

@@ -73,7 +73,7 @@ def _fit(sample: Sample, z: Floats, ranks: list[Lookup], design: Design, other_g
     prob = expit(reduce(np.add, stack.terms(list(sample.scores[:, ~covered]))))
     rows, alone = design.rows, list(compress(ranks, used))
     has_pilot = unknown.any() and not np.isnan(lots_of(sample)).all()
-    if has_pilot and suffice(sample.truth[chosen := vouched_for(z[used], sample)]):
+    if has_pilot and suffice(sample.truth[chosen := vouched_for(z[used], sample).rows]):
         rows = Labelled.of(z, sample.truth, sample.weight)[chosen]
     elif unknown.any():  # Votes may have chosen the graded, so the rest of the voted count too.
         rows += replace(survey[~covered], truth=prob)[unknown[~covered]]
@@ -144,10 +144,21 @@ def _counted(stack: Stack, sample: Sample, z: Floats, design: Design) -> Fit:
     errors = CountErrors.of(log_odds[kept], draws, weight[kept] / chance, design.passed_over)
     found, ungraded = float(np.nansum(weight * sample.truth)), ~sample.graded
     rest = banded(log_odds[ungraded], weight[ungraded])
+    unchecked = rest[0] / (banded(log_odds, weight)[0] + 1e-12)
     if top_only:
-        unchecked = rest[0] / (banded(log_odds, weight)[0] + 1e-12)
         errors = errors.blinded(unchecked * _blindness(log_odds, sample))
-    return Fit(stack, total or count(rest, errors, found), errors)
+    lenses = total or count(rest, errors, found)
+    if (fewest := design.least * min(design.fewest, lenses.low)) < lenses.low:
+        errors = errors.blinded(unchecked * _shortfall(lenses, fewest, found))
+        lenses = lenses._replace(low=max(fewest, found))
+    return Fit(stack, lenses, errors)
+
+
+def _shortfall(lenses: Count, fewest: float, found: float) -> float:
+    """The further error in the log-odds of the ungraded that lowers the count to ``fewest``."""
+    left = np.array([fewest, lenses.low]) - found
+    needed, had = np.log(np.clip(left / (lenses.best - found + 1e-9), np.exp(-REACH * BLIND), 1))
+    return float(np.sqrt(needed**2 - had**2) / REACH)
 
 
 def _blindness(log_odds: Floats, sample: Sample) -> float:

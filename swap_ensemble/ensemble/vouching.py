@@ -1,16 +1,18 @@
-"""The grades that were surely chosen by lot or by the scores, and not for being lenses.
+"""The grades that were chosen by lot or by the scores, and not for being lenses.
 
-Three things vouch for a grade: its chance is on record; it lies in a top whose non-lenses were
-graded too; or the graded are spread evenly over the subjects that score as well. Other grades pass
-only if they could be a lot, and hold no more lenses than those lead us to expect.
+A grade is vouched for if its chance is on record, or if it lies in a top whose non-lenses were
+graded too. Failing that, grades that are spread evenly could be a lot. They could also be known
+lenses beside random non-lenses, so they count only as far as their scores exclude that.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from swap_ensemble.arrays import Bools, Floats, expit
 from swap_ensemble.ensemble.additive import Additive, fit_line, linear_log_odds, spline_design
+from swap_ensemble.ensemble.counts import REACH
 from swap_ensemble.ensemble.labelled import Labelled
 from swap_ensemble.ensemble.ranks import consensus
 from swap_ensemble.ensemble.sample import Sample
@@ -20,38 +22,41 @@ COVERED = 0.5  # of the subjects, which the inverses of a whole design's chances
 SKIPPED = 3  # graded non-lenses for each ungraded subject, at a top's lower edge
 LEAD = 4  # graded non-lenses beyond those, which a crowd's picks seldom have by chance
 DEPTH = 0.75  # An even spread is asked down to this share of the lenses, and 1 - it of the others.
-RAGGED = 0.3  # of the graded, which a cut on another model's ranking leaves outside our tops
 UNLIKED = 0.012  # of the graded, in the bulk; a pilot has 0.03 there
-UNEVEN, FAVOURED, RICHER = 3.3, 2.3, 2.0
-"""The checks' bars, in standard errors. The first refuses 1 random sample in 300. For the second,
-pilots reach 1.5, or about 3 without most of their networks. The last only widens a count."""
+MISSED = 0.2  # in ln(chance): what a few curves miss of a pilot's, which rest on the scores alone
+UNEVEN, SUSPECT, AT_STAKE = 2.8, 2.0, 0.25
+"""A lot is uneven by 2.8 standard errors once in 200. Where its count could be over four times too
+high, we refuse it at 2, or about once in 30."""
+FAVOURED, RICHER = 2.3, 2.0
+"""In standard errors too. For the first, pilots reach 1.5, or about 3 without most of their
+networks. The second only decides whether the best count is lowered, or its low end alone."""
 
 
-def vouched_for(z: Floats, sample: Sample) -> Bools:
-    """The grades to take at face value."""
+class Vouched(NamedTuple):
+    rows: Bools
+    least: float = 1.0
+    """Of the lenses that they imply, the least share that is there: below 1 for a mere spread."""
+
+
+def vouched_for(z: Floats, sample: Sample) -> Vouched:
+    """The grades to count from."""
     graded, rows = sample.graded, Labelled.of(z, sample.truth, sample.weight)
     if sample.chosen_by_scores or not np.isin(rows.truth[graded], (0, 1)).all():
-        return graded
-    merit, chance = linear_log_odds(z, fit_line(rows[graded])), lots_of(sample)
+        return Vouched(graded)
+    recorded = ~np.isnan(chance := lots_of(sample))
+    by_lot = recorded & (recorded.any() and not _favour_lenses(chance[recorded], rows[recorded]))
+    if (by_lot == graded).all():
+        return Vouched(graded)
+    merit = linear_log_odds(z, fit_line(rows[graded]))
     favour = linear_log_odds(z, fit_line(replace(rows, truth=graded.astype(float))))
     # Any function of the scores is sound here. These are the ones that people cut on.
     orders = [*z, np.fmax.reduce(z), liking := consensus(z), favour, merit]
-    vouched = graded & np.any([_top(order, rows) for order in orders], axis=0)
-    if (recorded := ~np.isnan(chance)).any():
-        if _favour_lenses(chance[recorded], rows[recorded]):
-            return vouched
-        vouched |= chance < 1
-    if (vouched == graded).all():
-        return graded
-    even = graded & np.any([_even(order, liking, rows) for order in orders], axis=0)
-    if even.any():
-        vouched |= even
-    elif not suffice(rows.truth[vouched]):
-        return graded if recorded[graded].all() else vouched
-    rest = graded & ~vouched
-    if rest.sum() > RAGGED * graded.sum() and not (even.any() or reach_the_bulk(z, sample)):
-        return vouched
-    return vouched if _are_richer(rows[rest], rows[vouched]) else graded
+    sure = by_lot | graded & np.any([_top(order, rows) for order in orders], axis=0)
+    if recorded.any() or suffice(rows.truth[sure]) or (sure == graded).all():
+        return Vouched(sure)
+    signs = np.stack([expit(merit), np.nan_to_num(liking)])
+    lots = [lot for order in orders if (lot := _even(order, signs, rows))]
+    return max(lots, key=lambda lot: lot.least, default=Vouched(sure))
 
 
 def suffice(truth: Floats) -> bool:
@@ -89,23 +94,29 @@ def _top(score: Floats, rows: Labelled) -> Bools:
     return score >= (levels[lead.argmax()] if lead.max(initial=0) >= LEAD else np.inf)
 
 
-def _even(score: Floats, liking: Floats, rows: Labelled) -> Bools:
+def _even(score: Floats, signs: Floats, rows: Labelled) -> Vouched | None:
     """The top by ``score``, down to most lenses and some non-lenses, if it was graded evenly.
 
-    Tips raise the share graded in its half, or quarter, or eighth... of highest ``liking``. The
-    arcsine of a share's root has the error ``1 / 2 sqrt(n)``, however small the share.
+    Say that a graded lens stands for only ``r`` times as many subjects as a graded non-lens. With
+    the true ``r``, the graded show the ``signs`` of a lens as much as all subjects do. A lot has 1.
     """
     score = np.fmax(score, -np.inf)
     others = np.sort(score[rows.truth == 0])
     others = others[-max(FEWEST, round(others.size * (1 - DEPTH))) :]
     inside = score >= min(np.quantile(score[rows.truth > 0], 1 - DEPTH, method="lower"), others[0])
-    weight, level = rows.weight[inside], np.unique(-liking[inside], return_inverse=True)[1]
-    graded = weight * ~np.isnan(rows.truth[inside])
-    size, graded = (np.bincount(level, each).cumsum() for each in (weight, graded))
-    angle = np.arcsin(np.sqrt((graded / size).clip(max=1)))
-    parts = size.searchsorted(size[-1] / 2 ** np.arange(1, 30))
-    error = np.sqrt((1 / size[parts] - 1 / size[-1]) / 4)
-    return inside & (angle[parts] - angle[-1] <= UNEVEN * error).all()
+    graded = inside & ~np.isnan(rows.truth)
+    mean = np.average(signs[:, inside], axis=1, weights=rows.weight[inside])
+    excess, weight = signs[:, graded] - np.c_[mean], rows.weight[graded]
+    members = weight * np.stack([1 - rows.truth[graded], rows.truth[graded]])
+    ratios = np.linspace(0, 1, 101)
+    stands_for = np.stack([np.ones(ratios.size), ratios])
+    stands_for *= rows.weight[inside].sum() / (members.sum(axis=1) @ stands_for)
+    variance = excess**2 @ members.T @ (stands_for * (stands_for - 1)).clip(1e-9)
+    misfit = excess @ members.T @ stands_for / np.sqrt(variance + 1e-12)
+    lenses = stands_for[1, (misfit[0] > -REACH) | (ratios >= ratios[-2])]
+    least = float(lenses[0] / lenses[-1])
+    is_even = misfit[:, -1].max() <= (UNEVEN if least > AT_STAKE else SUSPECT)
+    return Vouched(graded, least) if is_even else None
 
 
 def _favour_lenses(chance: Floats, rows: Labelled) -> bool:
@@ -118,20 +129,18 @@ def _favour_lenses(chance: Floats, rows: Labelled) -> bool:
     known = np.column_stack([np.vander(centred, 3), np.nan_to_num(rows.z).T])
     fit = np.linalg.lstsq(np.c_[scale] * known, scale * np.log(chance), rcond=1e-9)[0]
     extra = np.log(chance) - known @ fit
-    error = np.linalg.norm(scale * extra) + 1e-6
+    error = np.linalg.norm(scale * np.hypot(extra, MISSED))
     return bool((rows.weight * extra) @ (rows.truth - prob) > FAVOURED * error)
 
 
-def _are_richer(rest: Labelled, vouched: Labelled) -> bool:
+def are_richer(rest: Labelled, vouched: Labelled) -> bool:
     """Whether the ``rest`` hold more lenses than a model of the ``vouched`` expects of them."""
-    if not (found := rest.weight @ rest.truth):
-        return False
     model, covariance = _fitted(vouched, vouched + rest)
     prob = expit(model.log_odds(rest.z))
     spread, expected = rest.weight * prob * (1 - prob), rest.weight @ prob
     gradient = spread @ spline_design(rest.z, model.breaks)
     error = np.sqrt(gradient @ covariance @ gradient + rest.weight @ spread) / expected
-    return bool(np.log(found / expected) > RICHER * error)
+    return bool(np.log(rest.weight @ rest.truth / expected) > RICHER * error)
 
 
 def _fitted(rows: Labelled, within: Labelled) -> tuple[Additive, Floats]:

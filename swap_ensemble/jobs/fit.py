@@ -41,6 +41,11 @@ class Training:
     misgrading: float
     """The standard error of the lenses among the graded, where the truth has ``p_lens``."""
 
+    @property
+    def lacks_design(self) -> bool:
+        """Whether nothing tells how the graded were chosen."""
+        return self.inclusion is None and self.config.ensemble.chosen_by == "unknown"
+
     def lines(self) -> list[str]:
         """What was read and matched, for the user."""
         counts = self.counts

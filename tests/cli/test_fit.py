@@ -89,6 +89,15 @@ def test_the_model_file_says_how_many_lenses_to_expect(fit, options):
     assert f"({low:.0f} to {high:.0f})" in said
 
 
+def test_a_range_that_is_wide_for_want_of_a_design_comes_with_the_remedy(fit):
+    GRADES[::12].to_csv("grades.csv")
+    SCORES.assign(net=SCORES["net"] + 3 * SCORES["net"][::-1].to_numpy()).to_parquet(
+        "scores.parquet"
+    )
+    assert "--chosen-by scores" in fit("--columns", "net").stdout
+    assert "--chosen-by scores" not in fit("--columns", "net", "--chosen-by", "scores").stdout
+
+
 def test_a_truth_by_uploaded_subject_is_matched_through_its_object_ids(fit):
     uploads = GRADES.rename_axis("object_id").reset_index().rename_axis("subject_id")
     uploads.to_csv("grades.csv")

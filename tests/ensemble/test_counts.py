@@ -1,5 +1,7 @@
 """Counts from a few grades, however their subjects were chosen."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -42,7 +44,7 @@ def fitted(sky, graded, scores=None, inclusion=None, **settings):
 
 def vouched(sky, graded, inclusion=None):
     sample = Sample.of(sky.scores, sky.truth.where(graded), None, inclusion, Config().ensemble)
-    return vouched_for(sample.scores, sample)
+    return vouched_for(sample.scores, sample).rows
 
 
 def holds(model, sky, widest=3):
@@ -219,6 +221,41 @@ def test_known_lenses_are_told_from_a_lot_even_beside_many_non_lenses(world):
     sky = world(4000, rate=0.03)
     with pytest.raises(InputError, match="known lenses"):
         fitted(sky, lottery(sky, sky.truth.map({1: 0.5, 0: 0.12})))
+
+
+def test_what_weak_scores_cannot_tell_from_a_lot_is_refused_or_gets_a_range_that_holds():
+    held = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        truth = rng.random(5000) < 0.02
+        scores, graded = rng.normal(np.c_[truth]), rng.random(5000) < np.where(truth, 0.4, 0.1)
+        with suppress(InputError):
+            model = Ensemble().fit(scores, np.where(graded, truth, np.nan))
+            low, best, _ = model.expected_lenses_
+            fewest_left = count(
+                banded(model.decision_function(scores)[~graded]), model.count_errors_
+            )
+            held.append(fewest_left.low < truth[~graded].sum() and low < truth.sum() < best / 2)
+    assert len(held) >= 6
+    assert np.mean(held) > 0.8
+
+
+def test_the_users_word_narrows_a_random_samples_range_from_below(world):
+    sky = world(8000, rate=0.02)
+    graded, weak = lottery(sky, 0.15), sky.scores[["c"]]
+    low, *rest = fitted(sky, graded, weak).expected_lenses_
+    stated_low, *stated_rest = fitted(sky, graded, weak, chosen_by="scores").expected_lenses_
+    assert low < stated_low / 2
+    assert rest == stated_rest
+
+
+def test_tips_too_few_to_notice_do_not_raise_the_low_end_above_the_pilots(sky):
+    chance = pilot(sky)
+    graded = chance.notna() | ((sky.truth == 1) & lottery(sky, 0.15) & tops(sky, 200))
+    alone, model = (fitted(sky, each, inclusion=chance) for each in (chance.notna(), graded))
+    assert not model.count_errors_.passed_over
+    assert model.expected_lenses_.best > alone.expected_lenses_.best
+    assert model.expected_lenses_.low == pytest.approx(alone.expected_lenses_.low, abs=2)
 
 
 def test_recorded_chances_that_favour_lenses_unevenly_give_no_narrow_count(sky):

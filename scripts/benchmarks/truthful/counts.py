@@ -60,7 +60,10 @@ def _other_truths(case: Case) -> Iterator[Claim]:
     fused = case.scores.assign(crowd=case.crowd[shown])
     chance = pd.Series(np.where(is_lens, 0.5, min(2000 / size, 0.1)), place.index)
     known = rng.random(size) < chance
+    by_lot = rng.random(size) < np.clip(50 / is_lens.sum(), 0.1, 0.3)
     truths = {
+        "random sample": (case.scores, by_lot, {}),
+        "half of the tops": (case.scores, tops & (rng.random(size) < 0.5), {}),
         "networks' tops": (case.scores, tops, {}),
         "tops, crowd's cut": (fused, tops | picked, {}),
         "tops, crowd's cut, no crowd": (case.scores, tops | picked, {}),

@@ -5,15 +5,10 @@ queue and the experts' stage need simulated people, and are checked by ../foreca
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
-from itertools import groupby
-from operator import attrgetter
 
-import numpy as np
-import pandas as pd
 from claims import Claim
-from evaluate import SEEN, claim, fitted, routes
+from evaluate import SEEN, claim, fitted, pairs, routes
 from worlds import Case
 
 from swap_ensemble import Ensemble
@@ -60,28 +55,6 @@ def of_another_sky(
     row = outlook.tables["purity"].query("purity == 0.5").iloc[0]
     pure = Curve.of(table["truth"], table["networks"]).completeness_at(0.5) * survey.truth.sum()
     yield claim(route, "lenses at 50% purity", case, pure, row, "true_positives", 0.9)
-
-
-def pooled(cases: list[Case]) -> Case:
-    scores, truth, crowd = (
-        pd.concat([getattr(case, name) for case in cases], ignore_index=True)
-        for name in ("scores", "truth", "crowd")
-    )
-    return replace(cases[0], scores=scores, truth=truth, crowd=crowd)
-
-
-def half(case: Case, which: int) -> Case:
-    rows = np.random.default_rng(case.seed).permutation(len(case.truth)) % 2 == which
-    return replace(case, scores=case.scores[rows], truth=case.truth[rows], crowd=case.crowd[rows])
-
-
-def pairs(options) -> Iterator[tuple[Case, Case]]:
-    for _, group in groupby(options.skies(), attrgetter("world")):
-        skies = list(group)
-        for case in skies:
-            yield case, pooled([other for other in skies if other is not case])
-    for case in options.searches():
-        yield half(case, 0), half(case, 1)
 
 
 def claims(options) -> Iterator[Claim]:
