@@ -17,6 +17,8 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # As the commands do.
+
 import numpy as np
 import pandas as pd
 

@@ -49,6 +49,8 @@ def read_graders_answers(
     votes = pd.concat(used, ignore_index=True)
     for name in ("subject_id", "volunteer_id"):
         votes[name] = votes[name] if votes[name].dtype.kind == "i" else votes[name].astype(str)
+    if votes["volunteer_id"].dtype.kind != "i":  # Or "Ann" and "ann" could confirm a lens.
+        votes["volunteer_id"] = _commonest_spelling(votes["volunteer_id"])
     own = [path for path in plain if {"subject_id", "inclusion_prob"} <= {*column_names(path)}]
     for path in (*lists, *own):
         for name, values in _read_design(path, votes).items():
@@ -56,10 +58,14 @@ def read_graders_answers(
             votes[name] = votes[name].fillna(listed) if name in votes else listed
     repeated = votes.duplicated(["subject_id", "volunteer_id"])
     ledger.left_out["repeat views"] += int(repeated.sum())
-    spellings = votes["answer"].value_counts().index
-    usual = {label_key(label): label for label in spellings[::-1]}
-    votes["answer"] = votes["answer"].map({label: usual[label_key(label)] for label in spellings})
+    votes["answer"] = _commonest_spelling(votes["answer"])
     return votes[~repeated], ledger
+
+
+def _commonest_spelling(texts: pd.Series) -> pd.Series:
+    spellings = texts.value_counts().index
+    usual = {label_key(text): text for text in spellings[::-1]}
+    return texts.map({text: usual[label_key(text)] for text in spellings})
 
 
 def as_grades(answers: pd.Series, letters: Mapping[str, str]) -> pd.Series:

@@ -11,12 +11,13 @@ from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.knowledge import Knowledge, read_knowledge
 from swap_ensemble.inputs.pooling import Pooling
+from swap_ensemble.inputs.skills import read_skills
 from swap_ensemble.inputs.subjects import keys_beside
 from swap_ensemble.inputs.votes import Reading, read_votes
 from swap_ensemble.jobs.experts import (
     Grading,
 )
-from swap_ensemble.tables import Readable, TableFile, file_format, read_table
+from swap_ensemble.tables import Readable, TableFile, file_format
 
 if TYPE_CHECKING:
     from swap_ensemble.campaign.experts import ExpertStage
@@ -70,7 +71,7 @@ def load_campaign(
     if budget is not None:
         inputs["budget"] = budget
     if skills:
-        inputs["skills"] = read_table(skills)
+        inputs["skills"] = read_skills(skills)
     inputs["banned"] = [*inputs["banned"], *(_volunteer(str(name), reading) for name in banned)]
     pa.default_memory_pool().release_unused()
     progress(f"Scoring {len(reading.votes):,} votes")

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError, SwapEnsembleError
+from swap_ensemble.inputs.skills import read_skills
 from swap_ensemble.jobs.change import Tables
 from swap_ensemble.live.exports import import_exports
 from swap_ensemble.live.listening import listen
@@ -73,7 +74,7 @@ def _setup(sources: Sources, given: Config | None, config: Config) -> Setup:
         ids = read_table(sources.banned, require=["volunteer_id"])["volunteer_id"]
         banned = ids.dropna().astype(str).tolist()
     knowledge, golds, key = sources.tables.read(config)
-    skills = read_table(sources.skills) if sources.skills else None
+    skills = read_skills(sources.skills) if sources.skills else None
     return Setup(given, knowledge, golds, banned, sources.budgets, key, skills)
 
 

@@ -130,3 +130,17 @@ def test_an_earlier_campaigns_skills_weigh_the_first_votes(cli, tmp_path):
     cli("score", votes, "--skills", skills, "--out", tmp_path / "s")
     evidence = pd.read_csv(tmp_path / "s/subjects.csv", index_col="subject_id")["evidence"]
     assert evidence[1] > evidence[2] + 1
+
+
+def test_a_fault_in_the_skills_is_named_by_its_line(cli, search, tmp_path):
+    (skills := tmp_path / "v.csv").write_text("volunteer_id,p_lens,p_dud,n_votes\n7,95,0.9,900\n")
+    flags = ("--workflow", 20, "--skills", skills, "--out", tmp_path / "s")
+    said = cli("score", search / "classifications.csv", *flags, code=2).stderr
+    assert "v.csv, line 2: p_lens '95' is no probability" in said
+
+
+def test_one_expert_whose_name_is_typed_two_ways_confirms_nothing():
+    votes = pd.DataFrame({"subject_id": [1, 2], "volunteer_id": 7, "vote": [1, 0]})
+    looks = pd.DataFrame({"subject_id": 1, "volunteer_id": ["José", "JOSÉ."], "grade": "A"})
+    funnel = se.score(votes, expert_votes=looks).summary["funnel"]
+    assert (funnel["looks"], funnel["confirmed"]) == (1, 0)
