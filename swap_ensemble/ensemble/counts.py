@@ -2,7 +2,8 @@
 
 The best count is the sum of the probabilities. It is off for two reasons: the model is, for all
 subjects alike, and each subject either is a lens or is not. For the first, a model keeps draws of
-the factor by which it is off, in each band of log-odds.
+the factor by which it is off, in each band of log-odds, and of a rate of lenses that no classifier
+notices, which are as common in one band as in another.
 """
 
 from dataclasses import dataclass, field, replace
@@ -48,8 +49,8 @@ def count(bands: Floats, errors: "CountErrors", found: float = 0) -> Count:
     """The lenses in what was ``banded``, plus those ``found``."""
     lenses, variance, subjects = bands
     best = float(lenses.sum())
-    mean = errors.factors @ lenses
-    scatter = errors.factors @ variance + 1e-9
+    mean = errors.drawn(bands).sum(axis=1)
+    scatter = errors.drawn(bands) @ (variance / (lenses + 1e-300)) + 1e-9
     # A gamma law with that mean and scatter is skewed as a small count is.
     drawn = np.random.default_rng(0).gamma(mean**2 / scatter, scatter / (mean + 1e-300))
     low, high = np.quantile(drawn.clip(0, subjects.sum()), [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
@@ -67,6 +68,8 @@ class CountErrors:
     """The evidence against an ungraded subject, where the graded were picked by tips."""
     blind: Floats = field(default_factory=lambda: np.zeros(N_BANDS))
     """Per band, a further error in the log-odds, downwards only, for lenses that no grade shows."""
+    unnoticed: float = 0.0
+    """The error, upwards only, in the chance that a subject is a lens whatever its scores."""
 
     @classmethod
     def of(cls, log_odds: Floats, draws: Floats, weight: Floats, passed_over: float) -> Self:
@@ -82,13 +85,26 @@ class CountErrors:
         factors = self.factors * np.exp(_shortfalls(len(self.factors)) * blind)
         return replace(self, factors=factors.round(4), blind=self.blind + blind)
 
-    def blind_at(self, log_odds: Floats) -> Floats:
-        return np.interp(log_odds, _MIDDLES, self.blind)
+    def drawn(self, bands: Floats) -> Floats:
+        """Shape (N_DRAWS, N_BANDS): the lenses to expect in what was ``banded``, by each draw."""
+        lenses, _, subjects = bands
+        return self.factors * lenses + self._rates(len(self.factors)) * (subjects - lenses)
 
-    def shifts(self, log_odds: Floats, n_draws: int) -> Floats:
-        """What to add to the model's draws of ``log_odds``, so that they count as we do."""
-        blind = self.blind_at(log_odds) * _shortfalls(n_draws)
-        return blind - np.interp(log_odds, _MIDDLES, np.log(self.medians))
+    def applied(self, log_odds: Floats, deviations: Floats) -> Floats:
+        """Draws of ``log_odds``, from the model's own ``deviations``, that count as we do."""
+        blind = np.interp(log_odds, _MIDDLES, self.blind) * _shortfalls(len(deviations))
+        drawn = log_odds + deviations + blind - np.interp(log_odds, _MIDDLES, np.log(self.medians))
+        return np.log(_odds(drawn) + self._rates(len(deviations)))
+
+    def bounds(self, log_odds: Floats, error: Floats, reach: float) -> tuple[Floats, Floats]:
+        """``log_odds``, less and plus ``reach`` times the model's own ``error`` and ours."""
+        low = log_odds - reach * np.hypot(error, np.interp(log_odds, _MIDDLES, self.blind))
+        odds = _odds(log_odds)
+        rise = np.hypot(_odds(log_odds + reach * error) - odds, reach * self.unnoticed)
+        return low, np.log(odds + rise)
+
+    def _rates(self, n_draws: int) -> Floats:
+        return -self.unnoticed * _shortfalls(n_draws, seed=2)
 
     def to_dict(self) -> dict[str, Any]:
         return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
@@ -101,12 +117,17 @@ class CountErrors:
             stored_array(stored["medians"], N_BANDS).clip(1e-9),
             float(stored_array(stored["passed_over"])),
             stored_array(stored["blind"], N_BANDS),
+            abs(float(stored_array(stored["unnoticed"]))),
         )
 
 
-def _shortfalls(n_draws: int) -> Floats:
+def _odds(log_odds: Floats) -> Floats:
+    return np.exp(log_odds.clip(-700, 700))
+
+
+def _shortfalls(n_draws: int, seed: int = 1) -> Floats:
     """A column of standard normal draws, with 0 for those above it."""
-    return np.random.default_rng(1).normal(size=(n_draws, 1)).clip(max=0)
+    return np.random.default_rng(seed).normal(size=(n_draws, 1)).clip(max=0)
 
 
 def _band(log_odds: Floats) -> Ints:

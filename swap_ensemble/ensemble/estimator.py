@@ -117,8 +117,8 @@ class Ensemble:
         if not isinstance(self.model_, Stack):
             raise InputError("Only the default method has draws. Fit with that for them.")
         log_odds = _log_odds(self.model_, columns)
-        shifts = self.count_errors_.shifts(log_odds, n_draws) if self.count_errors_ else 0
-        return log_odds + shifts + self.model_.deviations(columns, n_draws, seed)
+        deviations, errors = self.model_.deviations(columns, n_draws, seed), self.count_errors_
+        return errors.applied(log_odds, deviations) if errors else log_odds + deviations
 
     def interval(self, scores: Any, level: float = 0.9) -> pd.DataFrame:
         """``prob_low`` and ``prob_high``: how well the grades pin down each probability."""
@@ -127,8 +127,9 @@ class Ensemble:
         columns = self._columns(scores)
         log_odds = _log_odds(self.model_, columns)
         reach, error = NormalDist().inv_cdf(0.5 + level / 2), _in_blocks(self.model_.error, columns)
-        blind = self.count_errors_.blind_at(log_odds) if self.count_errors_ else 0
-        low, high = log_odds - reach * np.hypot(error, blind), log_odds + reach * error
+        low, high = log_odds - reach * error, log_odds + reach * error
+        if self.count_errors_:
+            low, high = self.count_errors_.bounds(log_odds, error, reach)
         bounds = {"prob_low": expit(low), "prob_high": expit(high)}
         return pd.DataFrame(bounds, index=as_table(scores).index)
 

@@ -18,7 +18,7 @@ from swap_ensemble.ensemble.lookup import Lookup
 from swap_ensemble.ensemble.ranks import normal_scores
 from swap_ensemble.ensemble.sample import Sample
 from swap_ensemble.ensemble.stack import Fallback, Stack
-from swap_ensemble.ensemble.vouching import lots_of, reach_the_bulk, suffice, vouched_for
+from swap_ensemble.ensemble.vouching import bulk_of, lots_of, reach_the_bulk, suffice, vouched_for
 
 MAX_AXES = 160
 """Columns of the covariance's root. Beyond a dozen classifiers it is a random projection, which
@@ -28,6 +28,9 @@ PARTIAL, MANY = 0.75, 0.1
 BLIND, STILL_COMMON = 2.0, 0.04
 """The error in the log-odds of the ungraded, where the lower half of a graded top is this pure or
 more. Tuned on short lists from simulated crowds, whose ungraded were overcounted up to 17 times."""
+UNNOTICED = 0.15
+"""The error, upwards only, in the share of lenses that no classifier notices. It is the one model
+error that Laplace's approximation misses on every kind of truth. Tuned on benchmarks/truthful."""
 COUNTED_ROWS = 3000  # stand for all subjects when we draw the errors of counts
 
 
@@ -144,6 +147,8 @@ def _counted(stack: Stack, sample: Sample, z: Floats, design: Design) -> Fit:
     errors = CountErrors.of(log_odds[kept], draws, weight[kept] / chance, design.passed_over)
     found, ungraded = float(np.nansum(weight * sample.truth)), ~sample.graded
     rest = banded(log_odds[ungraded], weight[ungraded])
+    if not total:
+        errors = replace(errors, unnoticed=_unnoticed(sample, z, found + rest[0].sum()))
     unchecked = rest[0] / (banded(log_odds, weight)[0] + 1e-12)
     if top_only:
         errors = errors.blinded(unchecked * _blindness(log_odds, sample))
@@ -152,6 +157,12 @@ def _counted(stack: Stack, sample: Sample, z: Floats, design: Design) -> Fit:
         errors = errors.blinded(unchecked * _shortfall(lenses, fewest, found))
         lenses = lenses._replace(low=max(fewest, found))
     return Fit(stack, lenses, errors)
+
+
+def _unnoticed(sample: Sample, z: Floats, lenses: float) -> float:
+    """The rate of lenses among all subjects that grades in the bulk could have failed to show."""
+    looked_at = 2 * sample.weight @ (bulk_of(z, sample.weight) & sample.graded)
+    return float(1 / (sample.weight.sum() / (UNNOTICED * lenses) + looked_at))
 
 
 def _shortfall(lenses: Count, fewest: float, found: float) -> float:

@@ -145,8 +145,8 @@ def _reaching(shares: Floats, wanted: float, quality: str) -> list[int]:
 
 def _drawn(bands: Floats, errors: CountErrors, rng: np.random.Generator) -> Floats:
     """The lenses among what was ``banded``, under each draw of the model's error."""
-    lenses, _, subjects = bands
-    chance = (errors.factors * lenses / np.maximum(subjects, 1)).clip(0, 1)
+    subjects = bands[2]
+    chance = (errors.drawn(bands) / np.maximum(subjects, 1)).clip(0, 1)
     return rng.binomial(subjects.astype(np.int64), chance).sum(axis=1).astype(float)
 
 

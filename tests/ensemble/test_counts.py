@@ -86,7 +86,7 @@ def test_the_link_lets_the_odds_level_off_among_mimics():
 
 
 def test_draws_spread_as_the_intervals_say(sky):
-    model, some = fitted(sky, pilot(sky).notna()), sky.scores[:5]
+    model, some = fitted(sky, pilot(sky).notna()), sky.scores.nlargest(1000, "a")[::200]
 
     ends = np.quantile(model.draws(some, 4000), [0.05, 0.95], axis=0).T
 
@@ -249,13 +249,26 @@ def test_the_users_word_narrows_a_random_samples_range_from_below(world):
     assert rest == stated_rest
 
 
-def test_tips_too_few_to_notice_do_not_raise_the_low_end_above_the_pilots(sky):
+def test_grades_that_could_be_tips_do_not_raise_the_low_end_above_the_pilots(sky):
     chance = pilot(sky)
-    graded = chance.notna() | ((sky.truth == 1) & lottery(sky, 0.15) & tops(sky, 200))
+    graded = chance.notna() | lottery(sky, 0.3)
     alone, model = (fitted(sky, each, inclusion=chance) for each in (chance.notna(), graded))
-    assert not model.count_errors_.passed_over
-    assert model.expected_lenses_.best > alone.expected_lenses_.best
-    assert model.expected_lenses_.low == pytest.approx(alone.expected_lenses_.low, abs=2)
+    stated = fitted(sky, graded, chosen_by="scores").expected_lenses_
+    assert model.expected_lenses_.best == pytest.approx(stated.best)
+    assert model.expected_lenses_.low == pytest.approx(alone.expected_lenses_.low, abs=3)
+    assert model.expected_lenses_.low < stated.low - 20
+
+
+def test_lenses_that_no_classifier_notices_are_allowed_for_until_the_bulk_is_graded(world):
+    sky = world(20_000, rate=0.01)
+    scores = sky.scores + 3 * np.c_[sky.truth]  # No model of these doubts that the bulk is empty.
+    few, most = (
+        fitted(sky, tops(sky, 1000) | lottery(sky, share), scores, chosen_by="scores")
+        for share in (0.002, 0.8)
+    )
+    assert few.expected_lenses_.high > 1.15 * 200 > 1.02 * 200 > most.expected_lenses_.high
+    assert np.quantile(expit(few.draws(scores, 100)).sum(axis=1), 0.95) > 1.15 * 200
+    assert few.interval(scores)["prob_high"].min() > 0.15 * 0.01
 
 
 def test_recorded_chances_that_favour_lenses_unevenly_give_no_narrow_count(sky):
