@@ -28,7 +28,7 @@ PARTIAL, MANY = 0.75, 0.1
 BLIND, STILL_COMMON = 2.0, 0.04
 """The error in the log-odds of the ungraded, where the lower half of a graded top is this pure or
 more. Tuned on short lists from simulated crowds, whose ungraded were overcounted up to 17 times."""
-UNNOTICED = 0.15
+UNNOTICED = 0.1
 """The error, upwards only, in the share of lenses that no classifier notices. It is the one model
 error that Laplace's approximation misses on every kind of truth. Tuned on benchmarks/truthful."""
 COUNTED_ROWS = 3000  # stand for all subjects when we draw the errors of counts

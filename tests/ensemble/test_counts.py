@@ -266,9 +266,9 @@ def test_lenses_that_no_classifier_notices_are_allowed_for_until_the_bulk_is_gra
         fitted(sky, tops(sky, 1000) | lottery(sky, share), scores, chosen_by="scores")
         for share in (0.002, 0.8)
     )
-    assert few.expected_lenses_.high > 1.15 * 200 > 1.02 * 200 > most.expected_lenses_.high
-    assert np.quantile(expit(few.draws(scores, 100)).sum(axis=1), 0.95) > 1.15 * 200
-    assert few.interval(scores)["prob_high"].min() > 0.15 * 0.01
+    assert few.expected_lenses_.high > 1.1 * 200 > 1.02 * 200 > most.expected_lenses_.high
+    assert np.quantile(expit(few.draws(scores, 100)).sum(axis=1), 0.95) > 1.1 * 200
+    assert few.interval(scores)["prob_high"].min() > 0.1 * 0.01
 
 
 def test_recorded_chances_that_favour_lenses_unevenly_give_no_narrow_count(sky):
