@@ -45,7 +45,7 @@ def votes(roster: Roster, log: Records) -> pd.DataFrame:
 
 
 def volunteers(roster: Roster, crowd: Crowd) -> pd.DataFrame:
-    records, skills = crowd.volunteers, crowd.skills()
+    records, skills = crowd.volunteers, crowd.stated_skills()
     experience = records["n_sims"] + records["n_duds"]
     columns = {
         "volunteer_id": roster.volunteer_ids[:],

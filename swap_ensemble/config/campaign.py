@@ -29,7 +29,7 @@ class CrowdConfig(Section):
     """Our model: subjects differ in appeal, so that mimics fool many and real lenses are hard."""
     lens_appeal: Annotated[float, Field(ge=0.3, le=1)] = 0.8
     """Our model: how striking real lenses are, from 0 (a dud) to 1 (a typical sim). The votes may
-    raise it, and where there are no sims lower it."""
+    raise it a little, and where there are no sims lower it."""
     memory: PositiveInt = 400
     """Our model: skill follows about this many recent votes on non-lenses, and a quarter as many
     on lenses."""

@@ -121,7 +121,8 @@ class Appeal:
         lens, spread, plain, plain_spread, mimic, mimic_spread = parameters.T[:N_SHAPED, :, None]
         lens, spread = self.lens_appeal + lens, np.exp(spread)
         brightest = plain + BRIGHTEST_MIMICS * (lens - plain)
-        duds, plains = (_normal(mean, spread * expit(plain_spread)) for mean in (0.0, plain))
+        dud = np.minimum(plain, 0)  # Duds are never more striking than plain test subjects.
+        duds, plains = (_normal(mean, spread * expit(plain_spread)) for mean in (dud, plain))
         mimics = _normal(plain + (brightest - plain) * expit(mimic), spread * expit(mimic_spread))
         mimics = _above(mimics, plains)
         lenses = _above(_normal(lens, spread), mimics)

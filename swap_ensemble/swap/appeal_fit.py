@@ -56,8 +56,8 @@ def fit_appeal(
     """Climb from ``appeal``. The shift applies to the priors that are ``free``.
 
     Votes cannot tell faint lenses from bright mimics, so where there are sims the lenses' mean
-    appeal is held at ``lens_appeal`` or above. The climb starts again from a lower ``lens_appeal``
-    while it leaves too few lenses.
+    appeal is held between ``lens_appeal`` and ``FAINTER`` above it. The climb starts again from a
+    lower ``lens_appeal`` while it leaves too few lenses.
     """
     fewest_mimics = 0.0 if (subjects["kind"] == SIM).any() else COMMON
     while True:
@@ -87,11 +87,11 @@ def _climb(
     appeal: Appeal, likelihood: Floats, subjects: Records, free: Bools, effort: Effort
 ) -> Appeal:
     votes = _Sample(appeal, likelihood, subjects, free, effort.stratum)
-    lowest = np.full(USUAL.size, -np.inf)
-    lowest[LENS_MEAN] = 0.0 if votes.is_sim.any() else -np.inf
-    highest = np.full(USUAL.size, np.inf)
+    lowest, highest = np.full(USUAL.size, -np.inf), np.full(USUAL.size, np.inf)
+    if votes.is_sim.any():
+        lowest[LENS_MEAN], highest[LENS_MEAN] = 0.0, FAINTER / votes.widths[LENS_MEAN]
     highest[MIMIC_LEVEL] = (logit(MOST_MIMICS) - USUAL[MIMIC_LEVEL]) / WIDTHS[MIMIC_LEVEL]
-    point = (appeal.parameters - USUAL) / votes.widths
+    point = ((appeal.parameters - USUAL) / votes.widths).clip(lowest, highest)
     value = votes.log_posterior(point)
     for _ in range(MOST_STEPS):
         scores = votes.scores(point)

@@ -71,6 +71,10 @@ class Crowd(ABC):
         total = (n_votes[:, np.newaxis] * skills)[n_votes > 0].sum(axis=0)
         return (total + USUAL_VOTES * np.array(USUAL_SKILL)) / (n_votes.sum() + USUAL_VOTES)
 
+    def stated_skills(self) -> Floats:
+        """Each volunteer's chance of being right on a non-lens, and on a lens."""
+        return self.skills()
+
     def brightness(self, subjects: Records) -> tuple[Floats, Floats]:
         """The mean and variance of each subject's appeal if it is a lens, in units of lenses'."""
         return np.zeros(subjects.size), np.ones(subjects.size)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from swap_ensemble.arrays import Bools, Floats, grown
+from swap_ensemble.arrays import Bools, Floats, expit, grown
 from swap_ensemble.config.campaign import CrowdConfig
 from swap_ensemble.swap import kernel
 from swap_ensemble.swap.appeal import LENS, LEVELS, MIMIC, N_LEVELS, PLAIN, Appeal
@@ -12,7 +12,7 @@ from swap_ensemble.swap.appeal_fit import Effort
 from swap_ensemble.swap.crowd import USUAL_SKILL, Crowd, Quality
 from swap_ensemble.swap.information import information
 from swap_ensemble.swap.refit import Assumptions, curve_of, fit
-from swap_ensemble.swap.state import Records
+from swap_ensemble.swap.state import DUD, SIM, Records
 from swap_ensemble.swap.sweep import ballots_by_subject
 from swap_ensemble.swap.vote import HIGHEST_SKILL, Population
 
@@ -91,6 +91,15 @@ class LearningCrowd(Crowd):
 
     def skills(self) -> Floats:
         return kernel.current_skills(self.volunteers, self._population)
+
+    def stated_skills(self) -> Floats:
+        """Averaged over the golds' appeal or, on a side with no golds, the test subjects'."""
+        shapes, mimic = self._shapes, expit(self._mimics.level)
+        plain = shapes[DUD if self.volunteers["n_duds"].any() else PLAIN]
+        non_lens = plain + mimic * (shapes[MIMIC] - plain)
+        lens = shapes[SIM if self.volunteers["n_sims"].any() else LENS]
+        curves = curve_of(self.skills().T[:, :, np.newaxis])
+        return np.column_stack([1 - curves @ non_lens, curves @ lens])
 
     @property
     def has_mimics(self) -> bool:

@@ -13,7 +13,7 @@ from swap_ensemble import Campaign, Config
 from swap_ensemble.swap.appeal import LENS, LEVELS, MIMIC, PLAIN, USUAL, WIDTHS, Appeal
 from swap_ensemble.swap.appeal_fit import fit_appeal
 from swap_ensemble.swap.learning import FINAL_EFFORT
-from swap_ensemble.swap.state import SUBJECT, TEST
+from swap_ensemble.swap.state import SIM, SUBJECT, TEST
 from tests.crowds import GOLDS, by_id, even_votes, random_votes, table, trained
 
 
@@ -243,3 +243,28 @@ def test_with_no_golds_mimics_cannot_take_all_that_a_real_crowd_liked(shared):
     subjects = scored(pd.read_csv(shared / "votes" / "proton_beam" / "votes.csv"))
 
     assert subjects.query("n_yes == 5").score.mean() > 0.9
+
+
+@pytest.mark.parametrize("n_golds", [0, 300])
+def test_stated_skills_are_the_shares_of_right_votes_where_subjects_differ(n_golds):
+    rng = np.random.default_rng(0)
+    truth = pd.Series(rng.integers(2, size=2000))
+    chance = expit(np.where(truth, 2.0, -4.0) + rng.normal(0, 1.5, truth.size))
+    voters = rng.permuted(np.tile(np.arange(30), (truth.size, 1)), axis=1)[:, :8]
+    yes = rng.random(voters.shape) < chance[:, np.newaxis]
+    campaign = Campaign(golds=truth[:n_golds])
+    campaign.observe(table(zip(truth.index.repeat(8), voters.flat, yes.flat, strict=True)))
+
+    stated = campaign.results().volunteers[["p_lens", "p_dud"]].mean()
+
+    assert_allclose(stated, [yes[truth == 1].mean(), 1 - yes[truth == 0].mean()], atol=0.03)
+
+
+def test_lenses_stay_near_lens_appeal_though_the_brightest_outshine_the_sims():
+    subjects = np.zeros(600, SUBJECT)
+    subjects["kind"] = np.repeat([SIM, TEST, TEST], 200)
+    likelihood = np.exp(-50 * np.subtract.outer(np.repeat([1, 1.4, 0], 200), LEVELS) ** 2) + 1e-100
+
+    fitted = fit_appeal(Appeal(0.8, True), likelihood, subjects, np.ones(600, bool), FINAL_EFFORT)
+
+    assert 0.9 < fitted.lens_appeal + fitted.parameters[0] <= 0.95 + 1e-9
