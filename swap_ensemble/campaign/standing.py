@@ -52,7 +52,7 @@ class Standing:
             "gold": np.where(is_test, np.nan, records["kind"] != DUD),
             "retired_as": _REASONS.take(status),
             "retired_at": pd.arrays.IntegerArray(search.policy.retired_at[rows], status <= OPEN),
-            "prior": expit(both(prior, self._share.log_odds(Looks.unseen(prior)))),
+            "prior": self._prior(prior),
             "score_low": low,
             "score_high": high,
             "detected": score > detect_above,
@@ -90,10 +90,13 @@ class Standing:
     def _totals(self, name: str, rows: Ints, n_graded_lenses: int) -> dict[str, Any]:
         records, crowd = self._subjects.take(rows), self._method.crowd
         log_odds = records["prior"] + records["evidence"]
-        totals = {"lenses": None, "lens_like": total(log_odds, crowd.level_error)}
+        turned_down, prior = name in ("lost", "undecided"), records["prior"]
+        lens_like = total(log_odds, crowd.level_error, turned_down=turned_down and expit(prior))
+        totals = {"lenses": None, "lens_like": lens_like}
         if self._counts_lenses:
             share, error = expit(self._lens_share(records)), math.sqrt(self._share.variance)
-            totals["lenses"] = total(log_odds, crowd.level_error, share, error)
+            expected = turned_down and self._prior(prior)
+            totals["lenses"] = total(log_odds, crowd.level_error, share, error, expected)
         facts: dict[str, Any] = {}
         for counted, each in totals.items():
             best, *ends = each.plus(n_graded_lenses) if each else [None]
@@ -102,6 +105,10 @@ class Standing:
                 ends if each and crowd.config.learns else None
             )
         return facts
+
+    def _prior(self, lens_like: Floats) -> Floats:
+        """The probability of a lens before any vote, from the log-odds of being lens-like."""
+        return expit(both(lens_like, self._share.log_odds(Looks.unseen(lens_like))))
 
     def _lens_share(self, records: Records) -> Floats:
         if self._share is ALL_LENSES:

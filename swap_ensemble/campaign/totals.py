@@ -6,7 +6,8 @@ finds something, so its error grows with the distance of the log-odds ``L`` from
 
     sd^2 = level^2 + share^2 + MODEL_ERROR^2 + (ERROR_PER_LOG_ODDS * mean L)^2
 
-The scatter of the count about its expectation is added to that.
+The scatter of the count about its expectation is added to that. Votes cannot reveal lenses that
+look plain to the crowd, so among the subjects that it turned down the range also reaches those.
 """
 
 import math
@@ -18,6 +19,9 @@ from swap_ensemble.swap.crowd import MARGIN
 # Tuned on three real searches and four kinds of simulated sky, where the candidates' total is about
 # 10% off, and a total at log-odds of -5 about a factor 2.
 MODEL_ERROR, ERROR_PER_LOG_ODDS = 0.08, 0.16
+# Of what the priors expected. On `noisy-bear`, whose crowd misses a fifth of the targets, that many
+# of them were there after all; on the other searches, none.
+MOST_OVERLOOKED = 0.5
 
 
 class Total(NamedTuple):
@@ -30,9 +34,16 @@ class Total(NamedTuple):
 
 
 def total(
-    log_odds: Floats, level_error: float, share: Floats | float = 1.0, share_error: float = 0.0
+    log_odds: Floats,
+    level_error: float,
+    share: Floats | float = 1.0,
+    share_error: float = 0.0,
+    turned_down: Floats | float = 0.0,
 ) -> Total:
-    """The sum of ``expit(log_odds) * share``. Both errors are standard deviations of log-odds."""
+    """The sum of ``expit(log_odds) * share``. Both errors are standard deviations of log-odds.
+
+    ``turned_down`` is each subject's prior probability, where the crowd has voted against it.
+    """
     lens_like = expit(log_odds)
     prob = lens_like * share
     if not (best := float(prob.sum())):
@@ -48,4 +59,5 @@ def total(
     below, above = (
         math.hypot(best * math.expm1(sign * MARGIN * error), scatter) for sign in (-1, 1)
     )
+    above += MOST_OVERLOOKED * (turned_down * (1 - lens_like)).sum()
     return Total(best, max(math.floor(best - below), 0), min(math.ceil(best + above), prob.size))

@@ -52,6 +52,19 @@ def test_the_range_of_the_unseen_holds_lenses_that_the_networks_ranked_low():
     assert high < 1.5 * low
 
 
+def test_the_range_of_the_lost_holds_lenses_that_the_crowd_cannot_see():
+    rng = np.random.default_rng(0)
+    truth = pd.Series((rng.random(5000) < 0.05).astype(int))
+    scores = pd.DataFrame({"net": rng.normal(size=truth.size) + 2 * truth})
+    seen_as = truth * (rng.random(truth.size) < 0.9)
+    campaign = Campaign(scores=scores, golds=GOLDS, budget=6000)
+    play(campaign, seed=1, budget=6000, truth=seen_as, p_yes=(0.02, 0.95))
+    summary, lost = campaign.summary(), by_id(campaign).retired_as[truth.index] == "rejected"
+
+    low, high = summary["expected_lens_like_lost_range"]
+    assert low <= 4 * summary["expected_lens_like_lost"] < truth[lost].sum() < high
+
+
 def test_one_vote_each_and_no_golds_leave_the_total_in_wide_doubt():
     truth = pd.Series(np.arange(4000) % 10 == 0).astype(int)
     widths = []
