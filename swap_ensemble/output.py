@@ -6,8 +6,8 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 from swap_ensemble import __version__
 from swap_ensemble.errors import InputError
@@ -84,8 +84,12 @@ def read_summary(folder: Path) -> dict[str, Any]:
 def _staging(parent: Path) -> Iterator[Path]:
     """A hidden folder on the destination's file system, so that a rename is atomic."""
     parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".partial-", dir=parent) as name:
-        yield Path(name)
+    staging = parent / f".partial-{uuid4().hex[:8]}"
+    try:  # TemporaryDirectory would leave it, if a signal came just as it was made.
+        staging.mkdir(mode=0o700)
+        yield staging
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
 
 
 def _files_in(folder: Path) -> set[str]:
