@@ -20,7 +20,7 @@ from swap_ensemble.cli.grade import grade
 from swap_ensemble.cli.init import init
 from swap_ensemble.cli.inspect import inspect
 from swap_ensemble.cli.launch import launch
-from swap_ensemble.cli.memory import within_memory_limit
+from swap_ensemble.cli.memory import reuse_freed_memory, within_memory_limit
 from swap_ensemble.cli.publish import publish
 from swap_ensemble.cli.rehearse import rehearse
 from swap_ensemble.cli.score import score
@@ -55,12 +55,15 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """Score, calibrate, fuse and steer Zooniverse searches for rare objects."""
+    if context.invoked_subcommand not in ("serve", "rehearse"):  # The service lives for months.
+        reuse_freed_memory()
 
 
 def main() -> None:

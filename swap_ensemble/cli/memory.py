@@ -1,4 +1,4 @@
-"""Run under a cap on address space, such as `ulimit -v` or a batch system sets."""
+"""How a command takes memory: with or without a cap on address space, such as `ulimit -v`."""
 
 import ctypes
 import os
@@ -11,7 +11,7 @@ from swap_ensemble.errors import SwapEnsembleError
 LEAST_BYTES = 800 * 2**20
 """Measured: the libraries alone map about 650 MiB."""
 _BYTES_A_THREAD = 2**30
-_M_ARENA_MAX = -8  # From glibc's malloc.h.
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # From glibc's malloc.h.
 _SYMPTOMS = ("can't start new thread", "failed to map segment", "allocate memory", "shared object")
 
 
@@ -35,6 +35,22 @@ def within_memory_limit() -> Iterator[None]:
         raise
 
 
+def reuse_freed_memory() -> None:
+    """Unless memory is capped, keep what is freed for a while. The system zeroes every new page.
+
+    That took a seventh of `apply`. It must be called before Arrow is imported.
+    """
+    if sys.platform == "linux" and not _limit():
+        os.environ.setdefault("MIMALLOC_PURGE_DELAY", "10000")  # milliseconds
+        _set_malloc(_M_MMAP_THRESHOLD, 32 * 2**20)  # the most that glibc allows
+        _set_malloc(_M_TRIM_THRESHOLD, 128 * 2**20)
+
+
+def _set_malloc(option: int, value: int) -> None:
+    with suppress(AttributeError):  # Not every C library has it.
+        ctypes.CDLL(None).mallopt(option, value)
+
+
 def _limit() -> int | None:
     if sys.platform != "linux":
         return None
@@ -50,8 +66,7 @@ def _reserve_little(limit: int) -> None:
     threads = min(max(limit // _BYTES_A_THREAD, 1), len(os.sched_getaffinity(0)))
     os.environ.setdefault("OMP_NUM_THREADS", str(threads))  # Arrow and our workers follow it.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    with suppress(AttributeError):  # Not every C library has it.
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    _set_malloc(_M_ARENA_MAX, 1)
     import numpy as np
     from scipy.linalg import blas
 
