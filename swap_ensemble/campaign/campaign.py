@@ -26,7 +26,7 @@ from swap_ensemble.config import Config
 from swap_ensemble.errors import InputError
 from swap_ensemble.ids import Ids, as_ids, factorized
 from swap_ensemble.strategy.policy import OPEN, REASONS, Decisions
-from swap_ensemble.strategy.ranking import lottery
+from swap_ensemble.strategy.ranking import falling_order, lottery
 from swap_ensemble.strategy.training import training_chance
 
 if TYPE_CHECKING:
@@ -176,6 +176,11 @@ class Campaign:
     def subjects(self, *, voted: bool = False) -> pd.DataFrame:
         """Today's prior and score of each subject with a vote or, unless ``voted``, a listing."""
         return self._table(self._standing(), voted=voted)
+
+    def ranking(self) -> pd.DataFrame:
+        """Test subjects, best first: ``log_odds`` before any grade, ``voted`` and ``graded``."""
+        tests = self._standing().tests()
+        return tests.take(falling_order(tests["log_odds"].to_numpy()))
 
     def volunteers(self) -> pd.DataFrame:
         """Today's skill of every volunteer who has voted."""

@@ -85,13 +85,17 @@ class ExpertStage:
 
     def observe(self, looks: pd.DataFrame) -> list[Columns]:
         """Take ``subject_id, volunteer_id, grade`` in row order. Returns decisions, by review."""
-        return [made for _ in self._experts.take(looks) for made in self.review()]
+        made = []
+        for is_last in self._experts.take(looks):  # Each review replaces the outlooks whole.
+            made += self.review() if is_last else self._hand_over()
+        return made
 
     def observe_refinement(self, votes: pd.DataFrame) -> None:
         """Take volunteers' grades, in a table like that of ``observe``."""
-        for _ in self._refiners.take(votes):
-            self._refiners.fit_graders()
-            self._fit_outlooks()
+        for is_last in self._refiners.take(votes):
+            if is_last:
+                self._refiners.fit_graders()
+                self._fit_outlooks()
 
     def set_budget(self, budget: int | None) -> list[Columns]:
         """Change the looks in all. If that ends them, there is a review."""
@@ -107,18 +111,9 @@ class ExpertStage:
         It comes by itself as the looks grow, and when the budget is spent. A grade that rests on
         one vote is handed over only if it is X.
         """
-        experts = self._experts
-        if experts.n_reviewed == experts.spent:
+        if self._experts.n_reviewed == self.spent:
             return []
-        experts.fit_graders()
-        n_votes, graders = experts.n_votes(), experts.graders
-        letters = pd.Series(graders.letters(graders.likelihood(experts.votes, n_votes.index)))
-        letters.index = n_votes.index
-        ready = (n_votes >= MIN_VOTES) | (letters == "X")
-        grades = letters.where(ready)[ready | letters.index.isin(self._handed_over)]
-        self._handed_over, made = n_votes.index[ready], []
-        with suppress(InputError):  # The campaign knows none of these subjects yet.
-            made.append(self.campaign.add_grades(grades))
+        made = self._hand_over()
         self._fit_outlooks()
         return made
 
@@ -251,6 +246,19 @@ class ExpertStage:
     @property
     def _evidence(self) -> Evidence:
         return Evidence(self._survey, self._experts, self._refiners, self._max_votes)
+
+    def _hand_over(self) -> list[Columns]:
+        experts = self._experts
+        experts.fit_graders()
+        n_votes, graders = experts.n_votes(), experts.graders
+        letters = pd.Series(graders.letters(graders.likelihood(experts.votes, n_votes.index)))
+        letters.index = n_votes.index
+        ready = (n_votes >= MIN_VOTES) | (letters == "X")
+        grades = letters.where(ready)[ready | letters.index.isin(self._handed_over)]
+        self._handed_over, made = n_votes.index[ready], []
+        with suppress(InputError):  # The campaign knows none of these subjects yet.
+            made.append(self.campaign.add_grades(grades))
+        return made
 
     def _fit_outlooks(self) -> None:
         self.refresh()

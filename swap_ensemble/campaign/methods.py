@@ -105,8 +105,7 @@ class Learning(Method):
         return share if share is ALL_LENSES or self.crowd.has_mimics else None
 
     def ranker(self, subjects: Records) -> Ranker:
-        listing = self.priors.listing
-        priors = Priors.of(listing._replace(priors=listing.priors[:0]), None)
+        listing, priors = self.priors.listing, self.priors.without_priors()
         rows, evidence = self._observed(subjects)
         known = np.isin(rows, (listing.scores if len(listing.scores) else listing.features).index)
         for _ in range(2):  # so that the features' width settles

@@ -47,14 +47,17 @@ class Panel:
             due += max(FIRST_REVIEW, int(REVIEW_GROWTH * due))
         return self.affordable(due - self.spent) or due - self.spent
 
-    def take(self, votes: pd.DataFrame) -> Iterator[None]:
-        """Add ``subject_id, volunteer_id, grade`` in row order, pausing where a review is due."""
+    def take(self, votes: pd.DataFrame) -> Iterator[bool]:
+        """Add ``subject_id, volunteer_id, grade`` in row order, pausing where a review is due.
+
+        Each pause says whether it is the last.
+        """
         every = pd.concat([self.votes, _checked(votes)][not self.spent :], ignore_index=True)
         every = every.assign(**{name: as_ids(every[name], name) for name in IDS})
         every = every.drop_duplicates(IDS, ignore_index=True)
         while (due := self.spent + self.until_review) <= len(every):
             self.votes = every[:due]
-            yield
+            yield due + self.until_review > len(every)
         self.votes = every
 
     def fit_graders(self) -> None:

@@ -54,6 +54,7 @@ class Priors:
     start: Floats
     columns: NDArray[np.float32]
     """The design, but for the features. The last row serves every later subject."""
+    is_free: Bools
     ranks: list[Lookup]
     usual: Floats
     """What the start adds to the base rate: a constant, and a coefficient for each score column."""
@@ -88,7 +89,25 @@ class Priors:
         feature_rows = np.full(size, -1)
         feature_rows[features.index] = np.arange(len(features))
         scaling = Scaling.of(features.to_numpy())
-        return cls(listing, stated_rate, given, start, columns, ranks, usual, feature_rows, scaling)
+        is_free = columns[:, :STRETCH].sum(axis=1) > 0
+        return cls(
+            listing,
+            stated_rate,
+            given,
+            start,
+            columns,
+            is_free,
+            ranks,
+            usual,
+            feature_rows,
+            scaling,
+        )
+
+    def without_priors(self) -> Self:
+        """From the scores and features alone, and yet to be fitted."""
+        if self.listing.priors.empty and self.stated_rate is None:
+            return replace(self, posterior=None)
+        return self.of(self.listing._replace(priors=self.listing.priors[:0]), None)
 
     def extended(self, more: Listing) -> Self:
         """With ``more`` laid over what is known, and yet to be fitted."""
@@ -141,7 +160,7 @@ class Priors:
 
     def free(self, n_subjects: int) -> Bools:
         """Whose level is learnt: all but those at a stated base rate."""
-        return (self.columns[:, :STRETCH].sum(axis=1) > 0)[self._padded(np.arange(n_subjects))]
+        return self.is_free[self._padded(np.arange(n_subjects))]
 
     def ranker(self) -> Ranker:
         """The fit as a model for other subjects. It takes a fit that was made without priors."""

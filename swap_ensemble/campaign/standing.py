@@ -62,6 +62,16 @@ class Standing:
         }
         return pd.DataFrame(columns, copy=False)
 
+    def tests(self) -> pd.DataFrame:
+        """Of the test subjects that are listed or have a vote, only what ranks them."""
+        subjects = self._subjects
+        is_shown = (subjects["n_votes"] > 0) | subjects["listed"]
+        records = subjects.take(rows := np.flatnonzero(is_shown & (subjects["kind"] == TEST)))
+        log_odds = both(records["prior"] + records["evidence"], self._lens_share(records))
+        columns = {"log_odds": log_odds, "voted": records["n_votes"] > 0}
+        columns["graded"] = self._status[rows] == GRADED
+        return pd.DataFrame(columns, self._search.roster.subject_ids[rows], copy=False)
+
     def yields(self) -> dict[str, Any]:
         """How many subjects are in each state, and how many lenses each is expected to hold."""
         records, status = self._subjects, self._status

@@ -7,9 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from swap_ensemble.arrays import Bools, Floats, Ints, expit, logit
+from swap_ensemble.arrays import Bools, Floats, Ints, expit
 from swap_ensemble.campaign.campaign import Campaign
-from swap_ensemble.campaign.standing import GRADED_LOG_ODDS
 from swap_ensemble.ids import ids_like
 from swap_ensemble.strategy.ranking import lottery
 from swap_ensemble.strategy.sample import random_sample
@@ -31,18 +30,7 @@ class Survey:
 
     @classmethod
     def of(cls, campaign: Campaign) -> Self:
-        subjects = campaign.subjects()
-        tests = subjects["gold"].isna().to_numpy()
-        log_odds = subjects["log_odds"].to_numpy()[tests]
-        # A graded subject's column holds its grade, plus the probability that it had without it.
-        rest = log_odds - GRADED_LOG_ODDS * np.sign(log_odds)
-        graded = (subjects["retired_as"] == "graded").to_numpy(bool, na_value=False)[tests]
-        log_odds[graded] = logit(rest[graded].clip(1e-12, 1 - 1e-12))
-
-        order = np.argsort(-log_odds, kind="stable")
-        ids, log_odds = pd.Index(subjects["subject_id"].to_numpy()[tests][order]), log_odds[order]
-        voted = subjects["n_votes"].to_numpy()[tests][order] > 0
-        return cls(ids, log_odds, voted, graded[order], campaign.config.queue.seed)
+        return cls.restored(campaign.ranking(), campaign.config.queue.seed)
 
     def without(self, ids: pd.Index) -> Self:
         kept = np.isin(np.arange(self.ids.size), self.rows(ids), invert=True)
