@@ -1,7 +1,7 @@
 """What `forecast` prints from each kind of truth that a search leaves.
 
 It is checked against other skies of that world, or the other half of a real search. The adaptive
-queue and the experts' stage need simulated people, and are checked by ../forecast.py.
+queue and the experts' stage need simulated people, and are checked by campaigns.py.
 """
 
 from collections.abc import Callable, Iterator
