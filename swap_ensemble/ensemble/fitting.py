@@ -18,7 +18,7 @@ from swap_ensemble.ensemble.lookup import Lookup
 from swap_ensemble.ensemble.ranks import normal_scores
 from swap_ensemble.ensemble.sample import Sample
 from swap_ensemble.ensemble.stack import Fallback, Stack
-from swap_ensemble.ensemble.vouching import bulk_of, lots_of, reach_the_bulk, suffice, vouched_for
+from swap_ensemble.ensemble.vouching import lots_of, reach_the_bulk, suffice, vouched_for
 
 MAX_AXES = 160
 """Columns of the covariance's root. Beyond a dozen classifiers it is a random projection, which
@@ -160,8 +160,9 @@ def _counted(stack: Stack, sample: Sample, z: Floats, design: Design) -> Fit:
 
 
 def _unnoticed(sample: Sample, z: Floats, lenses: float) -> float:
-    """The rate of lenses among all subjects that grades in the bulk could have failed to show."""
-    looked_at = 2 * sample.weight @ (bulk_of(z, sample.weight) & sample.graded)
+    """The rate of lenses among all subjects that grades in the lower half could fail to show."""
+    graded = sample.graded
+    looked_at = 2 * sample.weight[graded] @ (np.nansum(z[:, graded], axis=0) < 0)
     return float(1 / (sample.weight.sum() / (UNNOTICED * lenses) + looked_at))
 
 
