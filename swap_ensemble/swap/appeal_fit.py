@@ -78,8 +78,7 @@ def _experts_find_more(appeal: Appeal, likelihood: Floats, subjects: Records, fr
     if is_lens.all():  # It may be a list of known lenses, and not of what was graded.
         return False
     graded = _Sample(appeal, likelihood[rows], subjects[rows], free[rows], rows.size)
-    joint = graded.joint(appeal)
-    lens_like = float((joint[LENS] / joint.sum(axis=0)).sum())
+    lens_like = float(graded.tried(graded.point_of(appeal)).posterior[LENS].sum())
     return bool(is_lens.sum() > lens_like + CONVINCING * np.sqrt(lens_like + 1))
 
 
@@ -91,10 +90,9 @@ def _climb(
     if votes.is_sim.any():
         lowest[LENS_MEAN], highest[LENS_MEAN] = 0.0, FAINTER / votes.widths[LENS_MEAN]
     highest[MIMIC_LEVEL] = (logit(MOST_MIMICS) - USUAL[MIMIC_LEVEL]) / WIDTHS[MIMIC_LEVEL]
-    point = ((appeal.parameters - USUAL) / votes.widths).clip(lowest, highest)
-    value = votes.log_posterior(point)
+    best = votes.tried(votes.point_of(appeal).clip(lowest, highest))
     for _ in range(MOST_STEPS):
-        scores = votes.scores(point)
+        point, scores = best.point, votes.scores(best)
         gradient = scores @ votes.weight - point
         held = np.where(gradient < 0, point <= lowest, point >= highest)
         scores[held], gradient[held] = 0, 0
@@ -103,20 +101,40 @@ def _climb(
         step = np.clip(step / max(1.0, np.abs(step).max()), lowest - point, highest - point)
         while (
             step @ gradient > effort.settled
-            and (trial := votes.log_posterior(point + step)) < value
+            and (trial := votes.tried(point + step)).log_posterior < best.log_posterior
         ):
             step /= 2
         if step @ gradient <= effort.settled:
             break
-        point, value = point + step, trial
+        best = trial
     errors = np.linalg.inv(np.linalg.cholesky(curvature)) * votes.widths
-    appeal = votes.appeal_at(point)
-    per_lens, share = votes.clear_mimics(appeal)
-    return replace(appeal, errors=errors, mimics_per_lens=per_lens, clear_mimics=share)
+    per_lens, share = votes.clear_mimics(best)
+    return replace(best.appeal, errors=errors, mimics_per_lens=per_lens, clear_mimics=share)
+
+
+class _Trial(NamedTuple):
+    """What some parameters make of a sample. The last axis of each table is its subjects."""
+
+    point: Floats
+    """The parameters, in prior widths from the usual."""
+    appeal: Appeal
+    mimic: Floats
+    """The prior chance of being a mimic, if no lens."""
+    shares: Floats
+    """The prior chance of having each shape."""
+    by_shape: Floats
+    """The chance of the votes, given each shape."""
+    marginal: Floats
+    log_posterior: float
+
+    @property
+    def posterior(self) -> Floats:
+        """The chance of having each shape, given the votes."""
+        return self.shares * self.by_shape / self.marginal
 
 
 class _Sample:
-    """Subjects that stand for all. A *point* is the parameters, in prior widths from the usual."""
+    """Subjects that stand for all."""
 
     def __init__(
         self, appeal: Appeal, likelihood: Floats, subjects: Records, free: Bools, stratum: int
@@ -134,47 +152,43 @@ class _Sample:
             mimics = np.exp(appeal.mimics.level - USUAL[MIMIC_LEVEL])
             self.widths[LENS_MEAN] *= max(1 / (1 + mimics**2), HELD_BY_SIMS)
 
-    def appeal_at(self, point: Floats) -> Appeal:
-        return replace(self._appeal, parameters=USUAL + self.widths * point)
-
-    def joint(self, appeal: Appeal) -> Floats:
-        """The chance of each shape together with each subject's votes."""
-        return self._shares(appeal) * (appeal.shapes @ self._likelihood)
-
-    def log_posterior(self, point: Floats) -> float:
-        marginal = self.joint(self.appeal_at(point)).sum(axis=0)
-        return float(np.log(marginal) @ self.weight - point @ point / 2)
-
-    def scores(self, point: Floats) -> Floats:
-        """The slope of each subject's log-likelihood along each parameter."""
-        appeal = self.appeal_at(point)
-        nudges = NUDGE * np.eye(N_SHAPED + 1, point.size, -1)
-        shapes, shares = (
-            appeal.shapes_of(appeal.parameters + self.widths * nudges),
-            self._shares(appeal),
-        )
-        joint = shares * (shapes[0] @ self._likelihood)
-        marginal, not_lens = joint.sum(axis=0), joint[[DUD, PLAIN, MIMIC]].sum(axis=0)
-        by_shapes = np.einsum("pcs,cs->ps", (shapes[1:] - shapes[0]) @ self._likelihood, shares)
-        by_mimics = joint[MIMIC] - appeal.mimics.share(self._prior) * not_lens
-        by_shift = (joint[LENS] - shares[LENS] * marginal) * self._free
-        excess = self._prior - appeal.centre
-        others = np.stack([by_mimics, by_mimics * excess, by_shift, by_shift * excess])
-        return np.vstack([by_shapes / NUDGE, WIDTHS[N_SHAPED:, np.newaxis] * others]) / marginal
-
-    def clear_mimics(self, appeal: Appeal) -> tuple[float, float]:
-        """The mimics that votes set apart from plain subjects, for each lens and each subject."""
-        by_shape, joint = appeal.shapes @ self._likelihood, self.joint(appeal)
-        clear = self._is_test & (by_shape[[LENS, MIMIC]].max(axis=0) > CLEAR * by_shape[PLAIN])
-        counts = (joint / joint.sum(axis=0))[:, clear] @ self.weight[clear]
-        return counts[MIMIC] / (counts[LENS] + FEW_LENSES), counts[MIMIC] / self.weight.sum()
-
-    def _shares(self, appeal: Appeal) -> Floats:
-        """Each subject's prior chance of having each shape."""
+    def tried(self, point: Floats) -> _Trial:
+        appeal = replace(self._appeal, parameters=USUAL + self.widths * point)
         lens = expit(np.where(self._free, appeal.shifted(self._prior), self._prior)) * self._is_test
-        mimic = (1 - lens) * appeal.mimics.share(self._prior) * ~self.is_sim
+        if_not = appeal.mimics.share(self._prior)
+        mimic = (1 - lens) * if_not * ~self.is_sim
         plain = 1 - lens - mimic
-        return np.stack([plain * self._is_dud, self.is_sim, lens, plain * self._is_test, mimic])
+        shares = np.stack([plain * self._is_dud, self.is_sim, lens, plain * self._is_test, mimic])
+        by_shape = appeal.shapes @ self._likelihood
+        marginal = np.einsum("cs,cs->s", shares, by_shape)
+        value = float(np.log(marginal) @ self.weight - point @ point / 2)
+        return _Trial(point, appeal, if_not, shares, by_shape, marginal, value)
+
+    def point_of(self, appeal: Appeal) -> Floats:
+        return (appeal.parameters - USUAL) / self.widths
+
+    def scores(self, trial: _Trial) -> Floats:
+        """The slope of each subject's log-likelihood along each parameter."""
+        appeal, posterior = trial.appeal, trial.posterior
+        nudges = NUDGE * np.eye(N_SHAPED + 1, USUAL.size, -1)
+        shapes = appeal.shapes_of(appeal.parameters + self.widths * nudges)
+        slopes, scores = (shapes[1:] - shapes[0]) / NUDGE, np.empty((USUAL.size, self.weight.size))
+        for row, slope in zip(scores, slopes, strict=False):
+            row[:] = np.einsum("cs,cs->s", slope @ self._likelihood, trial.shares) / trial.marginal
+        not_lens = posterior[DUD] + posterior[PLAIN] + posterior[MIMIC]
+        by_mimics = posterior[MIMIC] - trial.mimic * not_lens
+        by_shift = (posterior[LENS] - trial.shares[LENS]) * self._free
+        excess = self._prior - appeal.centre
+        scores[N_SHAPED:] = by_mimics, by_mimics * excess, by_shift, by_shift * excess
+        scores[N_SHAPED:] *= WIDTHS[N_SHAPED:, np.newaxis]
+        return scores
+
+    def clear_mimics(self, trial: _Trial) -> tuple[float, float]:
+        """The mimics that votes set apart from plain subjects, for each lens and each subject."""
+        by_shape = trial.by_shape
+        clear = self._is_test & (by_shape[[LENS, MIMIC]].max(axis=0) > CLEAR * by_shape[PLAIN])
+        counts = trial.posterior @ (self.weight * clear)
+        return counts[MIMIC] / (counts[LENS] + FEW_LENSES), counts[MIMIC] / self.weight.sum()
 
 
 def _stratified(likelihood: Floats, is_test: Bools, stratum: int) -> tuple[Ints, Floats]:
