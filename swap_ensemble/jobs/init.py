@@ -1,8 +1,11 @@
 """A commented config, fitted to an export."""
 
+import ast
 import json
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from inspect import getsource
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -95,11 +98,24 @@ def _section(name: str, section: Section, remarks: Sequence[str] = ()) -> Iterat
     yield from ("", f"[{name}]")
     for text in (type(section).__doc__ or "", *remarks):
         yield from _comment(text)
+    docstrings = _docstrings(type(section))
     for key, field in type(section).model_fields.items():
         value = getattr(section, key)
         is_set = key in section.model_fields_set and value is not None
-        yield from ("", *_comment(f"{field.description or ''} {_options(field)}"))
+        yield from ("", *_comment(f"{docstrings.get(key, '')} {_options(field)}"))
         yield f"{'' if is_set else '# '}{key} = {_toml(value)}".rstrip()
+
+
+def _docstrings(section: type[Section]) -> dict[str, str]:
+    """The text below each field. pydantic would parse for it at the start of every command."""
+    ours = (each for each in reversed(section.__mro__) if issubclass(each, Section))
+    classes: Iterator[Any] = (ast.parse(getsource(each)).body[0] for each in ours)
+    return {
+        ast.unparse(field.target): ast.literal_eval(below.value)
+        for each in classes
+        for field, below in pairwise(each.body)
+        if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr)
+    }
 
 
 def _options(field: FieldInfo) -> str:
