@@ -1,10 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from astropy.table import Table
 from hypothesis import given
 from hypothesis import strategies as st
 
 from swap_ensemble.errors import InputError
+from swap_ensemble.jobs.fit import load_training
 from swap_ensemble.strategy import lists
 from swap_ensemble.twins import first_twins
 
@@ -64,3 +66,27 @@ def test_select_passes_over_twins_and_those_of_excluded_subjects(cli, tiled, tmp
     assert pd.read_csv(out)["subject_id"].tolist() == list(range(400, 440, 4))
     cli(*command, "--radius", 0)
     assert pd.read_csv(out)["subject_id"].tolist() == list(range(10))
+
+
+def test_positions_in_radians_are_matched_as_those_in_degrees(cli, tiled, tmp_path):
+    """Taken for degrees, neighbours 20 arcsec apart would be twins."""
+    ra = 10 + tiled["subject_id"] // 4 * 20 * ARCSEC
+    table = Table.from_pandas(tiled.assign(ra=np.radians(ra), dec=np.radians(tiled["dec"])))
+    table["ra"].unit = table["dec"].unit = "rad"
+    table.write(ranked := tmp_path / "ranked.fits")
+    pd.DataFrame({"subject_id": [0, 4, 400, 800], "truth": [1, 1, 0, 0]}).to_csv(
+        graded := tmp_path / "graded.csv", index=False
+    )
+    cli(
+        "select",
+        "refinement",
+        ranked,
+        "--count",
+        3,
+        "--exclude",
+        graded,
+        "--out",
+        tmp_path / "a.csv",
+    )
+    assert pd.read_csv(tmp_path / "a.csv")["subject_id"].tolist() == [8, 12, 16]
+    assert load_training([ranked], graded).counts["twins"] == 1500

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from astropy import units
 
 from swap_ensemble.catalogue import Source
 from swap_ensemble.errors import InputError
 from swap_ensemble.ids import look_up
 from swap_ensemble.inputs.finished import PROBABILITIES, read_rows
+from swap_ensemble.inputs.positions import degrees_per_unit
 from swap_ensemble.publishing.columns import COLUMNS, POSITIONS
 from swap_ensemble.tables import tidy_name
 from swap_ensemble.tables.described import Meaning
@@ -85,10 +85,8 @@ class Survey:
         return pd.DataFrame(columns, ids)[list(names)]
 
     def _degrees(self, name: str, values: pd.Series) -> pd.Series:
-        unit = self._meanings.get(name, Meaning()).unit or "deg"
-        known = units.Unit(unit, parse_strict="silent")
-        scale = known.to("deg") if known.is_equivalent("deg") else np.nan
-        scale = 1.0 if unit.lower().startswith("deg") else scale
+        (scale,) = degrees_per_unit(self._owners[name].files[0], [name])
+        unit = self._meanings[name].unit
         path, angles = self._owners[name].path, pd.to_numeric(values, errors="coerce")
         if np.isnan(scale):
             raise InputError(f"{path}: {name} is in {unit}. Give positions as decimal degrees.")

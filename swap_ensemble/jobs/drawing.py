@@ -23,6 +23,7 @@ from swap_ensemble.ensemble.counts import Count, banded, count
 from swap_ensemble.inputs.finished import read_rows
 from swap_ensemble.inputs.manifest import write_manifest
 from swap_ensemble.inputs.models import read_model
+from swap_ensemble.inputs.positions import degrees_per_unit, in_degrees
 from swap_ensemble.inputs.subjects import keys_beside
 from swap_ensemble.output import output_file
 from swap_ensemble.strategy import lists
@@ -103,9 +104,12 @@ def draw(
         join = catalogue.join(
             feeds, exclude, [*map(Path, request.keys or ()), *keys_beside(exclude)]
         )
-        sky = _sky(placed, join.left_out.values(), request.radius) if placed else None
+        taken = join.left_out.values()
+        sky, per_unit = _sky(placed, taken, request.radius) if placed else (None, [])
         shortlist = Shortlist(recipe.strata, request.seed, sky)
         for sifted, n_rows in join.map("Selecting", lambda: partial(_sift, shortlist.sieve)):
+            if sky:
+                sifted = sifted.assign(**in_degrees(sifted[_POSITIONS], per_unit))
             shortlist.add(sifted, n_rows)
         left_out = catalogue.report(join).left_out
         listed = recipe.finish(shortlist.draw().drop(columns=_POSITIONS, errors="ignore"))
@@ -139,10 +143,13 @@ def _with_positions(feeds: list[Feed]) -> tuple[list[Feed], Feed | None]:
     return feeds, None
 
 
-def _sky(placed: Feed, left_out: Iterable[pa.Array], radius: float) -> Sky:
+def _sky(placed: Feed, left_out: Iterable[pa.Array], radius: float) -> tuple[Sky, list[float]]:
+    """And the degrees in a unit of each position."""
     names = [placed.kept[name] for name in _POSITIONS]
-    taken = [read_rows(placed.source, pd.Index(ids.to_pandas()), names) for ids in left_out if ids]
-    return Sky(_POSITIONS, radius, pd.concat(taken).set_axis(_POSITIONS, axis=1) if taken else None)
+    per_unit = degrees_per_unit(placed.source.files[0], names)
+    rows = [read_rows(placed.source, pd.Index(ids.to_pandas()), names) for ids in left_out if ids]
+    taken = in_degrees(pd.concat(rows), per_unit).set_axis(_POSITIONS, axis=1) if rows else None
+    return Sky(_POSITIONS, radius, taken), per_unit
 
 
 def _sift(sieve: Sieve, rows: Joined) -> tuple[pd.DataFrame, int]:

@@ -91,10 +91,12 @@ def leave_out_twins(
     """Have the stage list and count each object once. False if ``scores`` have no positions."""
     from swap_ensemble.catalogue.sources import open_sources
     from swap_ensemble.inputs.finished import read_rows
+    from swap_ensemble.inputs.positions import degrees_per_unit, in_degrees
 
     for source in open_sources(scores, []) if scores else ():
         if names := position_columns(source.headers):
-            places = Knowledge(scores=read_rows(source, None, names))
+            per_unit = degrees_per_unit(source.files[0], names)
+            places = Knowledge(scores=in_degrees(read_rows(source, None, names), per_unit))
             by_subject = Pooling(replace(reading, facts={})).knowledge(places).scores
             stage.leave_out_twins(by_subject, radius)
             return True

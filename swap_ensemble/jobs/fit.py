@@ -15,8 +15,9 @@ from swap_ensemble.ensemble.objects import merge_twins
 from swap_ensemble.errors import InputError
 from swap_ensemble.ids import by_object, id_kind, ids_like
 from swap_ensemble.inputs.models import write_model
+from swap_ensemble.inputs.positions import degrees_per_unit, in_degrees
 from swap_ensemble.inputs.truth import read_truth
-from swap_ensemble.tables import Readable, column_names
+from swap_ensemble.tables import Readable, column_names, open_tables
 from swap_ensemble.twins import position_columns
 
 
@@ -84,7 +85,7 @@ def load_training(
     listed = read_truth(truth_path, config.ensemble, id_column)
     counts = {"listed": len(listed), "without_id": listed.attrs["without_id"]}
     lacks_rejections = listed.attrs["lacks_rejections"]
-    positions = _positions(tables) if config.ensemble.radius else []
+    positions, per_unit = _positions(tables) if config.ensemble.radius else ([], [])
     keep = list(dict.fromkeys([*keep, *positions]))
     read = read_scores(tables, id_column, columns, keep, graded=listed.index, progress=progress)
     listed, translated = _by_catalogue_id(listed, read, truth_path)
@@ -93,8 +94,9 @@ def load_training(
 
     # A grade C that is to be omitted ranks between a lens and a non-lens.
     worth = listed["truth"].fillna(0.5).reindex(read.table.index).to_numpy()
+    places = in_degrees(read.kept[positions], per_unit)
     scores, stands = merge_twins(
-        read.table, read.kept[positions], worth, read.weight.to_numpy(), config.ensemble.radius
+        read.table, places, worth, read.weight.to_numpy(), config.ensemble.radius
     )
     if not all(table.classifiers for table in read.report.tables):
         scores = scores.dropna(how="all")  # A table that only describes subjects adds none.
@@ -169,10 +171,12 @@ def fitted(training: Training, *, select: bool = False) -> Fitted:
     return Fitted(ensemble, training, steps)
 
 
-def _positions(tables: Sequence[Readable]) -> list[str]:
-    """The columns of right ascension and declination in the first table of scores that has them."""
-    found = (position_columns(column_names(path)) for path in tables if not subjects_file(path))
-    return next(filter(None, found), [])
+def _positions(tables: Sequence[Readable]) -> tuple[list[str], list[float]]:
+    """The first table's columns of right ascension and declination, and the degrees in a unit."""
+    for path in tables:
+        if not subjects_file(path) and (names := position_columns(column_names(path))):
+            return names, degrees_per_unit(next(open_tables(path)), names)
+    return [], []
 
 
 def _lenses_by_default(training: Training) -> Count | None:

@@ -75,6 +75,16 @@ def test_a_subject_leaves_the_experts_once_settled_and_returns_on_a_dissent(star
     assert 501 in project.sets[CANDIDATE_SET]
 
 
+def test_the_experts_set_follows_the_crowds_latest_votes(started, project):
+    live = started(looks=10)
+    assert project.sets[CANDIDATE_SET] == {501}
+    live.train(3, 4, 5)
+    live.vote(501, 3, 4, 5)
+    live.vote(504, 1, 2, yes=True, metadata=shows(-3))
+    live.step("review", "grading 23")
+    assert project.sets[CANDIDATE_SET] == {504}
+
+
 def test_the_budget_of_looks_is_changed_while_it_runs(started, project, cli):
     live = started(looks=20)
     assert len(project.sets[CANDIDATE_SET]) == 2  # A round is a tenth of the budget.

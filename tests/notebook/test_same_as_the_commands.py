@@ -4,6 +4,7 @@ import io
 import subprocess
 import sys
 from contextlib import chdir, redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -186,6 +187,31 @@ def test_a_stage_that_was_saved_can_be_published(search):
     direct, resumed = (se.publish(each, purity=0.7) for each in (search, se.load("search.zip")))
     assert resumed.cut == direct.cut
     assert resumed.catalogue["object_id"].tolist() == direct.catalogue["zooniverse_id"].tolist()
+
+
+@pytest.mark.parametrize("sought", [False, True])
+def test_the_lenses_of_twins_are_taken_from_the_stages_count_once(search, sought):
+    """Subjects 0 to 2 are confirmed. 1 is the twin of 0, and the ungraded 3 that of 2."""
+    subjects = pd.DataFrame({"subject_id": range(5), "score": [0.9, 0.9, 0.9, 0.5, 0.1]})
+    subjects = subjects.assign(log_odds=0.0, gold=pd.NA, n_votes=5, n_yes=3)
+    grades = search.tables["grades"].query("confirmed").drop(columns="object_id")[:3]
+    grades = grades.assign(subject_id=range(3), prob=0.9)
+    counts = {"confirmed": [2, 2.7, 3], "missed": [0, 0.1 if sought else 0.6, 2]}
+    funnel = {f"expected_lenses_{kind}": count for kind, count in counts.items()} | {"looks": 6}
+    made = replace(
+        search,
+        tables=search.tables | {"subjects": subjects, "grades": grades},
+        summary=search.summary | {"funnel": funnel, "twins_sought": sought},
+    )
+    places = pd.DataFrame({"subject_id": range(5), "ra": [1.111, 1.111, 2.222, 2.222, 3], "dec": 0})
+    assert se.publish(made, catalogue=places).cut.completeness.best == pytest.approx(1.8 / 1.9)
+
+
+def test_a_ban_and_an_unknown_grade_are_taken_and_a_skipped_row_is_a_warning():
+    votes = pd.DataFrame({"subject_id": [1, 2, 2, None], "volunteer_id": [7, 7, 8, 8], "vote": 1})
+    with pytest.warns(UserWarning, match="Skipped 1 rows"):
+        found = se.score(votes.convert_dtypes(), ban=8, grades=pd.Series({1: 1, 2: -1}))
+    assert (found.summary["votes"], found.summary["subjects_graded"]) == (2, 1)
 
 
 def test_a_fault_names_the_argument_and_the_row(networks):

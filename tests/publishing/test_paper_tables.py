@@ -7,7 +7,9 @@ from swap_ensemble import publishing
 from swap_ensemble.ensemble.counts import N_BANDS, N_DRAWS, CountErrors
 from swap_ensemble.errors import InputError
 from swap_ensemble.publishing.basis import Basis
+from swap_ensemble.publishing.known import grades_by_object
 from swap_ensemble.publishing.objects import with_twins
+from swap_ensemble.publishing.recovery import voted_sims
 
 NO_ERRORS = CountErrors(np.ones((N_DRAWS, N_BANDS)), np.ones(N_BANDS), 0.0)
 
@@ -118,3 +120,21 @@ def test_credit_goes_to_accounts_that_are_not_banned_and_to_first_views():
 
     assert credits["user_name"].tolist() == ["bo", "ann"]
     assert finders.to_numpy().tolist() == [[7, 1, 2, "ann"]]
+
+
+def test_an_objects_mark_is_on_the_subject_that_most_volunteers_marked():
+    votes = pd.DataFrame({"subject_id": [1, 2, 2], "volunteer_id": [7, 8, 9], "object_id": "a"})
+    marks = pd.DataFrame({"x": [300.0, 10, 20], "y": 0.0})
+    mark = publishing.marks_by_object(marks, votes).loc["a"]
+    assert (mark["mark_subject_id"], mark["mark_x"], mark["n_markers"]) == (2, 15, 2)
+
+
+def test_an_object_takes_the_best_grade_of_the_subjects_that_were_pooled():
+    tests = pd.DataFrame({"object_id": [100, 200], "other_subject_ids": ["3 4", None]}, [1, 2])
+    grades = pd.DataFrame({"grade": [*"CAX"], "is_lens": [0, 1, 0]}, [1, 4, 2])
+    assert grades_by_object(grades, tests)["grade"].to_dict() == {100: "A", 200: "X"}
+
+
+def test_a_sim_that_nobody_saw_is_not_counted_as_missed():
+    subjects = pd.DataFrame({"gold": [1, 1, 0], "n_votes": [3, 0, 3], "evidence": [2.0, 0, -1]})
+    assert voted_sims(subjects)["recovered"].tolist() == [True]
