@@ -70,18 +70,18 @@ def design_of(
     found = float(np.nansum(sample.weight * sample.truth))
     total = None if base_rate is None else _stated(base_rate * sample.weight.sum(), found)
     vouched, least = vouched_for(z, sample)
-    rest = graded & ~vouched
+    rest, recorded = graded & ~vouched, ~np.isnan(lots_of(sample))
     if total:
         vouched = vouched & (least == 1)
         if (vouched == graded).all() or count(graded).low < total.best:
             return Design(rows[graded], total)
     elif vouched.any() and not sample.truth[rest].any():
         return replace(at_face_value(z, sample), least=least)
-    elif least < 1 or suffice(sample.truth[vouched]):
+    elif not recorded[rest].any() and (least < 1 or suffice(sample.truth[vouched])):
         is_lot, is_cut = reach_the_bulk(z, sample), rest.sum() <= RAGGED * graded.sum()
         if (is_lot or is_cut or least < 1) and not are_richer(rows[rest], rows[vouched]):
             # A top, with ever fewer grades down to the bulk, is a pilot that has lost its record.
-            fewest = np.inf if is_lot and np.isnan(lots_of(sample)).all() else count(vouched).low
+            fewest = np.inf if is_lot and not recorded.any() else count(vouched).low
             return replace(at_face_value(z, sample), fewest=fewest, least=least)
     total = total or _surer_total(sample, vouched & (least == 1), count, found)
 

@@ -44,7 +44,9 @@ def vouched_for(z: Floats, sample: Sample) -> Vouched:
     if sample.chosen_by_scores or not np.isin(rows.truth[graded], (0, 1)).all():
         return Vouched(graded)
     recorded = ~np.isnan(chance := lots_of(sample))
-    by_lot = recorded & (recorded.any() and not _favour_lenses(chance[recorded], rows[recorded]))
+    # A second list may hide among the certain, so the lots are tried without them too.
+    fair = (each for each in (recorded, chance < 1) if _is_fair(chance[each], rows[each]))
+    by_lot = next(fair, np.zeros_like(graded))
     if (by_lot == graded).all():
         return Vouched(graded)
     merit = linear_log_odds(z, fit_line(rows[graded]))
@@ -119,10 +121,10 @@ def _even(score: Floats, signs: Floats, rows: Labelled) -> Vouched | None:
     return Vouched(graded, least) if is_even else None
 
 
-def _favour_lenses(chance: Floats, rows: Labelled) -> bool:
-    """Whether lenses had higher chances than non-lenses that score alike: a score test."""
+def _is_fair(chance: Floats, rows: Labelled) -> bool:
+    """Whether lenses had no higher chances than non-lenses that score alike: a score test."""
     if not 0 < rows.truth.sum() < rows.truth.size:
-        return False
+        return True
     log_odds = _fitted(rows, rows)[0].log_odds(rows.z)
     prob, centred = expit(log_odds), log_odds - log_odds.mean()
     scale = np.sqrt(rows.weight * prob * (1 - prob))
@@ -130,7 +132,7 @@ def _favour_lenses(chance: Floats, rows: Labelled) -> bool:
     fit = np.linalg.lstsq(np.c_[scale] * known, scale * np.log(chance), rcond=1e-9)[0]
     extra = np.log(chance) - known @ fit
     error = np.linalg.norm(scale * np.hypot(extra, MISSED))
-    return bool((rows.weight * extra) @ (rows.truth - prob) > FAVOURED * error)
+    return bool((rows.weight * extra) @ (rows.truth - prob) <= FAVOURED * error)
 
 
 def are_richer(rest: Labelled, vouched: Labelled) -> bool:

@@ -207,6 +207,14 @@ def test_known_lenses_added_to_a_pilot_are_found_lenses_and_no_sample(sky):
     assert holds(fitted(sky, graded, inclusion=pilot(sky)), sky)
 
 
+def test_known_lenses_that_are_recorded_as_certain_do_not_spoil_the_pilots_record(sky):
+    known = (sky.truth == 1) & lottery(sky, 0.6)
+    chance = pilot(sky).fillna(known.map({True: 1.0}))
+    trusted = vouched(sky, chance.notna(), chance)
+    assert trusted[chance < 1].all()
+    assert not trusted[known & pilot(sky).isna() & ~tops(sky)].any()
+
+
 def test_scattered_grades_with_no_record_that_never_reach_the_bulk_are_not_trusted(sky):
     graded = tops(sky, 100) | (tops(sky, 2000) & lottery(sky, 0.3))
     assert vouched(sky, graded).sum() < graded.sum() / 2
