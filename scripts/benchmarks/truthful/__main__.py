@@ -34,6 +34,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=list(range(1000, 1005)))
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies each sky's size")
     parser.add_argument("--data", type=Path, help="the folder that holds searches/ and votes/")
+    parser.add_argument("--pilot-only", action="store_true", help="of the routes of counts")
     parser.add_argument("--by-world", action="store_true", help="a row for each world")
     parser.add_argument("--out", type=Path, help="write every claim to this CSV")
     options = parser.parse_args(namespace=Options())

@@ -31,9 +31,12 @@ def pilot_grades(case: Case) -> pd.DataFrame:
 
 def claims(options: Any) -> Iterator[Claim]:
     for case in chain(options.skies(), options.searches()):
-        yield from _walk_through(case)
-        yield from _other_truths(case)
-    for seed in options.seeds:
+        if options.pilot_only:
+            yield from _route("pilot", case, case.scores, pilot_grades(case))
+        else:
+            yield from _walk_through(case)
+            yield from _other_truths(case)
+    for seed in () if options.pilot_only else options.seeds:
         yield from _experts_stage(seed)
 
 
