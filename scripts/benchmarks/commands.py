@@ -31,6 +31,7 @@ COMMANDS = {  # Later ones read what earlier ones wrote.
     "publish": "ranked.csv scores --model model.json --catalogue networks.csv --grades grades.csv "
     "--export classifications.csv --sims subjects.csv --property training_subjects --out paper",
     "forecast --no-adaptive": "evaluation",
+    "forecast": "evaluation",
     "simulate --replay": "classifications.csv --out replay",
 }
 
