@@ -75,7 +75,7 @@ class DelimitedFile(TableFile):
         data, separator, first = block.data, self.header.separator, next(iter(self.headers))
         # Arrow closes a quote that is left open at the end, and keeps one that follows a space.
         last = data[data.rfind(b"\n", 0, -1) + 1 :]
-        if last.count(b'"') % 2 or (not data.isascii() and block.text().endswith(CUT_MARK)):
+        if last.count(b'"') % 2 or not block.is_whole_text():
             return None
         types = {n: pa.float64() if n in floats else pa.string() for n in names} | {first: "string"}
         try:

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from swap_ensemble.errors import InputError
 
@@ -29,6 +30,15 @@ class Block(NamedTuple):
     path: Path
     data: bytearray
     lines: range
+
+    def is_whole_text(self) -> bool:
+        """Whether it is UTF-8, and not cut. Decoding it would hold up the other threads."""
+        ends = pa.array([0, len(self.data)], pa.int32()).buffers()[1]
+        try:
+            pa.StringArray.from_buffers(1, ends, pa.py_buffer(self.data)).validate(full=True)
+        except pa.ArrowInvalid:
+            return False
+        return not self.data.endswith(CUT_MARK.encode())
 
     def text(self) -> str:
         try:
