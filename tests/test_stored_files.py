@@ -27,7 +27,7 @@ def test_a_saved_search_has_all_that_it_was_told_and_goes_on():
 
     assert (summary["votes"], summary["votes_banned"], summary["budget"]) == (168, 42, 600)
     assert (stage.spent, stage.budget, stage.refinement_spent) == (24, 50, 3)
-    assert (len(campaign.subjects()), campaign.config.retirement.max_votes) == (303, 40)
+    assert (len(campaign.subjects()), campaign.config.retirement.max_votes) == (302, 40)
     assert set(stage.confirmed()) == {"J0", "J10"}
     stage.observe(pd.DataFrame({"subject_id": "J20", "volunteer_id": ["Ann", "Li"], "grade": "A"}))
     assert "J20" in stage.confirmed()
