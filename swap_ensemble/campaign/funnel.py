@@ -20,6 +20,9 @@ from swap_ensemble.grading.scale import IS_LENS
 
 MORE_VOTES, MORE_LOOKS = 1000, 100
 LATELY = 0.2  # of the votes; fewer hold too few lenses, and more reach back to richer times
+# In ln(prob). Neither votes nor looks check the ranker where nobody has looked, and on real and
+# simulated searches its total there is about this far off.
+UNSEEN_DOUBT = 0.8
 
 
 class Tally(NamedTuple):
@@ -28,13 +31,16 @@ class Tally(NamedTuple):
     looks: Looks
     counts: dict[str, ArrayLike]
     """A fraction is the chance of counting, and a negative count takes lenses away."""
+    doubt: float = 0.0
+    """The error of ln(prob) that the rows share, beyond the outlook's."""
 
     @classmethod
-    def ungraded(cls, log_odds: Floats, counts: dict[str, Floats]) -> Self:
+    def ungraded(cls, log_odds: Floats, counts: dict[str, Floats], doubt: float = 0.0) -> Self:
         """Any number of subjects that no one has graded, in bins a tenth wide."""
         row, bins = pd.factorize(log_odds.round(1))
         no_votes = Looks(bins, np.ones((bins.size, APPEARANCE.size)))
-        return cls(no_votes, {name: np.bincount(row, n, bins.size) for name, n in counts.items()})
+        binned = {name: np.bincount(row, n, bins.size) for name, n in counts.items()}
+        return cls(no_votes, binned, doubt)
 
 
 def funnel(evidence: Evidence, voted_on: pd.Series) -> dict[str, int | list[float]]:
@@ -68,14 +74,15 @@ def _tallies(evidence: Evidence, plans: pd.DataFrame, voted_on: pd.Series) -> li
         "lenses_shown_by_1000_votes": rows["graded"] * shown[survey.rows(rows.index)],
         "lenses_confirmed_by_100_looks": rows["is_next"] * rows["lenses"] / (rows["prob"] + 1e-300),
     }
-    binned = {
-        "expected_lenses_missed": np.ones(rest.size),
-        "lenses_shown_by_1000_votes": shown[rest],
-    }
-    return [
-        Tally(evidence.looks(rows.index), {**singly}),
-        Tally.ungraded(survey.log_odds[rest], binned),
-    ]
+    tallies = [Tally(evidence.looks(rows.index), {**singly})]
+    for voted, doubt in ((True, 0.0), (False, UNSEEN_DOUBT)):
+        part = rest[survey.voted[rest] == voted]
+        counts = {
+            "expected_lenses_missed": np.ones(part.size),
+            "lenses_shown_by_1000_votes": shown[part],
+        }
+        tallies.append(Tally.ungraded(survey.log_odds[part], counts, doubt))
+    return tallies
 
 
 def lately_shown(voted_on: pd.Series, survey: Survey) -> Floats:
@@ -97,6 +104,7 @@ def lens_counts(outlooks: list[Outlook], tallies: list[Tally]) -> dict[str, list
     drawn = expected.copy()
     for tally in tallies:
         prob = np.array([each.prob(tally.looks) for each in outlooks])
+        prob = (prob * rng.lognormal(0, tally.doubt, (len(outlooks), 1))).clip(0, 1)
         for name, column in tally.counts.items():
             rows = np.flatnonzero(counts := np.asarray(column, float))
             size = np.ceil(np.abs(counts[rows])).astype(np.int64)

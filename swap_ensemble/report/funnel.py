@@ -49,6 +49,6 @@ def estimate_lines(funnel: dict[str, Any]) -> list[str]:
 
 def _ranged(key: str, low: float, best: float, high: float) -> str:
     ends = f"{low:,.0f} to {high:,.0f}"
-    if key == "expected_lenses_missed":  # It rests on subjects that nobody saw.
+    if key in ("expected_lenses_missed", "lenses_shown_by_1000_votes"):  # of the unseen
         return f"{ends} (90% range)"
     return f"about {best:,.{int(abs(best) < 10)}f} (90% range {ends})"

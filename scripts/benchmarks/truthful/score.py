@@ -13,6 +13,7 @@ from worlds import REAL
 
 from swap_ensemble import Campaign, Config
 from swap_ensemble.arrays import expit, logit
+from swap_ensemble.campaign.tables import Results
 from swap_ensemble.metrics import Curve
 from swap_ensemble.simulate.judge import network_priors
 from swap_ensemble.simulate.settings import World
@@ -31,7 +32,7 @@ SKIES = {
     "common": {"lens_share": 0.005},
     "weak networks": {"network_strength": 0.7, "lens_share": 0.002},
 }
-GALAXIES, VOTES_PER_GALAXY, GRADES = 300_000, 0.08, 300
+GALAXIES, VOTES_PER_GALAXY, GRADES, REAL_GRADES = 300_000, 0.08, 300, 60
 FEWEST_COUNTED = 2  # lenses; a range from 0 to 1 holds the truth too easily
 
 
@@ -63,7 +64,7 @@ def _without_golds(seed: int, crowd: str, rate: float, votes_each: int) -> Itera
     if not scatter:  # The score that the true skills and base rate would give is then known.
         weights = np.log(np.where(yes, p_lens / (1 - p_dud), (1 - p_lens) / p_dud))
         exact = expit(logit(rate) + weights.sum(axis=1))
-        for row in rng.choice(size, 20, p=(doubt := exact * (1 - exact)) / doubt.sum()):
+        for row in rng.permutation(np.flatnonzero(np.abs(exact - 0.5) < 0.48))[:20]:
             ends = scored.loc[row, ["score", "score_low", "score_high"]]
             yield Claim(route, "score: a doubtful subject", world, exact[row], *ends, 0.9)
 
@@ -71,8 +72,9 @@ def _without_golds(seed: int, crowd: str, rate: float, votes_each: int) -> Itera
 def _against_shares(
     route: str, world: str, votes: pd.DataFrame, truth: pd.Series
 ) -> tuple[pd.DataFrame, list[Claim]]:
+    results = [_results(rows) for rows in (votes, votes.sort_values("subject_id"))]
     scored, by_subject = (
-        _scored(rows).loc[truth.index] for rows in (votes, votes.sort_values("subject_id"))
+        each.subjects.set_index("subject_id").loc[truth.index] for each in results
     )
     rankings = scored["n_yes"] / scored["n_votes"], scored["log_odds"]
     precisions = [Curve.of(truth, each).average_precision for each in rankings]
@@ -83,18 +85,20 @@ def _against_shares(
             Claim(route, "score: total", world, truth.sum(), total),
             Claim(route, "score: total in another order", world, total, by_subject["score"].sum()),
         ]
+    figures += _yields(route, world, results[0].summary, scored, truth, "lens_like")
     return scored, figures
 
 
-def _scored(votes: pd.DataFrame) -> pd.DataFrame:
+def _results(votes: pd.DataFrame) -> Results:
     campaign = Campaign()
     campaign.observe(votes)
-    return campaign.results().subjects.set_index("subject_id")
+    return campaign.results()
 
 
 def _real_votes(options: Any) -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
     for folder in sorted((options.data / "votes").iterdir()) if options.data else []:
-        truth = pd.read_csv(folder / "truth.csv", index_col=0)["truth"]
+        parts = (pd.read_csv(folder / name, index_col=0) for name in ("truth.csv", "golds.csv"))
+        truth = pd.concat(part.squeeze() for part in parts)
         yield folder.name, pd.read_csv(folder / "votes.csv"), truth
     for name in REAL if options.data else []:
         votes, truth = (
@@ -111,31 +115,47 @@ def _steered(seed: int, sky: str, scale: float) -> Iterator[Claim]:
     world = World().updated(sky={"galaxies": round(GALAXIES * scale), **SKIES[sky]})
     trial, budget = Trial.of(world, seed=seed), round(VOTES_PER_GALAXY * world.sky.galaxies)
     campaign, _ = trial.play(Config(), network_priors(trial.sky, Config()), budget)
-    yield from _yields("campaign, priors", sky, campaign, trial.sky.truth, "lenses")
+    yield from _today("campaign, priors", sky, campaign, trial.sky.truth, "lenses")
     campaign, _ = trial.play(Config(), None, budget)
-    best = campaign.subjects().query("gold.isna()").nlargest(5 * GRADES, "log_odds")
-    campaign.add_grades(trial.sky.truth[best["subject_id"].sample(GRADES, random_state=seed)])
-    yield from _yields("campaign, scores and grades", sky, campaign, trial.sky.truth, "lenses")
+    _grade(campaign, trial.sky.truth, GRADES, seed)
+    yield from _today("campaign, scores and grades", sky, campaign, trial.sky.truth, "lenses")
+
+
+def _grade(campaign: Campaign, truth: pd.Series, count: int, seed: int) -> None:
+    best = campaign.subjects().query("gold.isna()").nlargest(5 * count, "log_odds")
+    campaign.add_grades(truth[best["subject_id"].sample(count, random_state=seed)])
 
 
 def _replayed(options: Any, name: str, seed: int) -> Iterator[Claim]:
-    """A real search with no grades. Its targets stand for what is lens-like."""
+    """A real search. Until it has grades, its targets stand for what is lens-like."""
     sys.path.insert(0, str(options.data.parent))
     replay = import_module("replay")
     search = replay.Search.read(options.data / "searches" / name)
     features = search.features if seed % 2 else None
     campaign = Campaign(scores=search.scores, features=features, golds=search.golds, budget=1000)
     replay.play(campaign, search, 1000, seed)
-    yield from _yields("campaign, scores", name, campaign, search.truth, "lens_like")
+    yield from _today("campaign, scores", name, campaign, search.truth, "lens_like")
+    _grade(campaign, search.truth, REAL_GRADES, seed)
+    yield from _today("campaign, scores and grades", name, campaign, search.truth, "lenses")
+
+
+def _today(
+    route: str, world: str, campaign: Campaign, truth: pd.Series, counted: str
+) -> Iterator[Claim]:
+    table = campaign.subjects().set_index("subject_id").loc[truth.index]
+    return _yields(route, world, campaign.summary(), table, truth, counted)
 
 
 def _yields(
-    route: str, world: str, campaign: Campaign, truth: pd.Series, counted: str
+    route: str,
+    world: str,
+    summary: dict[str, Any],
+    table: pd.DataFrame,
+    truth: pd.Series,
+    counted: str,
 ) -> Iterator[Claim]:
-    summary, table = campaign.summary(), campaign.subjects().set_index("subject_id")
     if summary[f"expected_{counted}_found"] is None:
         return
-    table = table.loc[truth.index]
     graded, seen = table["retired_as"] == "graded", table["n_votes"] > 0
     likely = seen & (table["lens_like"] >= 0.05) & (table["retired_as"] != "rejected")
     found, is_open = likely.mask(graded, truth == 1), table["retired_as"].isna()
