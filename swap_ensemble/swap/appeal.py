@@ -70,8 +70,9 @@ class Appeal:
     """A rough shift, from which the fitted one is counted."""
     mimics_per_lens: float = 0.0
     """Among the subjects whose votes clearly set them apart from plain ones."""
-    clear_mimics: float = 0.0
-    """Those mimics, as a share of all voted subjects."""
+    mimics_below: float = np.inf
+    lenses_above: float = -np.inf
+    """Limits on the mean appeal of each, for a campaign that has no sims."""
     errors: Floats = field(default_factory=lambda: np.diag(WIDTHS))
     """Steps in the parameters, each of one standard deviation along an independent direction."""
 
@@ -120,7 +121,7 @@ class Appeal:
             return np.tile(exact, (len(parameters), 1, 1))
         lens, spread, plain, plain_spread, mimic, mimic_spread = parameters.T[:N_SHAPED, :, None]
         lens, spread = self.lens_appeal + lens, np.exp(spread)
-        brightest = plain + BRIGHTEST_MIMICS * (lens - plain)
+        brightest = np.minimum(plain + BRIGHTEST_MIMICS * (lens - plain), self.mimics_below)
         dud = np.minimum(plain, 0)  # Duds are never more striking than plain test subjects.
         duds, plains = (_normal(mean, spread * expit(plain_spread)) for mean in (dud, plain))
         mimics = _normal(plain + (brightest - plain) * expit(mimic), spread * expit(mimic_spread))

@@ -35,7 +35,6 @@ HELD_BY_SIMS = 0.2  # of the prior width; tuned on simulated skies, where 1 leav
 RANKED = 0.1  # log-odds; priors that differ by less are all the base rate
 CLEAR, FEW_LENSES = 10.0, 3.0  # a likelihood ratio that is clear, and a count that steadies a ratio
 MOST_PER_LENS = 6.0  # clear mimics; simulated Q1 skies show 1 to 3
-COMMON = 0.05  # of the subjects; without sims, fewer clear mimics may be the plain ones' tail
 FAINTER, FAINTEST = 0.15, 0.3  # one prior width, and the least that lens_appeal may be set to
 CONVINCING = 2.0  # standard deviations
 NUDGE = 1e-5  # prior widths, for the shapes' derivatives
@@ -59,10 +58,10 @@ def fit_appeal(
     appeal is held between ``lens_appeal`` and ``FAINTER`` above it. The climb starts again from a
     lower ``lens_appeal`` while it leaves too few lenses.
     """
-    fewest_mimics = 0.0 if (subjects["kind"] == SIM).any() else COMMON
+    has_sims = (subjects["kind"] == SIM).any()
     while True:
         fitted = _climb(appeal, likelihood, subjects, free, effort)
-        crowded = fitted.mimics_per_lens > MOST_PER_LENS and fitted.clear_mimics > fewest_mimics
+        crowded = has_sims and fitted.mimics_per_lens > MOST_PER_LENS
         too_few = crowded or _experts_find_more(fitted, likelihood, subjects, free)
         if not too_few or appeal.lens_appeal - FAINTER < FAINTEST:
             return fitted
@@ -87,6 +86,7 @@ def _climb(
 ) -> Appeal:
     votes = _Sample(appeal, likelihood, subjects, free, effort.stratum)
     lowest, highest = np.full(USUAL.size, -np.inf), np.full(USUAL.size, np.inf)
+    lowest[LENS_MEAN] = (appeal.lenses_above - appeal.lens_appeal) / votes.widths[LENS_MEAN]
     if votes.is_sim.any():
         lowest[LENS_MEAN], highest[LENS_MEAN] = 0.0, FAINTER / votes.widths[LENS_MEAN]
     highest[MIMIC_LEVEL] = (logit(MOST_MIMICS) - USUAL[MIMIC_LEVEL]) / WIDTHS[MIMIC_LEVEL]
@@ -108,8 +108,7 @@ def _climb(
             break
         best = trial
     errors = np.linalg.inv(np.linalg.cholesky(curvature)) * votes.widths
-    per_lens, share = votes.clear_mimics(best)
-    return replace(best.appeal, errors=errors, mimics_per_lens=per_lens, clear_mimics=share)
+    return replace(best.appeal, errors=errors, mimics_per_lens=votes.mimics_per_lens(best))
 
 
 class _Trial(NamedTuple):
@@ -183,12 +182,12 @@ class _Sample:
         scores[N_SHAPED:] *= WIDTHS[N_SHAPED:, np.newaxis]
         return scores
 
-    def clear_mimics(self, trial: _Trial) -> tuple[float, float]:
-        """The mimics that votes set apart from plain subjects, for each lens and each subject."""
+    def mimics_per_lens(self, trial: _Trial) -> float:
+        """Among the subjects that votes set apart from plain ones."""
         by_shape = trial.by_shape
         clear = self._is_test & (by_shape[[LENS, MIMIC]].max(axis=0) > CLEAR * by_shape[PLAIN])
         counts = trial.posterior @ (self.weight * clear)
-        return counts[MIMIC] / (counts[LENS] + FEW_LENSES), counts[MIMIC] / self.weight.sum()
+        return float(counts[MIMIC] / (counts[LENS] + FEW_LENSES))
 
 
 def _stratified(likelihood: Floats, is_test: Bools, stratum: int) -> tuple[Ints, Floats]:

@@ -79,7 +79,6 @@ class LearningCrowd(Crowd):
         fitted = fit(ballots, voted, free[rows], volunteers, self._start, sweeps, effort)
 
         appeal, votes["weight"] = fitted.appeal, fitted.weights
-        volunteers["right"], volunteers["seen"] = fitted.tallies["right"], fitted.tallies["seen"]
         self._population, self._likelihood = fitted.population, fitted.likelihood
         self._appeal, self._shapes, self.level_error = appeal, appeal.shapes, appeal.shift_error
         self._mimics = appeal.mimics._replace(centre=appeal.centre + appeal.shift)

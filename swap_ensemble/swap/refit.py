@@ -11,6 +11,7 @@ import numpy as np
 from swap_ensemble.arrays import Bools, Floats, expit, logit
 from swap_ensemble.swap.appeal import LEVELS, Appeal
 from swap_ensemble.swap.appeal_fit import RANKED, Effort, fit_appeal
+from swap_ensemble.swap.kernel import current_skills
 from swap_ensemble.swap.state import EMPTY, LENSED, TEST, Records
 from swap_ensemble.swap.sweep import TALLY, sweep, weigh
 from swap_ensemble.swap.vote import Pair, Population
@@ -19,6 +20,7 @@ STRENGTHS = (2.0, 50.0)  # from a flat Beta, to one that a bad newcomer outweigh
 MEANS = (0.05, 0.999)  # keep a Beta proper
 FIRST_GUESS = 2.0  # volunteers' worth of weight on the population that a campaign starts from
 FEWEST_CHECKED = 0.1  # of the votes; with fewer, a fit to lone votes wanders
+MAJORITY = 0.6  # of the votes; real crowds give their targets 0.59 to 0.95
 SETTLED, FEWEST_TO_SETTLE = 0.01, 3  # the change in log-odds that stops sweeps, and after how many
 
 
@@ -35,8 +37,6 @@ class Assumptions(NamedTuple):
 class Fit(NamedTuple):
     population: Population
     appeal: Appeal
-    tallies: Records
-    """By volunteer."""
     likelihood: Floats
     weights: Floats
 
@@ -50,7 +50,7 @@ def fit(
     sweeps: int,
     effort: Effort,
 ) -> Fit:
-    """Alternate between subjects and skills, and write the evidence into the ``voted`` subjects.
+    """Alternate between subjects and skills, and write them into ``voted`` and ``volunteers``.
 
     Each vote is weighed by a skill that it did not help to estimate. The level of the priors that
     are ``free`` is fitted along the way, so that wrong priors do not pass for wrong volunteers.
@@ -67,6 +67,9 @@ def fit(
         voted["mimic"], before = appeal.mimics.share(mimic_prior), _course(population, appeal)
         prior = np.where(free, appeal.shifted(voted["prior"]), voted["prior"])
         sweep(ballots, voted, prior, likelihood, appeal.shapes, tallies, population, trust)
+        volunteers["right"], volunteers["seen"] = tallies["right"][::2], tallies["seen"][::2]
+        if not volunteers["n_sims"].any():
+            appeal = _by_majority(appeal, volunteers, population)
         appeal = fit_appeal(appeal, likelihood, voted, free, effort)
         if start.learn_population:
             population = _fit_population(tallies, population, start.population)
@@ -77,13 +80,21 @@ def fit(
             break
     voted["mimic"] = appeal.mimics.share(mimic_prior)
     weights = weigh(ballots, voted, likelihood, appeal.shapes, tallies, population)
-    return Fit(population, appeal, tallies[::2], likelihood, weights)
+    return Fit(population, appeal, likelihood, weights)
 
 
 def _can_check(voted: Records, prior: Floats) -> bool:
     """Whether enough votes can be checked, against golds, priors or one another, to tell skill."""
     checked = voted["n_votes"][(voted["n_votes"] > 1) | (voted["kind"] != TEST)].sum()
     return bool(np.ptp(prior) > RANKED or checked > FEWEST_CHECKED * voted["n_votes"].sum())
+
+
+def _by_majority(appeal: Appeal, volunteers: Records, population: Population) -> Appeal:
+    """With no sims to show what a lens is, most people say yes to one, and no to a mimic."""
+    curves = curve_of(current_skills(volunteers, population).T[:, :, np.newaxis])
+    yes = np.average(curves, axis=0, weights=volunteers["n_votes"])
+    below, above = np.interp([1 - MAJORITY, MAJORITY], yes, LEVELS)
+    return replace(appeal, mimics_below=below, lenses_above=above)
 
 
 def _course(population: Population, appeal: Appeal) -> Floats:

@@ -239,10 +239,11 @@ def test_the_appeal_fit_finds_the_slope_that_flat_priors_lack():
     assert fitted.shifted(np.array([-5.0, -3.0])) == pytest.approx([-5.8, -2.2], abs=0.3)
 
 
-def test_with_no_golds_mimics_cannot_take_all_that_a_real_crowd_liked(shared):
+def test_with_no_golds_a_lens_is_what_most_of_a_real_crowd_likes(shared):
     subjects = scored(pd.read_csv(shared / "votes" / "proton_beam" / "votes.csv"))
 
-    assert subjects.query("n_yes == 5").score.mean() > 0.9
+    by_yeses = subjects.groupby("n_yes").score.mean()
+    assert by_yeses[1] < 0.3 < 0.7 < by_yeses[4]
 
 
 @pytest.mark.parametrize("n_golds", [0, 300])
