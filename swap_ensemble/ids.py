@@ -11,9 +11,11 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from swap_ensemble.arrays import Ints, grown
+from swap_ensemble.arrays import Bools, Ints, grown
 from swap_ensemble.errors import InputError
 
 Ids = NDArray[Any]  # int64, or objects
@@ -68,6 +70,18 @@ def ids_like(ids: pd.Index, other: pd.Index | pd.Series) -> pd.Index:
     return pd.Index(pd.arrays.IntegerArray(values, ~fits))
 
 
+def among(ids: pd.Index | pd.Series, others: pd.Index | pd.Series) -> Bools:
+    """``ids.isin(others)``. On text, pandas' own takes four seconds for a million ``others``.
+
+    >>> among(pd.Index(["a", "b"]), pd.Series(["b", "c"])).tolist()
+    [False, True]
+    """
+    if all(isinstance(each.dtype, pd.StringDtype) for each in (ids, others)):
+        texts = (pa.array(each.array, pa.large_string()) for each in (ids, others))
+        return np.array(pc.is_in(*texts), bool)
+    return np.array(ids.isin(others), bool)
+
+
 def look_up(values: pd.Series, ids: pd.Series | pd.Index) -> Any:
     """The value for each of ``ids``, whether they are integers or text; NA where there is none."""
     keys = values.index.astype(str) if values.index.dtype == object else values.index
@@ -87,7 +101,7 @@ def id_kind(ids: pd.Index | Iterator[pd.Index], objects: pd.Series) -> IdKind | 
     """
     sides, counts = (objects.index, pd.Index(objects.dropna())), np.zeros(3, np.int64)
     for batch in [ids] if isinstance(ids, pd.Index) else ids:
-        matches = (batch.isin(ids_like(side, batch).dropna()).sum() for side in sides)
+        matches = (among(batch, ids_like(side, batch).dropna()).sum() for side in sides)
         counts += (*matches, len(batch))
         if counts[:2].max() >= ENOUGH_MATCHES:
             break

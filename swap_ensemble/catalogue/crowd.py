@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from swap_ensemble.catalogue.sources import Source, stem_of
 from swap_ensemble.errors import InputError
+from swap_ensemble.ids import among
 from swap_ensemble.tables import Readable, TableFile, column_names, file_format, numbers
 from swap_ensemble.tables.reader import held
 
@@ -50,7 +51,7 @@ def read_crowd(file: Readable, key: str, subjects: pd.DataFrame) -> Crowd:
         totals = placed.groupby(key)[[CROWD, "n_votes"]].transform("sum")
         placed = placed.assign(**totals).drop_duplicates(key)
     # A sim may carry the id of the galaxy that it was painted on, which is a subject of its own.
-    golds = subjects[key][is_gold & ~subjects[key].isin(placed[key])].dropna()
+    golds = subjects[key][is_gold & ~among(subjects[key], placed[key])].dropna()
     rows = pa.Table.from_pandas(placed, preserve_index=False)
     file = Path(file)
     path = file.parent if file.name == SUBJECTS else file

@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from swap_ensemble.errors import InputError
+from swap_ensemble.ids import among
 from swap_ensemble.tables import locate, numbers, read_table, write_table
 
 UPLOAD_ID_FIELD = "#upload_id"
@@ -54,16 +55,17 @@ def extend_key(listed: pd.DataFrame, path: Path, *, inputs: Iterable[Path] = ())
     A subject keeps the id that it has, and no row is dropped, since it may have been uploaded.
     """
     earlier = read_key([path]).reset_index() if path.exists() else None
-    known = (
-        {} if earlier is None else dict(zip(identities(earlier), earlier.upload_id, strict=True))
-    )
-    ids = [known.get(each) or f"u{secrets.token_hex(ID_BYTES)}" for each in identities(listed)]
+    known = {}
+    if earlier is not None:
+        known = dict(zip(identities(earlier).tolist(), earlier["upload_id"].tolist(), strict=True))
+    names = identities(listed).tolist()
+    ids = [known.get(each) or f"u{secrets.token_hex(ID_BYTES)}" for each in names]
     first = ["upload_id", "subject_id"]
     rows = listed.assign(upload_id=ids)
     rows = rows[[*first, *rows.columns.drop(first)]]
-    whole = (
-        rows if earlier is None else joined_tables([rows, earlier[~earlier["upload_id"].isin(ids)]])
-    )
+    whole = rows
+    if earlier is not None:
+        whole = joined_tables([rows, earlier[~among(earlier["upload_id"], rows["upload_id"])]])
     if "gold" in whole and whole["gold"].isna().all():
         whole = whole.drop(columns=["gold", "hard"], errors="ignore")
     write_table(whole, path, inputs=inputs)

@@ -10,6 +10,7 @@ from swap_ensemble.errors import InputError
 from swap_ensemble.ids import (
     MOST_SUBJECTS_PER_OBJECT,
     Keyed,
+    among,
     by_subject,
     first_subjects,
     id_kind,
@@ -62,7 +63,7 @@ class Pooling:
 
     def _matched(self, table: Keyed, name: str, objects: pd.Series) -> Keyed:
         pooled, voted = self.once(by_subject(table, objects)), self._renamed(self._voted)
-        if not (matched := int(pooled.index.isin(ids_like(voted, pooled.index).dropna()).sum())):
+        if not (matched := int(among(pooled.index, ids_like(voted, pooled.index).dropna()).sum())):
             raise InputError(
                 f"The {name} name none of the subjects. Their ids are like "
                 f"{table.index[:2].tolist()} and the votes' like {voted[:2].tolist()}. If they are "
@@ -77,7 +78,7 @@ class Pooling:
         if id_kind(table.index, objects) != "object_id":
             return table.iloc[:0]
         taken = (pd.Index(objects.dropna()), objects.index, self._voted)
-        found = [table.index.isin(ids_like(ids, table.index).dropna()) for ids in taken]
+        found = [among(table.index, ids_like(ids, table.index).dropna()) for ids in taken]
         return table[~np.any(found, axis=0)]
 
     def _best_grades(
@@ -87,7 +88,7 @@ class Pooling:
         used = self._matched(best_first, "grades", objects)
         if scores is not None:
             rest, kept = (self._not_uploaded(table, objects) for table in (best_first, scores))
-            if (has_scores := ids_like(rest.index, kept.index).isin(kept.index)).any():
+            if (has_scores := among(ids_like(rest.index, kept.index), kept.index)).any():
                 used = pd.concat([used, rest[has_scores & ~rest.index.duplicated()]])
         if len(used) < len(grades):
             self._reading.ledger.notes.append(

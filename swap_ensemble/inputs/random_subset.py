@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from swap_ensemble.errors import InputError
-from swap_ensemble.ids import ids_like
+from swap_ensemble.ids import among, ids_like
 from swap_ensemble.inputs.golds import BINARY_WORDS, decode
 from swap_ensemble.inputs.truth import read_labelled, refuse
 from swap_ensemble.tables import Readable, numbers
@@ -42,7 +42,7 @@ def random_weights(table: pd.DataFrame, subjects: pd.Index) -> pd.Series | None:
     elif "reason" in table and "inclusion_prob" not in table:
         table = table[table["reason"] == "random"]
     chance = table.get("inclusion_prob", pd.Series(1.0, table.index)).astype(float)
-    chance = chance[(chance > 0) & chance.index.isin(subjects)]
+    chance = chance[(chance > 0) & among(chance.index, subjects)]
     if chance.empty:
         return None
     weights = 1 / chance if np.ptp(chance) else chance / chance

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from swap_ensemble.config.reading import GoldsConfig
 from swap_ensemble.errors import InputError
-from swap_ensemble.ids import ids_like
+from swap_ensemble.ids import among, ids_like
 from swap_ensemble.inputs.exports.fields import json_object
 from swap_ensemble.inputs.golds import SubjectFacts, read_subject_ids, subject_facts
 from swap_ensemble.inputs.key import UPLOAD_ID_FIELD, key_beside, read_key
@@ -96,7 +96,7 @@ def describe_subjects(
         tables.insert(0, golds.reset_index().astype({"subject_id": "string", "gold": float}))
     known = _one_row_each(tables, ledger.notes)
     if keys:
-        known["upload_id"] = known["upload_id"].mask(known["upload_id"].isin(key.index))
+        known["upload_id"] = known["upload_id"].mask(among(known["upload_id"], key.index))
     known["inclusion_prob"] = pd.to_numeric(known["inclusion_prob"], errors="coerce").astype(float)
     if (unknown := known["unknown"][known["gold"].isna()].value_counts()).size:
         ledger.counts["subjects_of_unknown_gold_value"] = int(unknown.sum())

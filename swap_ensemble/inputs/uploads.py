@@ -14,7 +14,7 @@ import pandas as pd
 from swap_ensemble.config import Config
 from swap_ensemble.config.reading import GoldsConfig
 from swap_ensemble.errors import InputError
-from swap_ensemble.ids import find_id
+from swap_ensemble.ids import among, find_id
 from swap_ensemble.inputs.cutouts import IMAGE_ENDINGS, find_cutouts, image_table
 from swap_ensemble.inputs.golds import BINARY_WORDS, decode
 from swap_ensemble.inputs.key import (
@@ -132,7 +132,7 @@ def _read_rows(
 def _through_key(manifest: pd.DataFrame, path: Path) -> pd.DataFrame:
     """The key's rows for a manifest, with any images and columns that were added by hand."""
     key, ids = read_key([path]), manifest["upload_id"].astype(str)
-    if (strange := ids.index[~ids.isin(key.index)]).size:
+    if (strange := ids.index[~among(ids, key.index)]).size:
         raise InputError(
             f"{locate(path, strange[0])}: this upload id is not in {key_beside(path)}. "
             "Restore the key that was written with the manifest."

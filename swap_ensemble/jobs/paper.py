@@ -15,7 +15,7 @@ from swap_ensemble.catalogue import Source
 from swap_ensemble.config import Config
 from swap_ensemble.ensemble import Ensemble
 from swap_ensemble.errors import InputError
-from swap_ensemble.ids import ids_like, look_up
+from swap_ensemble.ids import among, ids_like, look_up
 from swap_ensemble.inputs import finished
 from swap_ensemble.inputs.finished import Scored, read_grades, read_ranking
 from swap_ensemble.inputs.marks import read_marks
@@ -101,7 +101,7 @@ def compose(
 
     progress("Matching positions")
     objects = publishing.one_row_each(survey.placed(rows), choices.radius)
-    twins = rows[~rows.index.isin(objects.index)]
+    twins = rows[~among(rows.index, objects.index)]
     if basis.summary.get("twins_sought"):  # Its funnel then counted only those that were graded.
         twins = twins.dropna(subset=[*twins.filter(["is_lens", "n_looks"])], how="all")
     cut, why = basis.cut(
@@ -191,7 +191,7 @@ def _rows(
     else:
         assert crowd is not None
         ranking, rest = known.ranked_by_campaign(crowd, None), NO_ROWS
-    if grades is not None and not ids_like(grades.index, ranking.index).isin(ranking.index).any():
+    if grades is not None and not among(ids_like(grades.index, ranking.index), ranking.index).any():
         raise InputError(
             f"No id in {source}, such as {grades.index[0]}, is among the results, whose ids are "
             f"like {ranking.index[0]}. Name its id column with --id."
@@ -199,7 +199,7 @@ def _rows(
     if crowd is not None and not given.ranking and basis.counts == LENS:
         ranking = known.ranked_by_campaign(crowd, grades)
     if grades is not None:
-        lost = ~ids_like(grades.index, ranking.index).isin(ranking.index)
+        lost = ~among(ids_like(grades.index, ranking.index), ranking.index)
         if n_lenses := int(grades["is_lens"][lost].sum()):
             notes.append(f"{n_lenses:,} lenses of {source} are not in the results, nor listed.")
     return known.joined(ranking, crowd, grades), rest, notes
