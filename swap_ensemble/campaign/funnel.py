@@ -40,7 +40,7 @@ class Tally(NamedTuple):
         row, bins = pd.factorize(log_odds.round(1))
         no_votes = Looks(bins, np.ones((bins.size, APPEARANCE.size)))
         binned = {name: np.bincount(row, n, bins.size) for name, n in counts.items()}
-        return cls(no_votes, binned, doubt)
+        return cls(no_votes, {**binned}, doubt)
 
 
 def funnel(evidence: Evidence, voted_on: pd.Series) -> dict[str, int | list[float]]:
