@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from pandas.testing import assert_frame_equal
 
 from swap_ensemble.campaign import Campaign
 from swap_ensemble.campaign.experts import ExpertStage
+from swap_ensemble.live.dashboard import render_dashboard, render_subject
 from swap_ensemble.live.replay import Replay
 from swap_ensemble.live.store.log import read_looks
 from swap_ensemble.live.store.status import count_votes, set_aside, unsent
@@ -96,7 +98,9 @@ def test_the_budget_of_looks_is_changed_while_it_runs(started, project, cli):
     )
     run(live, project)
     assert (project.sets[CANDIDATE_SET], [*project.web.retired]) == (set(), [501])  # It is graded.
-    assert "2 of 2 looks" in cli("status", "--state", live.path).stdout
+    assert re.search("(?s)2 of 2 looks.*501 +graded", cli("status", "--state", live.path).stdout)
+    assert "graded a lens, 2 yes of 2" in render_dashboard(live.service)
+    assert "<b>graded a lens</b>" in render_subject(live.service, "501")
     cli(
         "undo",
         max(each for (each,) in live.store.rows("SELECT id FROM changes")),
