@@ -173,7 +173,9 @@ class ExpertStage:
 
     def confirmed(self) -> pd.Index:
         """The ids of the confirmed lenses, with the experts weighed as at the last review."""
-        return self._evidence.plans().query("confirmed").index
+        n_votes, graders = self._experts.n_votes(), self._experts.graders
+        leans = graders.leans(graders.likelihood(self._experts.votes, n_votes.index))
+        return n_votes.index[leans & (n_votes >= MIN_VOTES)]
 
     def catalogue(self) -> Consensus:
         """The grades as ``consensus`` gives them from the experts' votes alone.

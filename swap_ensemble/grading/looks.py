@@ -10,6 +10,7 @@ Taking the highest worth first is the greedy rule for a knapsack of looks.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations_with_replacement
 from math import factorial, prod
 from typing import NamedTuple, Self
@@ -88,17 +89,22 @@ class Graders:
         """``likelihood @ lean`` is positive where the votes alone make a lens likelier than not."""
         return np.where(IS_LENS, 1, -1) @ self.joint
 
-    def outcomes(self, n_looks: int) -> Floats:
-        """The chance of each tally of so many answers by the mean grader, at each appearance."""
+    def leans(self, likelihood: Floats) -> Bools:
+        return (likelihood * self.lean).sum(axis=1) > 0
+
+    @cached_property
+    def outcomes(self) -> dict[int, Floats]:
+        """By number of looks, the chance of each tally by the mean grader at each appearance."""
         answers = range(len(GRADES))
-        return np.array(
-            [
-                factorial(n_looks)
-                / prod(factorial(tally.count(answer)) for answer in answers)
-                * self.confusion[-1, tally].prod(axis=0)
-                for tally in combinations_with_replacement(answers, n_looks)
-            ]
-        )
+
+        def chance(tally: tuple[int, ...]) -> Floats:
+            orders = factorial(len(tally)) / prod(factorial(tally.count(each)) for each in answers)
+            return orders * self.confusion[-1, tally].prod(axis=0)
+
+        return {
+            n_looks: np.array([*map(chance, combinations_with_replacement(answers, n_looks))])
+            for n_looks in range(1, FURTHEST + 1)
+        }
 
 
 class Plans(NamedTuple):
@@ -131,12 +137,12 @@ def plan_looks(
     total = (lens + other).sum(axis=1, keepdims=True)
     lens, value = lens / total, (lens - FALSE_COST * other) / total
     lean = likelihood * graders.lean
-    leans = (lean.sum(axis=1) > 0) & (n_votes > 0)
+    leans = graders.leans(likelihood) & (n_votes > 0)
     confirmed = leans & (n_votes >= MIN_VOTES)
 
     worth, lenses = np.zeros((2, n_votes.size, FURTHEST + 1))
-    for ahead in range(1, FURTHEST + 1):
-        outcomes, then = graders.outcomes(ahead), (n_votes + ahead)[:, np.newaxis]
+    for ahead, outcomes in graders.outcomes.items():
+        then = (n_votes + ahead)[:, np.newaxis]
         passes = ((lean @ outcomes.T > 0) & (then >= MIN_VOTES)) @ outcomes
         change = (passes - confirmed[:, np.newaxis]) * (then <= max_votes)
         worth[:, ahead] = (change * value).sum(axis=1) / ahead
