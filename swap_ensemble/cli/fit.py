@@ -127,13 +127,15 @@ def fit(
     typer.echo(f"Wrote {out}: the {settings.ensemble.method} of {used}.")
     if lenses := fitted.ensemble.expected_lenses_:
         n_graded = fitted.training.counts["lenses"]
-        if lenses.high > n_graded:
-            typer.echo(f"Expected lenses, with the {n_graded:,} graded: {lenses} at 90%.")
+        expected = f"Expected lenses, with the {n_graded:,} graded:"
         if lenses.best > 2 * lenses.low and fitted.training.lacks_design:
             typer.echo(
-                "The truth does not say how the graded were chosen. To narrow that range, give "
-                "inclusion_prob, --base-rate, or `--chosen-by scores` for a random sample."
+                f"{expected} {lenses.low:,.0f} to {lenses.high:,.0f} at 90%. The truth does not "
+                "say how the graded were chosen. To narrow that range, give inclusion_prob, "
+                "--base-rate, or `--chosen-by scores` for a random sample."
             )
+        elif lenses.high > n_graded:
+            typer.echo(f"{expected} {lenses} at 90%.")
     elif fitted.training.lacks_rejections:
         typer.echo(
             "No count of lenses: the lowest mean grade is above the foot of any scale, so the "

@@ -67,7 +67,8 @@ def truth_of(truth: Any, scores: Any, config: EnsembleConfig) -> Floats:
     for stray in labels[(labels < 0) | (labels > 1)][:1]:
         raise InputError(
             f"The truth holds {stray:g}. Only binary classification is supported. Give 1 for a "
-            "lens, 0 for a non-lens, and NaN or -1 if unknown, and cut a continuous grade first."
+            "lens, 0 for a non-lens, and NaN or -1 if unknown, and cut a continuous grade first. "
+            "With partial truth, cross_val_predict needs its default method."
         )
     return np.nan_to_num(labels) if config.unlisted == "non-lens" else labels
 

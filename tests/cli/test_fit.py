@@ -170,3 +170,15 @@ def test_a_subset_of_the_classifiers_keeps_the_count_of_them_all(fit):
     of_all = read_model("model.json").expected_lenses_
     fit("--select")
     assert read_model("model.json").expected_lenses_ == of_all
+
+
+def test_a_count_that_rests_on_an_unrecorded_choice_is_printed_only_as_a_range(fit):
+    weak = np.random.default_rng(1).normal(0.3 * WORTH)
+    pd.DataFrame({"net": weak}, IDS).to_parquet("scores.parquet")
+    GRADES[::8].to_csv("grades.csv")
+
+    said = fit().stdout
+
+    low, _, high = read_model("model.json").expected_lenses_
+    assert f"graded: {low:,.0f} to {high:,.0f} at 90%. The truth does not say" in said
+    assert ") at 90%." in fit("--chosen-by", "scores").stdout
