@@ -22,15 +22,16 @@ from swap_ensemble.simulate.sky import FIRST_SUBJECT_ID, Sky, simulate_sky
 
 ENOUGH_VOTES = 200_000  # A larger campaign is simulated on a part of the survey.
 MOST_VOTES = 3_000_000
+FEWEST_VOTES = 4  # on a lens; with fewer, its score tells more of its voters than of its looks
 DONOR_GALAXIES = 20_000, 300_000
 
 
 def borrow_appearance(pilot: Pilot, world: World, seed: int) -> tuple[Floats, pd.DataFrame]:
     """How a real pilot's subjects look to simulated volunteers, and golds to go with them.
 
-    Where a real crowd has spoken, subjects look like lenses in its order, so the simulated crowd
-    can know no more than it did. Otherwise each looks like a simulated galaxy of its own class
-    that the networks rank as high.
+    Where a real crowd gave enough votes, subjects look like lenses in its order, so the simulated
+    crowd can know no more than it did. Otherwise each looks like a simulated galaxy of its own
+    class that the networks rank as high.
     """
     settings = world.sky.updated(
         galaxies=int(np.clip(pilot.weight.size, *DONOR_GALAXIES)),
@@ -38,7 +39,8 @@ def borrow_appearance(pilot: Pilot, world: World, seed: int) -> tuple[Floats, pd
     )
     sky = simulate_sky(settings, seed=seed)
     looks, appearance = sky.galaxies["appearance"], np.empty(pilot.weight.size)
-    if pilot.crowd:
+    lenses = pilot.weight * pilot.is_lens
+    if pilot.crowd and np.average(pilot.crowd.votes, weights=lenses) >= FEWEST_VOTES:
         order = np.argsort(_crowds_view(pilot, pilot.crowd), kind="stable")
         appearance[order] = _stretch(np.sort(looks), pilot.weight[order])
     else:

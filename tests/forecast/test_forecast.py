@@ -171,6 +171,14 @@ def test_bands_keep_the_order_of_the_scores_and_never_split_a_tie(scores):
     assert bands.first().is_monotonic_decreasing
 
 
+def test_a_crowd_of_single_votes_does_not_decide_what_lenses_look_like(table):
+    coins = np.random.default_rng(0).integers(2, size=len(table))
+    pilot = Pilot.of(table.assign(crowd_score=coins * 1.0, n_votes=1))
+    appearance, _ = borrow_appearance(pilot, World(), 0)
+
+    assert appearance[pilot.is_lens].mean() > appearance[~pilot.is_lens].mean() + 3
+
+
 def test_clear_lenses_on_which_the_queue_spent_few_votes_still_look_like_lenses(table):
     stopped_early = table["crowd_score"].mask(table["networks_log_odds"] > 0, 0.0)
     pilot = Pilot.of(table.assign(crowd_score=stopped_early))
