@@ -20,6 +20,7 @@ REACH = NormalDist().inv_cdf((1 + LEVEL) / 2)  # standard errors, either way
 N_DRAWS = 400  # derived: the ends of a 90% interval are then good to 1 point
 LOWEST_BAND, BAND_WIDTH, N_BANDS = -14.0, 2.0, 9  # in log-odds; the outer two are open
 _MIDDLES = LOWEST_BAND + BAND_WIDTH * (np.arange(N_BANDS) + 0.5)
+MISGRADED, UNLIKELY = 1.0, -2.0  # log-odds; tuned on the grades of simulated experts' stages
 
 
 class Count(NamedTuple):
@@ -84,6 +85,10 @@ class CountErrors:
         """With that further error in each band."""
         factors = self.factors * np.exp(_shortfalls(len(self.factors)) * blind)
         return replace(self, factors=factors.round(4), blind=self.blind + blind)
+
+    def misgraded(self) -> Self:
+        """For a fit to fallible grades of the top. False lenses there flatten its slope."""
+        return self.blinded(MISGRADED * (_MIDDLES < UNLIKELY))
 
     def drawn(self, bands: Floats) -> Floats:
         """Shape (N_DRAWS, N_BANDS): the lenses to expect in what was ``banded``, by each draw."""

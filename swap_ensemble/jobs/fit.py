@@ -168,6 +168,8 @@ def fitted(training: Training, *, select: bool = False) -> Fitted:
         ensemble.expected_lenses_ = ensemble.count_errors_ = None
     elif ensemble.expected_lenses_:
         ensemble.expected_lenses_ = ensemble.expected_lenses_.widened(training.misgrading)
+    if ensemble.count_errors_ and training.misgrading and training.lacks_design:
+        ensemble.count_errors_ = ensemble.count_errors_.misgraded()
     return Fitted(ensemble, training, steps)
 
 

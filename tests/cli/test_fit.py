@@ -163,6 +163,15 @@ def test_doubt_about_the_grades_widens_the_count(fit):
     assert (best - low, high - best) == pytest.approx((reach, reach), rel=1e-3)
 
 
+def test_doubt_about_the_grades_of_a_top_lowers_the_range_of_unlikely_subjects(fit):
+    top, lows = (SCORES > 1.5).any(axis=1), []
+    for p_lens in (WORTH >= 2, np.where(WORTH == 2, 0.7, WORTH == 3)):
+        GRADES.to_frame().assign(p_lens=p_lens * 1.0)[top].to_csv("grades.csv")
+        fit()
+        lows.append(read_model("model.json").interval(SCORES)["prob_low"][~top].sum())
+    assert lows[1] < 0.7 * lows[0]
+
+
 def test_a_subset_of_the_classifiers_keeps_the_count_of_them_all(fit):
     SCORES.assign(noise=rng.random(IDS.size)).to_parquet("scores.parquet")
     GRADES[(SCORES > 2).any(axis=1)].to_csv("grades.csv")
