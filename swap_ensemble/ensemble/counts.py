@@ -88,7 +88,7 @@ class CountErrors:
 
     def misgraded(self) -> Self:
         """For a fit to fallible grades of the top. False lenses there flatten its slope."""
-        return self.blinded(MISGRADED * (_MIDDLES < UNLIKELY))
+        return self.blinded(np.where(_MIDDLES < UNLIKELY, MISGRADED, 0.0))
 
     def drawn(self, bands: Floats) -> Floats:
         """Shape (N_DRAWS, N_BANDS): the lenses to expect in what was ``banded``, by each draw."""
