@@ -19,8 +19,8 @@ from swap_ensemble.swap.crowd import MARGIN
 # Tuned on three real searches and four kinds of simulated sky, where the candidates' total is about
 # 10% off, and a total at log-odds of -5 about a factor 2.
 MODEL_ERROR, ERROR_PER_LOG_ODDS = 0.08, 0.16
-# Of what the priors expected. On `noisy-bear`, whose crowd misses a fifth of the targets, that many
-# of them were there after all; on the other searches, none.
+# Of what the priors expected. Tuned on real searches: ranges needed 0.4 to 0.9 on `noisy-bear`,
+# whose crowd misses a fifth of the targets, up to 0.4 on `treat`, and none on `cat`.
 MOST_OVERLOOKED = 0.5
 
 

@@ -14,9 +14,7 @@ from swap_ensemble.inputs.pooling import Pooling
 from swap_ensemble.inputs.skills import read_skills
 from swap_ensemble.inputs.subjects import keys_beside
 from swap_ensemble.inputs.votes import Reading, read_votes
-from swap_ensemble.jobs.experts import (
-    Grading,
-)
+from swap_ensemble.jobs.experts import Grading
 from swap_ensemble.tables import Readable, TableFile, file_format
 
 if TYPE_CHECKING:

@@ -12,10 +12,11 @@ from swap_ensemble.catalogue import subjects_file
 from swap_ensemble.errors import InputError
 from swap_ensemble.inputs.finished import GRADES, Scored, open_one
 from swap_ensemble.inputs.models import read_model
+from swap_ensemble.jobs.load import is_state
 from swap_ensemble.jobs.paper import Choices, Materials, compose, named
 from swap_ensemble.jobs.paper_files import catalogue_name, write_paper
 from swap_ensemble.output import read_summary
-from swap_ensemble.tables import file_format, output_format, read_table
+from swap_ensemble.tables import output_format, read_table
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def publish(
 
 def is_campaign(path: Path) -> bool:
     """Whether it is a ``score`` folder or a state file."""
-    return bool(subjects_file(path)) or (not path.is_dir() and file_format(path) == "sqlite")
+    return bool(subjects_file(path)) or is_state([path])
 
 
 def read_curves(evaluation: Path) -> pd.DataFrame:

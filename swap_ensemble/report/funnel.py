@@ -16,6 +16,8 @@ BUDGETS = {
     "looks": ("look_budget", "looks"),
 }
 """By the key of what is spent: the key of its budget, and its name."""
+ONLY_RANGES = ("expected_lenses_missed", "lenses_shown_by_1000_votes")
+"""They rest on subjects that nobody has seen, so their middle values would mislead."""
 
 
 def funnel_lines(funnel: dict[str, Any]) -> list[str]:
@@ -49,6 +51,6 @@ def estimate_lines(funnel: dict[str, Any]) -> list[str]:
 
 def _ranged(key: str, low: float, best: float, high: float) -> str:
     ends = f"{low:,.0f} to {high:,.0f}"
-    if key in ("expected_lenses_missed", "lenses_shown_by_1000_votes"):  # of the unseen
+    if key in ONLY_RANGES:
         return f"{ends} (90% range)"
     return f"about {best:,.{int(abs(best) < 10)}f} (90% range {ends})"

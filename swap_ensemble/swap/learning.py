@@ -97,7 +97,7 @@ class LearningCrowd(Crowd):
         plain = shapes[DUD if self.volunteers["n_duds"].any() else PLAIN]
         non_lens = plain + mimic * (shapes[MIMIC] - plain)
         lens = shapes[SIM if self.volunteers["n_sims"].any() else LENS]
-        curves = curve_of(self.skills().T[:, :, np.newaxis])
+        curves = curve_of(self.skills())
         return np.column_stack([1 - curves @ non_lens, curves @ lens])
 
     @property

@@ -91,7 +91,7 @@ def _can_check(voted: Records, prior: Floats) -> bool:
 
 def _by_majority(appeal: Appeal, volunteers: Records, population: Population) -> Appeal:
     """With no sims to show what a lens is, most people say yes to one, and no to a mimic."""
-    curves = curve_of(current_skills(volunteers, population).T[:, :, np.newaxis])
+    curves = curve_of(current_skills(volunteers, population))
     yes = np.average(curves, axis=0, weights=volunteers["n_votes"])
     below, above = np.interp([1 - MAJORITY, MAJORITY], yes, LEVELS)
     return replace(appeal, mimics_below=below, lenses_above=above)
@@ -103,8 +103,9 @@ def _course(population: Population, appeal: Appeal) -> Floats:
 
 
 def curve_of(skill: Floats | Pair) -> Floats:
-    """The chance of a yes at each level of appeal, for a (PD, PL)."""
-    return expit(LEVELS * logit(skill[LENSED]) - (1 - LEVELS) * logit(skill[EMPTY]))
+    """The chance of a yes at each level of appeal, for a (PD, PL) or for each row of them."""
+    log_odds = logit(np.asarray(skill))[..., np.newaxis, :]
+    return expit(LEVELS * log_odds[..., LENSED] - (1 - LEVELS) * log_odds[..., EMPTY])
 
 
 def _likelihood_of_counts(voted: Records, skill: Pair) -> Floats:
